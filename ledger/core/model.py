@@ -1,0 +1,124 @@
+"""Releases, and what is said or known about their files."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from msgspec import Struct
+from packaging.utils import canonicalize_name
+
+from ledger.core.errors import LedgerError
+
+AXES = ("os", "arch", "libc", "python", "cuda")
+MAX_NAME_LENGTH = 4096
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True, order=True)
+class Release:
+    """`PROJECT@VERSION`. The project is normalised as Python's packaging does it."""
+
+    project: str
+    version: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "project", canonicalize_name(self.project))
+
+    def __str__(self) -> str:
+        return f"{self.project}@{self.version}"
+
+    @classmethod
+    def parse(cls, text: "str | Release") -> "Release":
+        if isinstance(text, Release):
+            return text
+        # A project may begin with "@", as npm's scoped packages do.
+        parts = re.fullmatch(r"(.[^@]*)@(.+)", storable(text, "the release").strip())
+        if not parts:
+            raise LedgerError(f"{text!r} is not a release. Write PROJECT@VERSION, as in demo@1.2.0")
+        return cls(parts[1], parts[2])
+
+
+class Claim(Struct, frozen=True, gc=False):
+    """What a listing or a host says about one file.
+
+    `digests` maps hashlib's names to lower-case hex. `size` is exact or None. `details` holds
+    whatever else was said, as text: `size_shown`, `yanked`, or what a format needs to be
+    written back.
+    """
+
+    name: str
+    size: int | None = None
+    digests: dict[str, str] = {}
+    url: str | None = None
+    details: dict[str, str] = {}
+
+
+class Member(Struct, frozen=True, gc=False):
+    """A file inside an archive. A link's size and digest are those of its target's name."""
+
+    path: str
+    size: int
+    type: Literal["file", "symlink", "hardlink", "other"]
+    sha256: str
+
+
+class BuildInput(Struct, frozen=True, omit_defaults=True):
+    """One thing that a build was made from, named by its package URL."""
+
+    purl: str
+    name: str
+    version: str | None = None
+    digests: dict[str, str] = {}
+
+
+class Build(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Where artifacts came from. What is not known is None."""
+
+    system: str | None = None
+    repository: str | None = None
+    commit: str | None = None
+    dirty: bool = False
+    run: str | None = None
+    attempt: int | None = None
+    job: str | None = None
+    toolchain: str | None = None
+    image: str | None = None
+    build_passed: bool | None = None
+    tests_passed: bool | None = None
+    inputs: tuple[BuildInput, ...] = ()
+
+
+def storable(text: str, what: str) -> str:
+    """`text` itself, unless JSON and SQLite could not hold it exactly."""
+    if _UNSTORABLE.search(text):
+        raise LedgerError(f"{what} {text!a} is not valid UTF-8 text, or holds a NUL. Rename it")
+    if len(text) > MAX_NAME_LENGTH:
+        raise LedgerError(f"{what} {text[:60]!a}... is over {MAX_NAME_LENGTH:,} characters long")
+    return text
+
+
+def matches(name: str, globs: Iterable[str]) -> bool:
+    """Whether a name, or its last part, is one of `globs` or fits one. `*` also crosses `/`."""
+    return any(
+        name == glob or fnmatchcase(name, glob) or fnmatchcase(name.rpartition("/")[2], glob)
+        for glob in globs
+    )
+
+
+def selected(name: str, include: tuple[str, ...], exclude: tuple[str, ...] = ()) -> bool:
+    """Whether a name passes the filters. No `include` means everything."""
+    return (not include or matches(name, include)) and not (exclude and matches(name, exclude))
+
+
+def describe_variant(variant: dict[str, str]) -> str:
+    """`os=linux arch=x86_64 python=3.12`: the axes in their usual order, then the labels."""
+    keys = [*(axis for axis in AXES if axis in variant), *sorted(variant.keys() - set(AXES))]
+    return " ".join(f"{key}={variant[key]}" for key in keys)
+
+
+def plural(count: int, noun: str) -> str:
+    ending = "es" if noun.endswith("tch") else "s"
+    return f"{count:,} {noun}{'' if count == 1 else ending}"

@@ -1,0 +1,26 @@
+"""Reading the small text files that users hand in."""
+
+import json
+from pathlib import Path
+
+from ledger.core.errors import LedgerError, file_errors
+
+
+def read_bounded(path: Path, limit: int) -> bytes:
+    """The bytes of a file, which is refused if it has more than `limit`."""
+    with file_errors("read", path), path.open("rb") as file:
+        data = b"" if path.stat().st_size > limit else file.read(limit + 1)
+        if len(data) > limit or path.stat().st_size > limit:
+            raise LedgerError(f"{path} is larger than the limit of {limit // 2**20:,} MiB")
+    return data
+
+
+def read_unicode(path: Path, limit: int) -> str:
+    """The text of a file whose format is Unicode (JSON, TOML, PEM), with or without a BOM."""
+    data = read_bounded(path, limit)
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise LedgerError(
+            f"{path} is not UTF-8 or UTF-16 text (at byte {error.start}). Save it as UTF-8"
+        ) from error

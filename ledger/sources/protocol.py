@@ -1,0 +1,68 @@
+"""What every source provides. Sources say where bytes are; `ledger.transfer` fetches them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from msgspec import Struct
+
+from ledger.core.errors import LedgerError
+from ledger.core.model import Build, Claim, Release
+from ledger.transfer.request import Request
+
+
+class Offer(Struct, frozen=True, gc=False):
+    """One file that a source serves: what the source claims about it, and where it is.
+
+    `address` is a local path or a request, or the reason why a listed file cannot be had.
+    `variant` holds axes that the source states beyond the name. `parts` are further files that
+    must all hold for this one to be whole, such as an image's layers. `is_wrapper`, given the
+    download's last URL and content type, tells whether the host wrapped the upload in a zip.
+    """
+
+    claim: Claim
+    address: str | Request | LedgerError
+    variant: dict[str, str] | None = None
+    parts: "tuple[Offer, ...]" = ()
+    is_wrapper: Callable[[str, str], bool] | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """All that a source serves, never a part of it.
+
+    `release` is set where the source names its own, and `build` where it is a CI run. `pin` is
+    the digest that a movable name, such as an image's tag, stands for now.
+    """
+
+    offers: Mapping[str, Offer]
+    release: Release | None = None
+    build: Build | None = None
+    pin: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Source(Protocol):
+    """Anything that lists or serves files. Creating one makes no request."""
+
+    @property
+    def label(self) -> str:
+        """Names this source in the ledger and in messages. Holds no secret or absolute path."""
+
+    def list(self) -> Listing | None:
+        """Everything served now, asked afresh; None if this kind of source cannot be listed.
+
+        Raises `NotThereError` if the host clearly lacks the release, and `UnreachableError` if
+        the listing failed, is malformed or is incomplete.
+        """
+
+    def locate(self, name: str) -> Offer | None:
+        """Where `name` would be served, or None if nowhere. Call `list` first."""
+
+
+@dataclass(frozen=True)
+class Indexes:
+    """The package indexes that the user named. They may hold passwords."""
+
+    python: str | None = field(default=None, repr=False)
+    crates: str | None = field(default=None, repr=False)

@@ -1,0 +1,1 @@
+"""Getting bytes from a disk or a host, and measuring them on the way."""
