@@ -1,0 +1,1 @@
+"""What is inside wheels, zips and tarballs: members, soundness and differences."""
