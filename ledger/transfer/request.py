@@ -5,17 +5,27 @@ from dataclasses import dataclass, field
 from typing import Protocol
 from urllib.parse import urlsplit, urlunsplit
 
+from msgspec import Struct
+
 from ledger.core.errors import LedgerError
 
 
 @dataclass(frozen=True)
 class Reply:
-    """A whole, small answer. Header names are lower case; `url` is the last one, and may be signed."""
+    """A host's answer. Header names are lower case; `url` is the last one, and may be signed."""
 
     status: int
     url: str = field(repr=False)
     headers: Mapping[str, str]
     body: bytes = field(repr=False)
+
+
+class Measurement(Struct, frozen=True, gc=False):
+    """Bytes that were hashed. There are no digests if reading stopped short of their end."""
+
+    size: int
+    digests: dict[str, str]
+    reply: Reply | None = None
 
 
 class Credential(Protocol):

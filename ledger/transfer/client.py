@@ -1,0 +1,46 @@
+"""The one HTTP client. It loads its libraries on first use, so local work does not pay for them."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self
+
+from ledger.transfer.request import Reply, Request
+
+if TYPE_CHECKING:
+    from ledger.transfer.session import Session
+
+DEFAULT_TIMEOUT = 20.0
+
+
+class Http:
+    """Safe to share between threads. `notify` is told of pauses, which would look like hangs."""
+
+    def __init__(
+        self, timeout: float = DEFAULT_TIMEOUT, notify: Callable[[str], None] = lambda message: None
+    ) -> None:
+        self._timeout = timeout
+        self._notify = notify
+        self._lock = threading.Lock()
+        self._session: Session | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._session:
+            self._session.close()
+
+    @property
+    def session(self) -> "Session":
+        with self._lock:
+            if self._session is None:
+                from ledger.transfer.session import Session
+
+                self._session = Session(self._timeout, self._notify)
+            return self._session
+
+    def get(self, request: Request, limit: int) -> Reply:
+        """A whole 2xx reply of at most `limit` bytes, with any Content-Encoding undone."""
+        from ledger.transfer.download import whole_reply
+
+        return whole_reply(self.session, request, limit)

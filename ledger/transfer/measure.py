@@ -1,0 +1,114 @@
+"""Measuring the bytes at an address, be it a local path or a URL."""
+
+import os
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from ledger.core.digests import Content, Meter
+from ledger.core.errors import LedgerError, NotThereError
+from ledger.transfer.client import Http
+from ledger.transfer.request import Measurement, Request
+
+READ_SIZE = 2**20
+
+# Without O_NONBLOCK, opening a pipe waits for a writer.
+_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+
+
+def measure(
+    address: str | Request | LedgerError,
+    http: Http,
+    algorithms: Collection[str] = (),
+    expected: Content | None = None,
+) -> Measurement:
+    """Size and digests in one pass. A download stops once it outgrows the `expected` size."""
+    if isinstance(address, LedgerError):
+        raise address
+    if isinstance(address, Request):
+        from ledger.transfer.served import measure_served
+
+        return measure_served(http.session, address, algorithms, expected, keep=False)[0]
+    descriptor, before = _open(address)
+    try:
+        measurement = _read(address, descriptor, before.st_size, algorithms)
+        _require_unchanged(address, descriptor, before, measurement)
+    finally:
+        os.close(descriptor)
+    return measurement
+
+
+@contextmanager
+def measured_file(
+    address: str | Request | LedgerError,
+    http: Http,
+    algorithms: Collection[str] = (),
+    expected: Content | None = None,
+) -> Iterator[tuple[Measurement, IO[bytes]]]:
+    """As `measure`, and also the measured bytes. A download is kept in a nameless file."""
+    if isinstance(address, LedgerError):
+        raise address
+    if isinstance(address, Request):
+        from ledger.transfer.served import measure_served
+
+        measurement, kept = measure_served(http.session, address, algorithms, expected, keep=True)
+        assert kept
+        with kept:
+            kept.seek(0)
+            yield measurement, kept
+        return
+    descriptor, before = _open(address)
+    with open(descriptor, "rb") as file:
+        measurement = _read(address, descriptor, before.st_size, algorithms)
+        os.lseek(descriptor, 0, os.SEEK_SET)
+        yield measurement, file
+        _require_unchanged(address, descriptor, before, measurement)
+
+
+def _open(path: str) -> tuple[int, os.stat_result]:
+    try:
+        descriptor = os.open(path, _OPEN_FLAGS)
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise NotThereError("there is no such file") from error
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    status = os.fstat(descriptor)
+    if not stat.S_ISREG(status.st_mode):
+        os.close(descriptor)
+        raise LedgerError(f"{os.path.basename(path)} is not a regular file. Remove or exclude it")
+    return descriptor, status
+
+
+def _read(path: str, descriptor: int, size: int, algorithms: Collection[str]) -> Measurement:
+    meter = Meter(algorithms)
+    try:
+        # Asking for one byte more than is left finds growth without a further call, and ends
+        # the reading of a file that never stops growing.
+        while chunk := os.read(descriptor, min(READ_SIZE, size + 1 - meter.size)):
+            meter.update(chunk)
+            if meter.size >= size:
+                break
+    except OSError as error:
+        raise _unreadable(path, error) from error
+    return Measurement(meter.size, meter.digests)
+
+
+def _require_unchanged(
+    path: str, descriptor: int, before: os.stat_result, measurement: Measurement
+) -> None:
+    after = os.fstat(descriptor)
+    if not (
+        before.st_size == after.st_size == measurement.size
+        and before.st_mtime_ns == after.st_mtime_ns
+        and before.st_ctime_ns == after.st_ctime_ns
+    ):
+        raise LedgerError(
+            f"{os.path.basename(path)} changed while it was read. "
+            "Wait for whatever writes it, then try again"
+        )
+
+
+def _unreadable(path: str, error: OSError) -> LedgerError:
+    # The message may be recorded, so it holds no absolute path.
+    return LedgerError(f"cannot read {os.path.basename(path)}: {error.strerror}")

@@ -1,0 +1,89 @@
+"""When to ask a host again, and when to give up."""
+
+import time
+from collections.abc import Callable, Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import TypeVar
+
+import httpx
+import tenacity
+
+from ledger.core.errors import UnreachableError
+
+T = TypeVar("T")
+
+MAX_FAILURES = 5
+"""In a row; a transfer that advances starts the count again."""
+MAX_ATTEMPTS = 100
+MAX_RATE_LIMITS = 10
+MAX_PAUSE = 300.0
+"""Seconds that one request may spend waiting out rate limits."""
+SECONDARY_LIMIT_PAUSE = 60.0
+
+_BACKOFF = tenacity.wait_exponential(multiplier=0.2, max=3) + tenacity.wait_random(0, 0.1)
+
+
+class TransientError(Exception):
+    """Asking again may help. `pause` is how long the host asked to be left alone."""
+
+    def __init__(self, message: str, pause: float | None = None) -> None:
+        super().__init__(message)
+        self.pause = pause
+
+
+def requested_pause(status: int, headers: Mapping[str, str], body: bytes) -> float | None:
+    """Seconds to wait by `Retry-After` or by GitHub's rules; None if none were asked for."""
+    if status not in (403, 429) and status < 500:
+        return None
+    retry_after = headers.get("retry-after", "").strip()
+    if retry_after.isdecimal():
+        return float(retry_after)
+    if date := parsedate_tz(retry_after):
+        return max(0.0, mktime_tz(date) - time.time())
+    reset = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(1.0, float(reset) - time.time())
+    return SECONDARY_LIMIT_PAUSE if b"secondary rate limit" in body.lower() else None
+
+
+class Patience:
+    """The retry budget of one request."""
+
+    def __init__(self, seconds: float, progress: Callable[[], int] = lambda: 0) -> None:
+        self._seconds = seconds
+        self._progress = progress
+        self._furthest = 0
+        self._failures = 0
+        self._failing_since = time.monotonic()
+        self._pauses: list[float] = []
+
+    def run(self, attempt: Callable[[], T]) -> T:
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type((TransientError, httpx.TransportError)),
+            stop=self._is_spent,
+            wait=self._delay,
+            reraise=True,
+        )
+        try:
+            return retrying(attempt)
+        except (TransientError, httpx.TransportError) as error:
+            raise UnreachableError(f"{error}. Try again later") from error
+
+    def _delay(self, state: tenacity.RetryCallState) -> float:
+        return 0.0 if self._progress() > self._furthest else _BACKOFF(state)
+
+    def _is_spent(self, state: tenacity.RetryCallState) -> bool:
+        pause = getattr(state.outcome and state.outcome.exception(), "pause", None)
+        if pause is not None:
+            self._pauses.append(pause)
+            self._failing_since = time.monotonic() + pause
+            return len(self._pauses) > MAX_RATE_LIMITS or sum(self._pauses) > MAX_PAUSE
+        if self._progress() > self._furthest:
+            self._furthest, self._failures = self._progress(), 0
+            self._failing_since = time.monotonic()
+        self._failures += 1
+        return (
+            self._failures >= MAX_FAILURES
+            or state.attempt_number >= MAX_ATTEMPTS
+            or time.monotonic() - self._failing_since > self._seconds
+        )

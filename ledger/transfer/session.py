@@ -1,0 +1,208 @@
+"""One attempt at a request: redirects, credentials, rate limits, and what a status means."""
+
+import logging
+import netrc
+import os
+import threading
+import time
+from base64 import b64encode
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from http.client import responses
+
+import httpx
+
+from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.version import VERSION
+from ledger.transfer.request import Credential, FixedCredential, Reply, Request, origin_of
+from ledger.transfer.retry import MAX_PAUSE, Patience, TransientError, requested_pause
+from ledger.transfer.transport import PooledTransport
+
+MAX_REDIRECTS = 20
+MAX_API_CALLS = 16
+"""At a time, to one host that takes a token. GitHub allows 100 for all of a user's jobs."""
+MAX_FAILED_CONNECTS = 100
+"""In a row, after which a host counts as down, so that thousands of files do not each wait."""
+_HEADERS = {"user-agent": f"release-ledger/{VERSION}", "accept": "*/*"}
+
+_sending = ContextVar("sending", default=False)
+for _logger in ("httpx", "urllib3.connectionpool", "urllib3.connection"):
+    # These log whole URLs, and a signed URL's query is a credential.
+    logging.getLogger(_logger).addFilter(lambda record: not _sending.get())
+
+
+@dataclass
+class _Host:
+    paused_until: float = 0.0
+    failed_connects: int = 0
+    last_failure: float = 0.0
+    api_calls: threading.Semaphore = field(
+        default_factory=lambda: threading.Semaphore(MAX_API_CALLS)
+    )
+
+
+class Session:
+    """Safe to share between threads."""
+
+    def __init__(self, timeout: float, notify: Callable[[str], None]) -> None:
+        self._timeout = timeout
+        self._notify = notify
+        self._client = httpx.Client(transport=PooledTransport(timeout), trust_env=False)
+        self._lock = threading.Lock()
+        self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
+        self._closed = threading.Event()
+        self._netrc = _read_netrc(notify)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._client.close()
+
+    def patience(self, progress: Callable[[], int] = lambda: 0) -> Patience:
+        return Patience(1.5 * self._timeout, progress)
+
+    @contextmanager
+    def open(self, request: Request, headers: Mapping[str, str]) -> Iterator[httpx.Response]:
+        """A 2xx response whose body has not been read."""
+        url = _parse(request.url)
+        credential = request.credential or _login_in(url)
+        sent = httpx.Headers({**_HEADERS, **headers})
+        sent.update(request.headers)
+        renewed = False
+        for _ in range(MAX_REDIRECTS):
+            origin = origin_of(str(url))
+            own = credential if credential and credential.origin == origin else None
+            with closing(self._send(url, origin, sent, own)) as response:
+                if response.is_success:
+                    yield response
+                    return
+                reply = _refusal(response)
+            if response.next_request:
+                url = _redirect(url, response.next_request.url)
+            elif reply.status == 401 and own and not renewed and own.renew(reply):
+                renewed = True
+            else:
+                raise self._failure(request, reply, origin)
+        raise UnreachableError(f"the host redirected more than {MAX_REDIRECTS} times")
+
+    def _send(
+        self, url: httpx.URL, origin: str, headers: httpx.Headers, credential: Credential | None
+    ) -> httpx.Response:
+        with self._lock:
+            host = self._hosts[origin]
+        target = url.copy_with(userinfo=b"") if url.userinfo else url
+        outgoing = httpx.Request("GET", target, headers=headers)
+        # netrc's `default` entry is left out: it would follow a redirect to any host.
+        authorization = (credential and credential.authorization()) or self._netrc.get(url.host)
+        if authorization:
+            if not (authorization.isascii() and authorization.isprintable()):
+                raise LedgerError(f"the token for {origin} holds a character that no token has")
+            outgoing.headers["authorization"] = authorization
+        with host.api_calls if credential else nullcontext():
+            self._await_turn(host, origin)
+            token = _sending.set(True)
+            try:
+                response = self._client.send(outgoing, stream=True)
+            except (httpx.ConnectError, httpx.ProxyError) as error:
+                host.failed_connects += 1
+                host.last_failure = time.monotonic()
+                raise TransientError(f"{origin}: {error}") from None
+            except (httpx.RemoteProtocolError, httpx.InvalidURL):
+                raise UnreachableError(f"{origin} redirected to a malformed URL") from None
+            finally:
+                _sending.reset(token)
+        host.failed_connects = 0
+        return response
+
+    def _await_turn(self, host: _Host, origin: str) -> None:
+        while (pause := host.paused_until - time.monotonic()) > 0 and not self._closed.wait(pause):
+            pass
+        if self._closed.is_set():
+            raise UnreachableError("the download was interrupted")
+        if host.failed_connects > MAX_FAILED_CONNECTS and time.monotonic() < host.last_failure + 1:
+            raise UnreachableError(f"{origin}: could not connect. Try again later")
+
+    def _failure(self, request: Request, reply: Reply, origin: str) -> Exception:
+        answer = f"{origin} answered {reply.status} {responses.get(reply.status, '')}".rstrip()
+        pause = requested_pause(reply.status, reply.headers, reply.body)
+        if pause is not None:
+            if pause <= MAX_PAUSE:
+                self._pause(origin, pause)
+            return TransientError(f"{answer}, a rate limit with a wait of {pause:,.0f} s", pause)
+        redirected = origin != origin_of(request.url) or reply.url != str(_bare(request.url))
+        signature_ran_out = reply.status == 403 and redirected and "?" in reply.url
+        if reply.status in (408, 425, 429) or reply.status >= 500 or signature_ran_out:
+            return TransientError(answer)
+        if explained := request.explain and request.explain(reply):
+            return explained
+        if reply.status in (404, 410):
+            return NotThereError(answer)
+        if reply.status in (401, 403):
+            return UnreachableError(f"{answer}. If it needs a login, put one in netrc")
+        return UnreachableError(answer)
+
+    def _pause(self, origin: str, seconds: float) -> None:
+        with self._lock:
+            host, now = self._hosts[origin], time.monotonic()
+            is_news = now + seconds > max(host.paused_until, now) + 0.5
+            host.paused_until = max(host.paused_until, now + seconds)
+        if is_news:
+            self._notify(f"{origin} set a rate limit: waiting {seconds:.0f} s")
+
+
+def _parse(url: str) -> httpx.URL:
+    try:
+        parsed = httpx.URL(url)
+    except (httpx.InvalidURL, UnicodeError):
+        raise UnreachableError("a URL is malformed") from None
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise UnreachableError("a URL is neither http://HOST/ nor https://HOST/")
+    return parsed
+
+
+def _bare(url: str) -> httpx.URL:
+    return httpx.URL(url).copy_with(userinfo=b"")
+
+
+def _redirect(source: httpx.URL, target: httpx.URL) -> httpx.URL:
+    if source.scheme == "https" and target.scheme == "http":
+        raise UnreachableError(f"{source.host} redirected from HTTPS to plain HTTP; not followed")
+    return _parse(str(target))
+
+
+def _refusal(response: httpx.Response) -> Reply:
+    """Reads a short body to its end, so that the connection can be used again."""
+    chunks = response.iter_raw()
+    try:
+        body = next(chunks, b"") + next(chunks, b"")
+    except httpx.TransportError:
+        body = b""
+    return Reply(response.status_code, str(response.url), dict(response.headers), body)
+
+
+def _basic(user: str, password: str) -> str:
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
+
+
+def _login_in(url: httpx.URL) -> Credential | None:
+    if not url.userinfo:
+        return None
+    return FixedCredential(origin_of(str(url)), _basic(url.username, url.password))
+
+
+def _read_netrc(notify: Callable[[str], None]) -> dict[str, str]:
+    try:
+        hosts = netrc.netrc(os.environ.get("NETRC") or None).hosts
+    except FileNotFoundError:
+        return {}
+    except (netrc.NetrcParseError, OSError, UnicodeError):
+        # The parser's own message may quote a password.
+        notify("the netrc file is unreadable, malformed or open to others, and is not used")
+        return {}
+    return {
+        host: _basic(user, password or "")
+        for host, (user, _, password) in hosts.items()
+        if host != "default"
+    }

@@ -1,0 +1,165 @@
+"""The sockets under httpx: pooling, proxies, certificates and stalls.
+
+httpx's own transport parses in Python once per 16 KB TLS record, which halves the rate at which
+a download can be hashed. This one hands large reads to urllib3.
+"""
+
+import ssl
+import threading
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
+
+import httpx
+import urllib3
+from urllib3 import exceptions
+
+from ledger.core.digests import CHUNK_SIZE
+from ledger.core.errors import LedgerError, UnreachableError
+from ledger.transfer.request import public_url
+
+MAX_POOLED_CONNECTIONS = 128
+
+
+class PooledTransport(httpx.BaseTransport):
+    """Safe to share between threads. No error that it raises quotes a URL, which may be signed."""
+
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._proxies = urllib.request.getproxies()
+        self._lock = threading.Lock()
+        self._tls: ssl.SSLContext | None = None
+        self._pools: dict[tuple[str, bytes], urllib3.PoolManager] = {}
+        self._reading: dict[urllib3.BaseHTTPResponse, float] = {}
+        self._closed = threading.Event()
+        threading.Thread(target=self._cut_trickles, daemon=True).start()
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            response = self._pool_for(request.url).urlopen(
+                request.method,
+                str(request.url),
+                headers=dict(request.headers),
+                redirect=False,
+                retries=False,
+                timeout=self._timeout,
+                preload_content=False,
+                decode_content=False,
+            )
+        except (exceptions.HTTPError, OSError) as error:
+            raise _translate(error) from None
+        headers = [
+            (name.encode("latin-1"), value.encode("latin-1", "replace"))
+            for name, value in response.headers.items()
+        ]
+        stream = _Body(response, self._reading)
+        return httpx.Response(response.status, headers=headers, stream=stream)
+
+    def close(self) -> None:
+        self._closed.set()
+        self._cut_reads_begun_before(float("inf"))
+        with self._lock:
+            for pool in self._pools.values():
+                pool.clear()
+
+    def _pool_for(self, url: httpx.URL) -> urllib3.PoolManager:
+        with self._lock:
+            key = (url.scheme, url.netloc)
+            if key not in self._pools:
+                self._pools[key] = self._new_pool(url)
+            return self._pools[key]
+
+    def _new_pool(self, url: httpx.URL) -> urllib3.PoolManager:
+        proxy = self._proxies.get(url.scheme) or self._proxies.get("all") or ""
+        if proxy and urllib.request.proxy_bypass(url.netloc.decode()):
+            proxy = ""
+        if self._tls is None and (url.scheme == "https" or proxy.startswith("https:")):
+            self._tls = _trusted_certificates()
+        if not proxy:
+            return urllib3.PoolManager(maxsize=MAX_POOLED_CONNECTIONS, ssl_context=self._tls)
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        parts = urlsplit(proxy)
+        if parts.scheme not in ("http", "https"):
+            raise UnreachableError(
+                f"{parts.scheme} proxies are not supported. Name an HTTP proxy in HTTPS_PROXY"
+            )
+        login = parts.username and unquote(f"{parts.username}:{parts.password or ''}")
+        return urllib3.ProxyManager(
+            public_url(proxy),
+            proxy_headers=urllib3.make_headers(proxy_basic_auth=login or None),
+            proxy_ssl_context=self._tls if parts.scheme == "https" else None,
+            maxsize=MAX_POOLED_CONNECTIONS,
+            ssl_context=self._tls,
+        )
+
+    def _cut_trickles(self) -> None:
+        # A host that sends a byte now and then never trips the socket's time-out.
+        while not self._closed.wait(self._timeout / 2):
+            self._cut_reads_begun_before(time.monotonic() - 3 * self._timeout)
+
+    def _cut_reads_begun_before(self, moment: float) -> None:
+        for response, begun in self._reading.copy().items():
+            if begun < moment and self._reading.pop(response, None):
+                with suppress(ValueError, RuntimeError, OSError):  # The read has just ended.
+                    response.shutdown()
+
+
+class _Body(httpx.SyncByteStream):
+    def __init__(
+        self, response: urllib3.BaseHTTPResponse, reading: dict[urllib3.BaseHTTPResponse, float]
+    ) -> None:
+        self._response = response
+        self._reading = reading
+
+    def __iter__(self) -> Iterator[bytes]:
+        while chunk := self._read():
+            yield chunk
+
+    def _read(self) -> bytes:
+        self._reading[self._response] = time.monotonic()
+        try:
+            chunk = self._response.read(CHUNK_SIZE, decode_content=False)
+        except (exceptions.HTTPError, OSError) as error:
+            raise _translate(error) from None
+        finally:
+            was_cut = self._reading.pop(self._response, None) is None
+        if was_cut:
+            raise httpx.ReadTimeout("the host sent too slowly")
+        return chunk
+
+    def close(self) -> None:
+        # A body that was read to its end has already given its connection back.
+        self._response.close()
+        self._response.release_conn()
+
+
+def _trusted_certificates() -> ssl.SSLContext:
+    """One context for all connections: loading the certificates takes some 30 ms."""
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        raise LedgerError("SSL_CERT_FILE names no readable file of PEM certificates") from error
+
+
+def _translate(error: Exception) -> Exception:
+    cause = error.args[0] if error.args else None
+    if isinstance(error, exceptions.ProxyError):
+        return httpx.ProxyError("the proxy refused or could not be reached")
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        return UnreachableError(
+            f"the host's certificate is not trusted ({cause.verify_message}). "
+            "For a private CA, set SSL_CERT_FILE"
+        )
+    if isinstance(error, exceptions.NameResolutionError):
+        return httpx.ConnectError("the host's name could not be resolved")
+    if isinstance(error, exceptions.NewConnectionError):
+        return httpx.ConnectError("could not connect")
+    if isinstance(error, exceptions.ConnectTimeoutError):
+        return httpx.ConnectError("connecting timed out")
+    if isinstance(error, exceptions.TimeoutError | TimeoutError):
+        return httpx.ReadTimeout("the host stopped answering")
+    if isinstance(error, exceptions.SSLError):
+        return httpx.ReadError("the TLS connection failed")
+    return httpx.ReadError("the connection was cut off")
