@@ -1,0 +1,101 @@
+"""The words that artifact names use for platforms, and the one spelling kept for each."""
+
+
+def _by_word(spellings: dict[str, str], itself: str = "") -> dict[str, str]:
+    table = {word: word for word in itself.split()}
+    for value, words in spellings.items():
+        table |= dict.fromkeys([value, *words.split()], value)
+    return table
+
+
+# A distribution names Linux and nothing more: a static build made on one runs on any libc.
+DISTRIBUTIONS = _by_word(
+    {
+        "linux": "ubuntu debian centos rhel fedora alpine almalinux rockylinux opensuse sles "
+        "amazonlinux amzn archlinux raspbian linuxstatic"
+    }
+)
+SYSTEMS = DISTRIBUTIONS | _by_word(
+    {
+        "linux": "manylinux musllinux",
+        "macos": "darwin mac macosx osx",
+        "windows": "win mingw msvc",
+        "ios": "iphoneos iphonesimulator",
+        "android": "androideabi",
+        "emscripten": "pyodide pyemscripten",
+        "wasi": "wasip",
+        "solaris": "sunos",
+        "dragonfly": "dragonflybsd",
+    },
+    itself="freebsd netbsd openbsd illumos aix zos plan9 haiku cygwin tvos watchos visionos",
+)
+ARCHITECTURES = _by_word(
+    {
+        "x86_64": "amd64 x64 x8664 intel64",
+        "i686": "x86 x8632 i386 i486 i586 ia32 386",
+        "aarch64": "arm64 arm64v8 arm64v8a armv8 armv8a sbsa applesilicon",
+        "armv7": "armv7l armv7a armv7h armv7hf armv7hl arm32v7 arm7 armhf armeabiv7a",
+        "armv6": "armv6l armv6h armv6hf arm32v6 arm6",
+        "armv5": "armv5l armv5te armv5tel arm32v5 arm5 armel",
+        "arm": "arm32",
+        "ppc64le": "ppc64el powerpc64le ppcle64",
+        "ppc64": "powerpc64",
+        "ppc": "powerpc",
+        "s390x": "s39064",
+        "riscv64": "riscv64gc",
+        "loongarch64": "loong64",
+        "mipsle": "mipsel",
+        "mips64le": "mips64el",
+        "sparc64": "sparcv9",
+        "wasm32": "wasm",
+    },
+    itself="universal2 mips mips64 s390 riscv32 wasm64 armv8l",
+) | {"noarch": "any"}
+LIBCS = _by_word(
+    {
+        "glibc": "gnu gnueabi gnueabihf gnuabi manylinux",
+        "musl": "musleabi musleabihf muslabi musllinux",
+    }
+)
+WORDS = {"os": SYSTEMS, "arch": ARCHITECTURES, "libc": LIBCS}
+
+# `linux64`, `win-32`, `Linux-64bit`: x86 by custom, unless the name says otherwise elsewhere.
+WORD_SIZES = {"64": "x86_64", "32": "i686", "64bit": "x86_64", "32bit": "i686"}
+MACOS_ARCHITECTURES = {
+    "universal": "universal2",
+    "all": "universal2",
+    "intel": "x86_64",
+    "silicon": "aarch64",
+    "m1": "aarch64",
+}
+# Words that are written together: `win64`, `linuxarm64`.
+JOINED = {
+    system + arch: (system, arch)
+    for system in ("linux", "win", "windows", "mac", "macos", "osx", "darwin")
+    for arch in ("64", "32", "x64", "x86", "x8664", "amd64", "arm", "arm64", "armv7", "aarch64")
+}
+# Words with an everyday meaning too. They count beside another platform word, or at the end.
+AMBIGUOUS = frozenset({"win", "mac", "arm", "alpine", "haiku", "dragonfly", "mips", "ppc", "wasm"})
+# Words of a CI artifact, beside which a bare `3.12` is a Python and not the project's version.
+CI_WORDS = frozenset({"wheel", "wheels", "wheelhouse", "cibw", "latest"})
+BUILD_KINDS = frozenset({"bin", "cpu", "gpu", "static", "portable", "setup", "debug", "release"})
+
+# File formats that exist for one system only.
+SYSTEM_OF_SUFFIX = {
+    **dict.fromkeys(("deb", "udeb", "ddeb", "rpm", "appimage", "flatpak"), "linux"),
+    **dict.fromkeys(("exe", "msi", "msix", "msixbundle", "appx"), "windows"),
+    "dmg": "macos",
+}
+SYSTEM_PACKAGES = frozenset({"deb", "udeb", "ddeb", "rpm"})
+# `linux.py` is about Linux, and no build for it.
+SOURCE_SUFFIXES = frozenset(
+    {"crate", "py", "pyc", "pyi", "c", "h", "cc", "cpp", "hpp", "cu", "cuh", "rs", "go"}
+    | {"patch", "diff", "ebuild", "md", "rst", "html"}
+)
+# Files that accompany an artifact under its name, and must never stand in for it.
+SIDECAR_SUFFIXES = (
+    *(".asc", ".sig", ".minisig", ".pem", ".cert", ".crt", ".sigstore", ".sigstore.json"),
+    *(".md5", ".sha1", ".sha256", ".sha512", ".md5sum", ".sha256sum", ".sha512sum", ".shasum"),
+    *(".sha256.txt", "checksums.txt", ".sbom", ".sbom.json", ".spdx", ".spdx.json", ".cdx.json"),
+    *(".intoto.jsonl", ".attestation", ".provenance", ".metadata", ".blockmap", ".zsync"),
+)
