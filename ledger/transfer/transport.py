@@ -101,7 +101,7 @@ class PooledTransport(httpx.BaseTransport):
 
     def _cut_reads_begun_before(self, moment: float) -> None:
         for response, begun in self._reading.copy().items():
-            if begun < moment and self._reading.pop(response, None):
+            if begun < moment and self._reading.pop(response, 0.0):
                 with suppress(ValueError, RuntimeError, OSError):  # The read has just ended.
                     response.shutdown()
 

@@ -1,0 +1,128 @@
+"""From records to artifacts: which measurements and claims speak of the same bytes.
+
+The `artifacts` and `conflicts` views state the same rules in SQL, for readers who have nothing
+but sqlite3. A property test holds the two together.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+
+from ledger.core.digests import Comparison, compare
+from ledger.core.entries import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Artifact:
+    """One name with one content. `digests` has what was measured and what was claimed."""
+
+    name: str
+    size: int | None
+    digests: dict[str, str]
+    variant: dict[str, str]
+    measured: bool
+    records: tuple[Record, ...] = field(repr=False, compare=False)
+
+    @property
+    def sha256(self) -> str | None:
+        return self.digests.get("sha256")
+
+    @property
+    def measured_digests(self) -> dict[str, str]:
+        return _union(record.digests for record in self.records if record.measured)
+
+    @property
+    def details(self) -> dict[str, str]:
+        return _union(record.details for record in self.records)
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(text for record in self.records for text in record.problems))
+
+    @property
+    def builds(self) -> list[str]:
+        return sorted({record.build for record in self.records if record.build})
+
+    @property
+    def is_wrapper(self) -> bool:
+        return any(record.wrapper for record in self.records)
+
+
+def unify(records: Iterable[Record]) -> list[Artifact]:
+    """The artifacts that `records`, newest first, describe; sorted by name."""
+    artifacts = []
+    for _, namesakes in sorted(by_name(records).items()):
+        if len(namesakes) == 1:
+            only = namesakes[0]
+            artifacts.append(
+                Artifact(only.name, only.size, only.digests, only.variant, only.measured, (only,))
+            )
+        else:
+            contents = map(_artifact, _same_contents(namesakes))
+            artifacts += sorted(contents, key=lambda artifact: sorted(artifact.digests.items()))
+    return artifacts
+
+
+def conflicts(records: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
+    """For each name with two contents, a pair of records that proves it."""
+    for namesakes in by_name(records).values():
+        if len(namesakes) > 1:
+            for one, other in combinations(namesakes, 2):
+                if compare(one, other) is Comparison.DIFFER:
+                    yield one, other
+                    break
+
+
+def by_name(records: Iterable[Record]) -> dict[str, list[Record]]:
+    named = defaultdict(list)
+    for record in records:
+        named[record.name].append(record)
+    return named
+
+
+def _rank(record: Record) -> tuple[bool | int, ...]:
+    return (
+        record.measured,
+        "sha256" in record.digests,
+        bool(record.digests),
+        bool(record.labels),
+        len(record.digests),
+    )
+
+
+def _stands_for(better: Record, record: Record) -> bool:
+    comparison = compare(better, record)
+    adds_nothing = not record.digests or record.digests == better.digests
+    return comparison is Comparison.AGREE or (comparison is not Comparison.DIFFER and adds_nothing)
+
+
+def _same_contents(namesakes: Sequence[Record]) -> list[list[Record]]:
+    groups: list[list[Record]] = []
+    # Looking up by digest keeps a name with thousands of contents from costing their square.
+    placed: defaultdict[str | None, list[tuple[Record, list[Record]]]] = defaultdict(list)
+    for record in sorted(namesakes, key=_rank, reverse=True):
+        keys: Iterable[str | None] = record.digests.values() or [None]
+        candidates = (pair for key in keys for pair in placed[key])
+        group = next((group for better, group in candidates if _stands_for(better, record)), [])
+        if not group:
+            groups.append(group)
+        group.append(record)
+        for key in (None, *record.digests.values()):
+            placed[key].append((record, group))
+    return groups
+
+
+def _artifact(records: list[Record]) -> Artifact:
+    best = records[0]
+    size = next((record.size for record in records if record.size is not None), None)
+    digests = _union(record.digests for record in records)
+    return Artifact(best.name, size, digests, best.variant, best.measured, tuple(records))
+
+
+def _union(mappings: Iterable[dict[str, str]]) -> dict[str, str]:
+    """The first value for a key wins."""
+    merged: dict[str, str] = {}
+    for mapping in mappings:
+        merged = mapping | merged
+    return dict(sorted(merged.items()))

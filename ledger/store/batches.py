@@ -1,0 +1,93 @@
+"""A batch: the entries of one write, under a header whose SHA-256 is the batch's id."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+
+from ledger.core.digests import sha256_hex
+from ledger.core.entries import KINDS, Count, Entry, Hex, Time, canonical, now
+from ledger.core.errors import LedgerError, TamperedError
+from ledger.core.version import VERSION
+
+BATCH_FORMAT = 1
+MALFORMED = (msgspec.DecodeError, UnicodeError, RecursionError)
+
+
+class Header(msgspec.Struct, frozen=True, kw_only=True):
+    format: int
+    at: Time
+    command: str
+    tool: str
+    parents: list[Hex]
+    entries: Count
+    sha256: Hex
+    """Over the entries, each followed by a line feed."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Holds the bytes that were hashed, which are also the bytes that are stored."""
+
+    header: bytes
+    lines: Sequence[bytes]
+
+    @cached_property
+    def id(self) -> str:
+        return sha256_hex(self.header)
+
+    @cached_property
+    def parents(self) -> list[str]:
+        return parse_header(self.header).parents
+
+
+def seal(command: str, entries: Iterable[Entry], parents: Iterable[str] = ()) -> Batch:
+    lines = list(map(canonical, entries))
+    header = Header(
+        format=BATCH_FORMAT,
+        at=now(),
+        command=command,
+        tool=f"release-ledger {VERSION}",
+        parents=sorted(parents),
+        entries=len(lines),
+        sha256=_digest(lines),
+    )
+    return Batch(canonical(header), lines)
+
+
+def parse_header(data: bytes) -> Header:
+    try:
+        header = msgspec.json.decode(data, type=Header)
+    except MALFORMED as error:
+        raise TamperedError(f"its header is malformed ({error})") from error
+    if header.format > BATCH_FORMAT:
+        raise LedgerError(f"it has the newer format {header.format}. Upgrade this tool")
+    return header
+
+
+def require_sound(batch: Batch) -> None:
+    """Raise unless a batch from outside is whole, and its entries can be read one way only."""
+    header = parse_header(batch.header)
+    if header.entries != len(batch.lines):
+        raise TamperedError(f"it has {len(batch.lines)} entries, not the {header.entries} written")
+    if header.sha256 != _digest(batch.lines):
+        raise TamperedError("its entries are not the ones that were written")
+    for number, line in enumerate(batch.lines, 1):
+        try:
+            fields = msgspec.json.decode(line, type=dict)
+            # With a repeated key, SQLite would show auditors one value and Python use another.
+            if canonical(fields) != line:
+                raise TamperedError(f"entry {number} is not canonical JSON")
+            if kind := KINDS.get(str(fields.get("kind"))):
+                msgspec.convert(fields, kind)
+        except MALFORMED as error:
+            raise TamperedError(f"entry {number} is malformed ({error})") from error
+
+
+def _digest(lines: Sequence[bytes]) -> str:
+    state = hashlib.sha256()
+    for line in lines:
+        state.update(line + b"\n")
+    return state.hexdigest()

@@ -1,0 +1,140 @@
+"""Proving that a ledger is what was written. Trusts no view, index or trigger in it."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from zlib import crc32
+
+from ledger.core.digests import sha256_hex
+from ledger.core.errors import LedgerError, TamperedError
+from ledger.core.manifest import decode_manifest
+from ledger.store import schema
+from ledger.store.batches import Header, parse_header
+from ledger.store.reader import Reader
+
+MAX_DAMAGE_REPORTS = 100
+
+
+@dataclass
+class Chain:
+    """The batches that were read, and what is wrong with the file."""
+
+    headers: dict[str, Header] = field(default_factory=dict)
+    damage: list[str] = field(default_factory=list)
+
+    def ancestry(self, heads: Iterable[str]) -> set[str]:
+        """The batches among `heads` and all before them."""
+        reached = set(heads) & self.headers.keys()
+        for batch_id in reversed(self.headers):  # Children come after their parents.
+            if batch_id in reached:
+                reached.update(self.headers[batch_id].parents)
+        return reached & self.headers.keys()
+
+
+def examine(reader: Reader) -> Chain:
+    chain = Chain()
+    try:
+        for text in islice(_damage(reader, chain), MAX_DAMAGE_REPORTS):
+            chain.damage.append(text)
+    except (sqlite3.DatabaseError, TamperedError) as error:
+        chain.damage.append(f"the ledger cannot be read to its end: {error}")
+    return chain
+
+
+def require_intact(reader: Reader) -> None:
+    if damage := examine(reader).damage:
+        raise TamperedError(f"{reader.path} is damaged: {damage[0]}. Run ledger audit on it")
+
+
+def _damage(reader: Reader, chain: Chain) -> Iterator[str]:
+    connection = reader.connection
+    yield from _schema_damage(connection)
+    yield from _batch_damage(connection, chain)
+    cited = {parent for header in chain.headers.values() for parent in header.parents}
+    for head in sorted(map(str, set(reader.heads()) ^ (chain.headers.keys() - cited))):
+        yield f"the list of heads disagrees with the batches about batch {head}"
+    for (text,) in connection.execute("PRAGMA integrity_check(10)").fetchall():
+        if text != "ok":
+            yield f"SQLite's integrity check says: {text}"
+    if not chain.damage:
+        yield from _manifest_damage(reader, chain)
+
+
+def _schema_damage(connection: sqlite3.Connection) -> Iterator[str]:
+    known = schema.known_definitions(connection.execute("PRAGMA user_version").fetchone()[0])
+    found = schema.definitions(connection)
+    for name in sorted(known.keys() | found.keys()):
+        if known.get(name) != found.get(name):
+            fate = "added" if name not in known else "changed" if name in found else "dropped"
+            yield f"the {name} was {fate}"
+
+
+def _batch_damage(connection: sqlite3.Connection, chain: Chain) -> Iterator[str]:
+    query = "SELECT seq, id, typeof(header), CAST(header AS BLOB) FROM batches ORDER BY seq"
+    for position, (seq, batch_id, storage, data) in enumerate(connection.execute(query), 1):
+        where = f"batch {batch_id}"
+        if seq != position and not chain.damage:
+            yield f"{where} is number {seq}, not {position}: batches were removed or moved"
+        if storage != "text" or sha256_hex(data) != batch_id:
+            yield f"{where} has a header or an id that was changed"
+            continue
+        header = parse_header(data)
+        for parent in header.parents:
+            if parent not in chain.headers:
+                yield f"{where} follows batch {parent}, which is gone or damaged"
+        chain.headers[batch_id] = header
+        yield from (f"{where}, {text}" for text in _entry_damage(connection, seq, header))
+    query = "SELECT batch, line FROM entries WHERE batch NOT IN (SELECT seq FROM batches)"
+    for seq, line in connection.execute(query):
+        yield f"entry {line} belongs to batch number {seq}, which does not exist"
+
+
+def _entry_damage(connection: sqlite3.Connection, seq: int, header: Header) -> Iterator[str]:
+    query = (
+        "SELECT line, checksum, typeof(body) = 'text', CAST(body || char(10) AS BLOB)"
+        " FROM entries WHERE batch = ? ORDER BY line"
+    )
+    state = hashlib.sha256()
+    due, damaged = 1, False
+    for line, checksum, is_text, body in connection.execute(query, [seq]):
+        if line != due or due > header.entries:
+            yield f"entry {due} was {'added' if due > header.entries else 'removed or moved'}"
+            return
+        if not is_text or crc32(body[:-1]) != checksum:
+            damaged = True
+            yield f"entry {line} was changed"
+        state.update(body or b"")
+        due += 1
+    if due <= header.entries:
+        yield f"entry {due} was removed"
+    elif state.hexdigest() != header.sha256 and not damaged:
+        yield "its entries are not the ones that were written"
+
+
+def _manifest_damage(reader: Reader, chain: Chain) -> Iterator[str]:
+    query = (
+        "SELECT project, version, sha256, json_extract(body, '$.text')"
+        " FROM entries WHERE kind = 'manifest'"
+    )
+    measured = (
+        "SELECT name, sha256 FROM entries WHERE kind = 'artifact' AND project = ? AND version = ?"
+        " AND json_extract(body, '$.measured')"
+    )
+    for project, version, sha256, text in reader.connection.execute(query):
+        where = f"the manifest {sha256} of {project}@{version}"
+        try:
+            manifest = decode_manifest(str(text))
+        except LedgerError as error:
+            yield f"{where} cannot be read: {error}"
+            continue
+        is_of_release = (manifest.project, manifest.version) == (project, version)
+        if sha256_hex(text.encode()) != sha256 or not is_of_release:
+            yield f"{where} is not the one that was recorded"
+        for head in manifest.heads:
+            if head not in chain.headers:
+                yield f"{where} signs batch {head}, which is gone"
+        recorded = set(reader.connection.execute(measured, (project, version)))
+        for name, digest in sorted(manifest.contents - recorded):
+            yield f"{where} signs {name} as sha256:{digest}, which was never measured"

@@ -1,0 +1,52 @@
+"""The database's format: how it is recognised, created and brought up to date."""
+
+import sqlite3
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
+
+APPLICATION_ID = int.from_bytes(b"RLGR")
+
+MIGRATIONS = [Path(__file__).with_name("format-1.sql")]
+"""Script N turns format N-1 into format N. A released script is never edited, as `audit` compares
+its text with the database's, and no script touches hashed bytes."""
+
+
+def current_format() -> int:
+    return len(MIGRATIONS)
+
+
+def statements(first_format: int, last_format: int) -> list[str]:
+    """The steps from one format to another. `executescript` would commit half-way."""
+    scripts = MIGRATIONS[first_format:last_format]
+    return [part for script in scripts for part in script.read_text("utf-8").strip().split("\n\n")]
+
+
+def migrate(database: "Database", found_format: int) -> None:
+    """Call inside the write transaction, so that racing creators cannot both do it."""
+    if found_format < current_format():
+        for statement in statements(found_format, current_format()):
+            database.execute(statement)
+        database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        database.execute(f"PRAGMA user_version = {current_format()}")
+
+
+def definitions(connection: sqlite3.Connection) -> dict[str, str]:
+    """The SQL of each table, index, view and trigger. What ANALYZE leaves changes no answer."""
+    rows = connection.execute(
+        "SELECT type || ' ' || name, coalesce(sql, '') FROM sqlite_master"
+        " WHERE NOT (type = 'table' AND name IN ('sqlite_stat1', 'sqlite_stat4'))"
+    )
+    return dict(rows)
+
+
+def known_definitions(ledger_format: int) -> dict[str, str]:
+    connection = sqlite3.connect(":memory:")
+    try:
+        for statement in statements(0, ledger_format):
+            connection.execute(statement)
+        return definitions(connection)
+    finally:
+        connection.close()
