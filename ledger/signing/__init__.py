@@ -1,0 +1,1 @@
+"""Signing a release's statement, and verifying Sigstore bundles."""

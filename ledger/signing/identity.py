@@ -1,0 +1,75 @@
+"""Getting the OpenID Connect token that says who is signing.
+
+Errors are raised `from None`, since a library's own error may hold the token.
+"""
+
+import os
+import re
+
+from sigstore.models import ClientTrustConfig
+from sigstore.oidc import IdentityError, IdentityToken, Issuer, detect_credential
+
+from ledger.core.errors import LedgerError, UnreachableError
+from ledger.signing.client_calls import cause, within_deadline
+
+# The client's detection also asks a cloud's metadata address, so it runs on known CI alone.
+_DETECTED_CI = ("GITHUB_ACTIONS", "BUILDKITE", "CIRCLECI")
+_GITHUB_REQUEST = ("ACTIONS_ID_TOKEN_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_URL")
+_TOKEN_SHAPE = re.compile(r"[\w=-]+\.[\w=-]+\.[\w=-]*", re.ASCII)
+_REFUSAL = re.compile(r"code=40[0134]\b|could not find")
+
+
+def parse_token(text: str, origin: str) -> IdentityToken:
+    problem = "it is not a JSON Web Token"
+    if _TOKEN_SHAPE.fullmatch(text := text.strip()):
+        try:
+            return IdentityToken(text)
+        except (IdentityError, TypeError) as error:
+            problem = cause(error.__cause__ or error)
+    raise LedgerError(
+        f"the identity token from {origin} cannot be used: {problem}. "
+        "Get a fresh one with the audience 'sigstore'"
+    ) from None
+
+
+def ambient_token() -> IdentityToken | None:
+    """The token of the CI job that this runs in, or None off CI."""
+    if os.environ.get("GITLAB_CI"):
+        # Detection would prefer the identity of the cloud machine under the runner to the job's.
+        if not os.environ.get("SIGSTORE_ID_TOKEN"):
+            raise LedgerError(
+                "this GitLab job has no identity token. Declare SIGSTORE_ID_TOKEN under "
+                "`id_tokens` with `aud: sigstore`, or sign with --key"
+            )
+        return parse_token(os.environ["SIGSTORE_ID_TOKEN"], "SIGSTORE_ID_TOKEN")
+    if not any(map(os.environ.get, _DETECTED_CI)):
+        return None
+    if os.environ.get("GITHUB_ACTIONS") and not all(map(os.environ.get, _GITHUB_REQUEST)):
+        raise LedgerError(
+            "this GitHub Actions job may not request an identity token. Give it the permission "
+            "`id-token: write`, or sign with --key"
+        )
+    try:
+        text = within_deadline(detect_credential)
+    except Exception as error:
+        kind = LedgerError if _REFUSAL.search(str(error)) else UnreachableError
+        raise kind(
+            f"cannot get an identity token from the CI system: {cause(error)}. "
+            "Check the job's permissions and run it again, or give --identity-token"
+        ) from None
+    return None if text is None else parse_token(text, "the CI system")
+
+
+def browser_token(config: ClientTrustConfig) -> IdentityToken:
+    """Have the user log in. The wait for the user has no deadline."""
+    advice = "Try again, or give --identity-token or --key"
+    try:
+        url = config.signing_config.get_oidc_url()
+    except Exception as error:
+        raise LedgerError(f"cannot log in: {cause(error)}. Give --identity-token") from None
+    try:
+        return within_deadline(lambda: Issuer(url)).identity_token()
+    except (IdentityError, EOFError) as error:
+        raise LedgerError(f"the login at {url} failed: {cause(error)}. {advice}") from None
+    except Exception as error:
+        raise UnreachableError(f"cannot log in at {url}: {cause(error)}. {advice}") from None

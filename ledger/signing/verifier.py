@@ -1,0 +1,90 @@
+"""Verifying anyone's Sigstore bundle. The heavy libraries load only when used."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ledger.core.errors import LedgerError
+from ledger.core.model import Release
+from ledger.signing.bundle import read_bundle
+from ledger.signing.statement import Subject
+
+__all__ = ["Subject", "Trust", "Verified", "verify_bundle"]
+
+
+@dataclass(frozen=True)
+class Trust:
+    """Who must have signed: the holder of `key`, or `identity` as vouched for by `issuer`.
+
+    `trusted_root` replaces the public Sigstore root; `offline` uses the cached copy of that root.
+    A key needs neither.
+    """
+
+    key: Path | None = None
+    identity: str | None = None
+    issuer: str | None = None
+    trusted_root: Path | None = None
+    offline: bool = False
+
+    def require(self) -> None:
+        """Raise unless exactly one signer is named in full."""
+        if self.key is not None:
+            if self.identity is not None or self.issuer is not None:
+                raise LedgerError(
+                    "both a key and an identity are named as the signer. "
+                    "Give --key alone, or --identity with --issuer"
+                )
+        # The sigstore client takes an empty issuer to mean any issuer.
+        elif not (self.identity or "").strip() or not (self.issuer or "").strip():
+            raise LedgerError(
+                "a signature proves nothing without an expected signer. "
+                "Give --key PUB, or both --identity and --issuer"
+            )
+
+
+@dataclass(frozen=True)
+class Verified:
+    """What the expected signer signed. No file has been compared with the subjects yet.
+
+    `release` is set only for this tool's own statements, and `lists_artifacts` says whether such
+    a statement has the artifacts among its subjects, besides the two documents.
+    """
+
+    signer: dict[str, str]
+    subjects: tuple[Subject, ...]
+    predicate_type: str | None
+    release: Release | None
+    lists_artifacts: bool
+
+
+def verify_bundle(bundle: bytes, trust: Trust, sha256: str | None = None) -> Verified:
+    """What `bundle` vouches for, or BadSignatureError.
+
+    `sha256` is used only for a message signature that does not name the digest that it signs.
+    """
+    trust.require()
+    if trust.key is not None:
+        from ledger.signing.keyed import verify_with_key
+        from ledger.signing.keys import fingerprint, load_public_key
+
+        key = load_public_key(trust.key)
+        signer = {"key": fingerprint(key)}
+        statement = verify_with_key(read_bundle(bundle, sha256), key)
+    else:
+        from ledger.signing.keyless import verify_keyless
+
+        assert trust.identity and trust.issuer
+        signer = {"identity": trust.identity, "issuer": trust.issuer}
+        statement = verify_keyless(
+            read_bundle(bundle, sha256),
+            trust.identity,
+            trust.issuer,
+            trust.trusted_root,
+            offline=trust.offline,
+        )
+    return Verified(
+        signer=signer,
+        subjects=statement.subjects,
+        predicate_type=statement.predicate_type,
+        release=statement.release,
+        lists_artifacts=statement.lists_artifacts,
+    )
