@@ -55,13 +55,12 @@ def open_members(
     Damage raises `ArchiveError`, here or from a stream. A zip member is verified by reading it to
     its end, a tarball by exhausting this iterator. RECORD is not consulted.
     """
-    files = _tar_files(file) if _require_kind(name) == "tar" else _zip_files(file, wanted)
-    for path, chunks in files:
-        if wanted(path):
-            if problem := _path_problem(path):
-                raise ArchiveError(problem)
-            with as_file(chunks) as stream:
-                yield path, stream
+    find = _tar_files if _require_kind(name) == "tar" else _zip_files
+    for path, chunks in find(file, wanted):
+        if problem := _path_problem(path):
+            raise ArchiveError(problem)
+        with as_file(chunks) as stream:
+            yield path, stream
 
 
 class _Survey:
@@ -119,8 +118,12 @@ def _measure(chunks: Iterable[bytes], algorithms: Iterable[str] = ()) -> Meter:
     return meter
 
 
-def _tar_files(file: IO[bytes]) -> Iterator[tuple[str, Iterator[bytes]]]:
-    return ((entry.path, entry.chunks) for entry in tars.read_entries(file) if entry.type == "file")
+def _tar_files(
+    file: IO[bytes], wanted: Callable[[str], bool]
+) -> Iterator[tuple[str, Iterator[bytes]]]:
+    for entry in tars.read_entries(file):
+        if entry.type == "file" and wanted(entry.path):
+            yield entry.path, entry.chunks
 
 
 def _survey_tar(file: IO[bytes], survey: _Survey) -> None:
@@ -158,12 +161,13 @@ def _zip_files(
         raise ArchiveError(problem)
     seen = set()
     for entry, boundary in directory.spans():
-        if entry.is_folder or entry.is_symlink:
-            continue
-        if entry.path in seen and wanted(entry.path):
+        if entry.is_folder or entry.is_symlink or not wanted(entry.path):
+            data.check_header(entry, boundary)
+        elif entry.path in seen:
             raise ArchiveError(_duplicate(entry.path))
-        seen.add(entry.path)
-        yield entry.path, data.chunks(entry, boundary)
+        else:
+            seen.add(entry.path)
+            yield entry.path, data.chunks(entry, boundary)
 
 
 def _start_problem(directory: Directory, data: ZipData) -> str | None:
@@ -210,6 +214,8 @@ def _check_zip_names(directory: Directory, survey: _Survey, *, is_wheel: bool) -
     for entry in directory.entries:
         if entry.path or not entry.is_folder:
             survey.report(_path_problem(entry.path))
+        if is_wheel and b"\0" in entry.raw_name:
+            survey.report(f"{shown(entry.path)} has a NUL in its name, where installers cut it off")
         # Python 3.12 began to prefer the second name, so installers would disagree.
         if entry.second_path and (is_wheel or escapes(entry.second_path)):
             survey.report(f"{shown(entry.path)} is also named {shown(entry.second_path)}")

@@ -6,7 +6,7 @@ give the same result.
 
 import io
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import IO
@@ -54,12 +54,9 @@ def with_patches(
     """`changes` with line counts and patches. Text that had to be left out says why in `note`."""
     # A note at this stage is about a link, which has no lines.
     sought = [change for change in changes if change.change != "renamed" and not change.note]
-    old_paths = Counter(one.old_path or one.path for one in sought if one.change != "added")
-    new_paths = Counter(one.path for one in sought if one.change != "removed")
-    old_sizes = {one.old_path or one.path: one.old_size for one in sought if one.change != "added"}
-    new_sizes = {one.path: one.new_size for one in sought if one.change != "removed"}
-    old_texts = dict(_read_texts(old, old_sizes, old_paths))
-    new_texts = dict(_read_texts(new, new_sizes, new_paths))
+    in_old = [(one.old_path or one.path, one.old_size) for one in sought if one.change != "added"]
+    in_new = [(one.path, one.new_size) for one in sought if one.change != "removed"]
+    old_texts, new_texts = dict(_read_texts(old, in_old)), dict(_read_texts(new, in_new))
     budget = _Budget(MAX_TOTAL_STEPS, MAX_TOTAL_PATCHES)
 
     def describe(change: MemberChange) -> MemberChange:
@@ -84,9 +81,10 @@ def with_patches(
 
 
 def _read_texts(
-    archive: tuple[IO[bytes], str], sizes: Mapping[str, int | None], uses: Counter[str]
+    archive: tuple[IO[bytes], str], members: Sequence[tuple[str, int | None]]
 ) -> Iterator[tuple[str, _Text]]:
-    """One result for each path of `sizes`, in one pass over the archive."""
+    """One result for each of `members`, which are paths and sizes, in one pass."""
+    sizes, uses = dict(members), Counter(path for path, _ in members)
     waiting = {path for path in sizes if uses[path] == 1}
     for path in sizes.keys() - waiting:
         yield path, _Skipped("lines not compared: the path is in the archive more than once")

@@ -56,6 +56,13 @@ class ZipData:
         except StreamError as error:
             raise ArchiveError(f"{shown(entry.path)} {error}") from error
 
+    def check_header(self, entry: Entry, boundary: int) -> None:
+        """For an entry that is passed over: damage to its name may be why it was not wanted."""
+        try:
+            self._locate(entry, boundary)
+        except StreamError as error:
+            raise ArchiveError(f"{shown(entry.path)} {error}") from error
+
     def hides_data(self, start: int, end: int) -> bool:
         """Whether bytes that belong to no entry matter.
 
@@ -102,7 +109,7 @@ class ZipData:
                 raise StreamError(
                     f"has another {what} in its local header than in the central directory"
                 )
-        start = name_at + name_size + extra_size
+        start: int = name_at + name_size + extra_size
         end = start + entry.stored_size
         if end > boundary:
             raise StreamError("overlaps another entry or the central directory")
