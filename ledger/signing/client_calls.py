@@ -14,6 +14,7 @@ DEADLINE_SECONDS = 120.0
 
 _MAX_CAUSE_LENGTH = 500
 _JSON_WEB_TOKEN = re.compile(r"eyJ[\w-]*\.[\w.-]*")
+_PYDANTIC_FOOTNOTE = re.compile(r"\[type=.*\]\s+For further information visit \S+")
 
 # A logger with no handler writes its warnings to standard error. A program that has set up
 # logging still receives them.
@@ -51,5 +52,5 @@ def cause(error: BaseException) -> str:
     text = _JSON_WEB_TOKEN.sub("[token]", str(error) or type(error).__name__)
     if request_token := os.environ.get("ACTIONS_ID_TOKEN_REQUEST_TOKEN"):
         text = text.replace(request_token, "[token]")
-    line = " ".join(text.split())[:_MAX_CAUSE_LENGTH].rstrip(".")
+    line = " ".join(_PYDANTIC_FOOTNOTE.sub("", text).split())[:_MAX_CAUSE_LENGTH].rstrip(".")
     return "".join(character if character.isprintable() else "?" for character in line)

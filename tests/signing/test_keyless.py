@@ -198,6 +198,7 @@ def test_an_unusable_config_or_root_is_wrong_usage(
     with pytest.raises(LedgerError, match=r"trusted-root\.jsonl is not a usable") as raised:
         verify_bundle(bundle, keyless_trust)
     assert raised.value.code is None
+    assert "pydantic" not in str(raised.value)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
