@@ -1,0 +1,53 @@
+"""`Cargo.lock`, versions 1 to 4.
+
+It names a registry's index, and only that index knows the download URL. So these claims have
+no URL.
+"""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from ledger.core.model import Claim
+from ledger.listings import locks
+from ledger.listings.document import Document
+from ledger.listings.locks import Locked
+
+# Lock files name the default registry by this repository, however it was fetched.
+_DEFAULT_INDEX = "/rust-lang/crates.example-index"
+
+
+class _Package(Struct):
+    name: str
+    version: str
+    source: str | None = None
+    checksum: str | None = None
+
+
+class _Lock(Struct):
+    package: list[_Package]
+    metadata: dict[str, str] = {}
+
+
+def packages(document: Document) -> Iterator[Locked]:
+    """Every dependency. The workspace's own crates have no source, and are not among them."""
+    lock = locks.load(document, _Lock, "Cargo.lock")
+    for package in lock.package:
+        name, version, source = package.name, package.version, package.source
+        checksum = package.checksum
+        if checksum is None:
+            checksum = lock.metadata.get(f"checksum {name} {version} ({source})", "<none>")
+        files: tuple[Claim, ...] = ()
+        if checksum != "<none>":
+            digests = locks.checked_digests(document, {"sha256": checksum})
+            files = (Claim(f"{name}-{version}.crate", None, digests),)
+        if source or files:
+            yield Locked("cargo", name, version, files, _origin(source or ""))
+
+
+def _origin(source: str) -> dict[str, str]:
+    kind, _, url = source.partition("+")
+    if kind == "git":
+        return locks.vcs_qualifier("git", url, url.partition("#")[2])
+    index = locks.public_url(url)
+    return {"repository_url": index} if index and not index.endswith(_DEFAULT_INDEX) else {}

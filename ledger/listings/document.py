@@ -1,0 +1,71 @@
+"""A listing as text, and the errors that point into it."""
+
+from dataclasses import dataclass
+
+from ledger.core.errors import LedgerError
+from ledger.core.model import Claim
+
+MAX_LISTING_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class ParsedListing:
+    format: str
+    claims: list[Claim]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Document:
+    """`filename` is None for standard input. `algorithm` is that of untagged digests, if given."""
+
+    text: str
+    filename: str | None
+    algorithm: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def label(self) -> str:
+        return self.filename or "standard input"
+
+    def lines(self) -> list[str]:
+        return split_lines(self.text)
+
+    def damaged(self, line: int, cause: object) -> LedgerError:
+        return LedgerError(
+            f"{self.label}, line {line}: {cause}. Correct the line, or get the file again"
+        )
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `splitlines`, this leaves form feeds and Unicode separators inside names."""
+    if "\r" not in text:
+        return text.split("\n")
+    return [line.rstrip("\r") for line in text.split("\n" if "\n" in text else "\r")]
+
+
+def decode(data: bytes, filename: str | None, algorithm: str | None = None) -> Document:
+    """The one place where bytes become text."""
+    from charset_normalizer import from_bytes
+
+    label = Document("", filename).label
+    if len(data) > MAX_LISTING_BYTES:
+        raise LedgerError(
+            f"{label} is larger than the limit of {MAX_LISTING_BYTES >> 20} MiB. Split it"
+        )
+    # Digests and file names look like noise to the library's statistics. With an empty sample
+    # it goes by the byte order mark, then by validity, and tries UTF-8 first.
+    match = from_bytes(
+        data,
+        steps=1,
+        chunk_size=0,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise LedgerError(
+            f"{label} is not text in UTF-8, Windows-1252, or UTF-16 with a byte order mark. "
+            "If it is compressed, unpack it; otherwise save it as UTF-8"
+        )
+    guessed = f"{label} is not UTF-8 and was read as Windows-1252: check names with accents"
+    return Document(text, filename, algorithm, (guessed,) if match.encoding == "cp1252" else ())

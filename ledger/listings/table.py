@@ -1,0 +1,162 @@
+"""CSV with a header: our own, PowerShell's `Export-Csv`, and others with like columns."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ledger.core.errors import LedgerError
+from ledger.core.model import AXES, Claim
+from ledger.listings import hints
+from ledger.listings.algorithms import (
+    HEX_LENGTHS,
+    USUAL_BY_LENGTH,
+    DamagedEntryError,
+    known_algorithm,
+    parse_digest,
+    parse_labelled,
+    parse_size,
+    tagged_algorithm,
+)
+from ledger.listings.document import Document, ParsedListing
+from ledger.listings.entries import ROUNDED_SIZE, Entries, pass_over, resembles_file_name
+from ledger.listings.spreadsheet import DELIMITERS, csv_text, read_rows, unguard
+
+_VARIANT = "variant."
+_OTHER_DIGEST = "digest."
+_ROLES = {
+    **dict.fromkeys(("name", "path", "file", "filename", "filepath", "artifact"), "name"),
+    **dict.fromkeys(("size", "bytes", "length", "sizebytes", "filesize"), "size"),
+    **dict.fromkeys(("hash", "digest", "checksum"), "hash"),
+    "algorithm": "algorithm",
+    "measured": "measured",
+    "sizeshown": "size_shown",
+}
+
+
+@dataclass(frozen=True)
+class Header:
+    """`roles` says what each column holds; it is empty for a column that is not read."""
+
+    index: int
+    delimiter: str
+    padded: bool
+    roles: list[str]
+
+
+def _role(title: str) -> str:
+    title = title.strip()
+    if title.lower().startswith(_VARIANT):
+        key = title[len(_VARIANT) :]
+        return _VARIANT + (key.lower() if not title.startswith(_VARIANT) else key)
+    if title.lower().startswith(_OTHER_DIGEST):
+        return title.lower()
+    if algorithm := known_algorithm(title):
+        return _OTHER_DIGEST + algorithm
+    return _ROLES.get(re.sub("[^a-z0-9]", "", title.lower()), "")
+
+
+def find_header(lines: Sequence[str]) -> Header | None:
+    """The first line that titles both a column of names and a column of digests."""
+    for index, line in enumerate(lines):
+        if len(line) > 100_000 or not re.search("(?i)name|path|file|artifact", line):
+            continue
+        for delimiter in filter(line.__contains__, DELIMITERS):
+            titles = next(csv.reader([line.replace("\r", " ")], delimiter=delimiter))
+            roles = list(map(_role, titles))
+            if "name" in roles and any(r == "hash" or r.startswith(_OTHER_DIGEST) for r in roles):
+                return Header(index, delimiter, any(t != t.strip() for t in titles), roles)
+    return None
+
+
+def read(document: Document) -> ParsedListing:
+    lines = document.lines()
+    header = find_header(lines)
+    if header is None:
+        raise LedgerError(
+            f"{document.label} has no CSV header with a name and a digest column. "
+            "Begin it with a row such as name,size,sha256"
+        )
+    pass_over(document, lines[: header.index], "the table below it")
+    entries = Entries(document)
+    assumed: set[str] = set()
+    for number, row in read_rows(document, header.delimiter, header.index + 1, header.padded):
+        filled = [cell for cell in row if cell.strip()]
+        if len(filled) == 1 and (filled[0].startswith("#") or not resembles_file_name(filled[0])):
+            pass_over(document, filled, "this table", number)
+        elif not _is_furniture(row, header):
+            try:
+                entries.add(_parse_row(document, _cells(row, header), assumed))
+            except DamagedEntryError as error:
+                raise document.damaged(number, error) from error
+    notes = [hints.assumption_note(document.label, algorithm) for algorithm in sorted(assumed)]
+    return entries.listing("csv", notes)
+
+
+def _is_furniture(row: list[str], header: Header) -> bool:
+    """A Markdown table's rule, or the header again where two files were joined."""
+    is_rule = not "".join(row).strip("-: ")
+    return is_rule or all(
+        _role(cell) == role for cell, role in zip(row, header.roles, strict=False)
+    )
+
+
+def _cells(row: list[str], header: Header) -> dict[str, str]:
+    """The filled cells by role. Of two columns with one role, the first counts."""
+    width = len(header.roles)
+    if any(header.roles[len(row) :]) or any(cell.strip() for cell in row[width:]):
+        raise DamagedEntryError(f"the row has {len(row)} cells, and the header {width}")
+    cells: dict[str, str] = {}
+    for role, cell in zip(header.roles, row, strict=False):
+        exact = role == "name" or role.startswith(_VARIANT)
+        if header.delimiter == "|":
+            cell = cell.strip("`")
+        if role and (value := unguard(cell) if exact else cell.strip()):
+            cells.setdefault(role, value)
+    return cells
+
+
+def _parse_row(document: Document, cells: dict[str, str], assumed: set[str]) -> Claim:
+    digests, details = {}, {}
+    for role, cell in cells.items():
+        if role.startswith(_OTHER_DIGEST):
+            algorithm = tagged_algorithm(role.removeprefix(_OTHER_DIGEST))
+            digests[algorithm] = parse_digest(algorithm, cell)
+        elif role.startswith(_VARIANT) or role == "size_shown":
+            details[role] = cell
+    if ":" in (digest := cells.get("hash", "")):
+        digests |= parse_labelled(digest, ":")
+    elif digest:
+        tag = cells.get("algorithm") or document.algorithm
+        tag = tag or hints.fitting(hints.algorithm_from_filename(document.filename), len(digest))
+        if not tag:
+            assumed.add(tag := USUAL_BY_LENGTH.get(len(digest), "sha256"))
+        digests[tagged_algorithm(tag)] = parse_digest(tagged_algorithm(tag), digest)
+    # Only our own tables list artifacts that are known by name alone.
+    if not digests and "measured" not in cells:
+        raise DamagedEntryError("the row has no digest")
+    size = cells.get("size")
+    if size and re.fullmatch(ROUNDED_SIZE, size, re.IGNORECASE):
+        details["size_shown"], size = size, None
+    exact_size = parse_size(re.sub("[.,]00?$", "", size)) if size else None
+    return Claim(cells.get("name", ""), exact_size, digests, None, details)
+
+
+def write(claims: Sequence[Claim]) -> str:
+    others = sorted({algorithm for claim in claims for algorithm in claim.digests} - {"sha256"})
+    algorithms = ["sha256", *others]
+    present = {key for claim in claims for key in claim.details}
+    axes = [_VARIANT + axis for axis in AXES]
+    labels = sorted(key for key in present if key.startswith(_VARIANT) and key not in axes)
+    keys = [*(key for key in (*axes, *labels, "size_shown") if key in present), "measured"]
+    titles = [name if name in HEX_LENGTHS else _OTHER_DIGEST + name for name in algorithms]
+    rows = (
+        [
+            claim.name,
+            claim.size,
+            *map(claim.digests.get, algorithms),
+            *map(({"measured": "false"} | claim.details).get, keys),
+        ]
+        for claim in claims
+    )
+    return csv_text(["name", "size", *titles, *keys], rows)
