@@ -10,8 +10,9 @@ from ledger.core.model import matches
 VERSION_MARK = "{version}"
 TOP_FOLDER = "./"
 
+# No `-1` at the end: that is a build tag or a revision, which tells two files apart.
 _ANY_VERSION = (
-    r"(?i)v?\d++(?:[-.!~]?(?:\d++|alpha|beta|rc|pre|post|dev|next|snapshot|a|b))*+"
+    r"(?i)v?\d++(?:[.!]?\d++|[-.~]?(?:alpha|beta|rc|pre|post|dev|next|snapshot|a|b))*+"
     r"(?:\+[0-9a-z.]+)?|[0-9a-f]{7,64}"
 )
 

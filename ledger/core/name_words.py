@@ -11,7 +11,8 @@ from ledger.core.vocabulary import ARCHITECTURES, DISTRIBUTIONS, LIBCS, SYSTEMS,
 
 _SPLIT_WORD = (
     r"(?<![a-z0-9])(x86[-_ ](?:64|32)|(?:aarch|ppcle|s390|arm)_64|arm64[-_]v8a|armeabi[-_]v7a"
-    r"|arm[-_]v?[567]|(?:64|32)[-_ ]bit|apple[-_ ]silicon|amd64(?=v))(?:v[1-4])?(?![a-z0-9]|\.\d)"
+    r"|arm(?:[-_]v|_)[567]|(?:64|32)[-_ ]bit|apple[-_ ]silicon|amd64(?=v))"
+    r"(?:v[1-4])?(?![a-z0-9]|\.\d)"
 )
 # A dotted number stays whole, so that no part of a version is taken for a word.
 _WORD = r"v?\d+(?:\.\d+(?![a-z0-9]*bit))+[a-z0-9]*|[a-z0-9]+"
@@ -60,8 +61,11 @@ def platform_in(text: str, system: str | None = None) -> dict[str, str]:
         after = words[position + 1] if position + 1 < len(words) else ""
         system = found["os"][1] if "os" in found else None
         if named := system_named_by(word):
-            is_runner = after == "latest" or (word != "linux" and word in DISTRIBUTIONS)
-            state("os", named, _RUNNER if is_runner else _STATED)
+            # `teams-for-linux` is a name, and `tool-for-linux-x64` a build.
+            if before != "for" or after in ARCHITECTURES or after in WORD_SIZES:
+                state("os", named, _RUNNER if _is_runner(word, after) else _STATED)
+        elif word == "intel" and _is_job_platform(words, position):
+            state("arch", "x86_64", _RUNNER)
         elif word == "arm" and _arm_is_64_bit(words, position, system):
             state("arch", "aarch64", _RUNNER)
         elif word in ARCHITECTURES and (word != "386" or system):
@@ -84,12 +88,25 @@ def platform_in(text: str, system: str | None = None) -> dict[str, str]:
     return platform
 
 
+def _is_runner(word: str, after: str) -> bool:
+    if word in ("macos", "windows") and re.fullmatch(r"[12]\d|20\d\d", after):
+        return True
+    return after == "latest" or (word != "linux" and word in DISTRIBUTIONS)
+
+
+def _is_job_platform(words: list[str], position: int) -> bool:
+    """Whether this word follows the system in a CI artifact's name: `wheels-linux-intel`."""
+    follows_system = position > 0 and system_named_by(words[position - 1]) is not None
+    return follows_system and not vocabulary.CI_WORDS.isdisjoint(words)
+
+
 def _arm_is_64_bit(words: list[str], position: int, system: str | None) -> bool:
     """`macos-arm`, `arm-64bit` and runners such as `ubuntu-24.04-arm`; never Go's `linux-arm`."""
     if system == "macos" or words[position + 1 : position + 2] in (["64"], ["64bit"]):
         return True
     runner = " ".join(words[max(position - 2, 0) : position])
-    return bool(re.search(r"(ubuntu ?\d\d[. ]04|ubuntu latest|windows (11|latest))$", runner))
+    is_runner = re.search(r"(ubuntu ?\d\d[. ]04|ubuntu latest|windows (11|latest))$", runner)
+    return bool(is_runner) or _is_job_platform(words, position)
 
 
 def _is_everyday_word(words: list[str], position: int) -> bool:

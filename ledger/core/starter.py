@@ -100,7 +100,8 @@ def _blocks(cells: list[Cell]) -> list[_Product]:
     for axes, singles in by_axes.items():
         # The axis that is joined first decides what else can be, so each gets its turn.
         orders = [(*axes[start::-1], *axes[:start:-1]) for start in reversed(range(len(axes)))]
-        blocks += min((_joined(singles, order) for order in orders), key=len)
+        fewest = min((_joined(singles, order) for order in orders), key=len)
+        blocks += fewest
     return sorted(blocks, key=lambda block: ("name" in block, [*map(_values, block.values())]))
 
 

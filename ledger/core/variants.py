@@ -18,7 +18,7 @@ _ARCHIVE = r"\.(?:tar(?:\.[a-z][a-z0-9]*)?|tgz|tbz2?|txz|zip|7z|gem)$"
 _SUFFIX = r"(?:\.tar)?\.(?:7z|(?!x86|x64|i\d86|arm|amd|ppc|win|mac|osx)[a-z][a-z0-9]{0,3})$"
 _VERSION_START = r"[-_ .]v?\d+\.\d"
 _SOURCE_STEM = (
-    r"(.+?)[-_]v?(\d[\d.]*+(?:[-_.]?(?:alpha|beta|rc|pre|post|dev|[abp])\.?\d*+)*+(?:-\d)?"
+    r"(.+?)[-_]v?([0-9a-f]{7,64}|(?:\d+!)?\d[\d.]*+(?:[-_.]?(?:alpha|beta|rc|pre|post|dev|[abp])\.?\d*+)*+(?:-\d)?"
     r"(?:\+[a-z0-9.]+)?)(?:[-_.](?:src|source|orig))?"
 )
 
@@ -37,7 +37,10 @@ _CLUES = frozenset(
         *("cpython", "python", "pypy", "graalpy", "cp", "py", "pp", "cuda", "cu", "silicon"),
     )
     for stem in word.encode().translate(_LETTERS).split()[:1]
+    if len(stem) > 1
 )
+# These leave a single letter, which alone is too common to be a clue.
+_LETTER_AND_DIGITS = re.compile("x86|x64|X86|X64|i[3-6]86|I[3-6]86|s390|S390")
 
 
 def variant_of(name: str) -> dict[str, str]:
@@ -47,7 +50,8 @@ def variant_of(name: str) -> dict[str, str]:
     """
     if name.endswith(".whl") and (fields := wheel_fields(name.rpartition("/")[2])):
         return _wheel_variant(*fields)
-    if _CLUES.isdisjoint(name.encode("ascii", "replace").translate(_LETTERS).split()):
+    runs = name.encode("ascii", "replace").translate(_LETTERS).split()
+    if _CLUES.isdisjoint(runs) and not _LETTER_AND_DIGITS.search(name):
         return {}
     if name.rpartition(".")[2] in vocabulary.SOURCE_SUFFIXES:
         return {}
@@ -91,7 +95,7 @@ def is_sidecar(name: str) -> bool:
 def is_source_archive(file_name: str) -> bool:
     """Whether a name is just `PROJECT-VERSION` and a suffix, whatever words the project has."""
     text = file_name.lower()
-    if text.endswith((".crate", ".src.rpm")):
+    if text.endswith((".crate", ".src.rpm")) or ".debian.tar." in text:
         return True
     archive = re.search(_ARCHIVE, text)
     found = archive and re.fullmatch(_SOURCE_STEM, text[: archive.start()])
@@ -99,22 +103,31 @@ def is_source_archive(file_name: str) -> bool:
         return False
     project, version = found.groups()
     public, _, local = version.partition("+")
-    if re.search(_VERSION_START, project) or "os" in platform_in(local):
-        return False
-    words = words_of(project)
-    if {"wheels", "wheelhouse"} & set(words[:1]) and platform_in(project):
+    if re.search(_VERSION_START, project) or platform_in(local):
         return False
     if "." not in public or re.fullmatch(r"\d\d\.(04|10)", public):
         # The number may belong to the platform: `linux-64`, `macos-14`, `ubuntu-24.04`.
-        return not _stated_in(f"{project}-{version}", is_file=True)
-    platform = platform_in(project)
-    if archive[0] == ".tar.gz" and words[-1:] == ["win32"]:
+        is_build = "arch" in platform_in(f"{project}-{public}") or python_in(project)
+        return not is_build and not _ends_in_system(words_of(project))
+    if archive[0] == ".tar.gz":
+        # These end the names of Python projects more often than those of builds.
+        project = re.sub(r"^([a-z0-9]+)[-_](?:win32|x86)$", r"\1", project)
+    elif cuda_in(local):
+        return False
+    return not _names_a_build(project, is_zip=archive[0] in (".zip", ".7z"))
+
+
+def _names_a_build(project: str, *, is_zip: bool) -> bool:
+    """Whether what precedes an archive's version is a name and a platform, not a name alone."""
+    words, platform = words_of(project), platform_in(project)
+    if len(words) < 2 or not platform:
+        return False
+    if words[0] in ("wheels", "wheelhouse") or {"os", "arch"} <= platform.keys():
         return True
     if "arch" in platform:
-        last_is_arch = words[-1] in vocabulary.ARCHITECTURES.keys() - vocabulary.AMBIGUOUS
-        return "os" not in platform and not (last_is_arch and len(words) > 1)
-    # Sources come as tar files; `tool-windows-1.0.zip` is a build.
-    return not (archive[0] in (".zip", ".7z") and len(words) > 1 and _ends_in_system(words))
+        return words[-1] in vocabulary.ARCHITECTURES and words[-1] not in vocabulary.AMBIGUOUS
+    # Sources come as tar files: `util-linux-2.39.tar.xz`, but `tool-windows-1.0.zip`.
+    return is_zip and _ends_in_system(words)
 
 
 def _wheel_variant(project: str, version: str, tags: str, label: str | None) -> dict[str, str]:
@@ -181,14 +194,13 @@ def _stated_in(text: str, *, is_file: bool, system: str | None = None) -> dict[s
     python = python_in(text) or bare_python_in(text, is_file=is_file)
     version = re.search(_VERSION_START, text)
     rest = text
-    if version and not (python and not is_file):
+    if version and (is_file or not python):
         project = text[: version.start()]
         words = words_of(project)
         names_platform = (
             "arch" in platform_in(project)
             or (_ends_in_system(words) and not system)
             or not vocabulary.CI_WORDS.isdisjoint(words)
-            or words[-1:] == ["musl"] != words
         )
         # Otherwise its words are the project's name: `teams-for-linux-2.6`, `android-studio-4.2`.
         rest = text if names_platform else text[version.start() :]

@@ -90,7 +90,7 @@ SYSTEM_PACKAGES = frozenset({"deb", "udeb", "ddeb", "rpm"})
 # `linux.py` is about Linux, and no build for it.
 SOURCE_SUFFIXES = frozenset(
     {"crate", "py", "pyc", "pyi", "c", "h", "cc", "cpp", "hpp", "cu", "cuh", "rs", "go"}
-    | {"patch", "diff", "ebuild", "md", "rst", "html"}
+    | {"patch", "diff", "ebuild", "md", "rst", "html", "pdf"}
 )
 # Files that accompany an artifact under its name, and must never stand in for it.
 SIDECAR_SUFFIXES = (
