@@ -10,6 +10,8 @@ from ledger.core.model import Release
 from ledger.core.variants import is_source_archive, variant_of
 from ledger.core.wheel_names import wheel_fields
 
+# Each place where a version may stand costs one reading of the whole name.
+_MAX_CANDIDATES = 8
 _PROJECT = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
 _CRATE = r"([A-Za-z0-9_-]+?)-(\d+\.\d+\.\d+(?:[-+][A-Za-z0-9.+-]+)?)\.crate"
 
@@ -115,7 +117,7 @@ def _version_span(part: str, version: str) -> tuple[int, int] | None:
             if same_version(spelt, version):
                 return start, start + len(spelt)
         return None
-    spans = [found.span() for found in _spellings(version).finditer(part)]
+    spans = [found.span() for found in _spellings(version).finditer(part)][:_MAX_CANDIDATES]
     # A short version may also be a tag's number: the 3.12 of `python-3.12`, the 64 of `linux-64`.
     if spans and (len(spans) > 1 or version.count(".") < 2):
         variant = variant_of(part)

@@ -1,5 +1,6 @@
 """Telling a slip of the hand in an axis or its value from a label of the user's own."""
 
+import unicodedata
 from collections.abc import Iterable
 
 from ledger.core.model import AXES
@@ -27,7 +28,8 @@ def intended_key(key: str) -> str | None:
 
 def intended_value(axis: str, value: str) -> str | None:
     """The ledger's spelling of `value`, where that is another; None if it is right or unknown."""
-    canonical = canonical_value(axis, value.strip())
+    plain = unicodedata.normalize("NFKC", value).strip()
+    canonical = canonical_value(axis, plain if axis in AXES else value.strip())
     known = sorted(set(WORDS.get(axis, {}).values()))
     if canonical == value and known and value not in known:
         slip = _one_slip_from(value.lower(), known)

@@ -98,6 +98,7 @@ def test_a_plausible_label_is_accepted(load, label):
         (LINUX + 'ignore = "*.txt"', "Move it up"),
         (BLOCK + 'arch = "amd64"', 'arch is "amd64".* Did you mean "x86_64"'),
         (BLOCK + 'os = "windwos"', 'Did you mean "windows"'),
+        (BLOCK + 'arch = "\uff41\uff52\uff4d"', 'Did you mean "arm"'),
         (BLOCK + 'python = "cp312"', 'Did you mean "3.12"'),
         (BLOCK + 'python = ">=3.12"', "values match exactly"),
         (BLOCK + 'name = "a-{verison}"', "Did you mean version"),
