@@ -1,0 +1,151 @@
+"""`crate:NAME@VERSION`: one crate in a sparse Cargo index."""
+
+import os
+import re
+from functools import partial
+from urllib.parse import quote
+
+from msgspec import Struct, field
+
+from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.model import Claim, Release
+from ledger.sources.indexes import public_index, same_index
+from ledger.sources.listed import ListedSource, by_name, no_such_version
+from ledger.sources.logins import credential_in, token_in
+from ledger.sources.protocol import Indexes, Listing, Offer
+from ledger.sources.replies import (
+    MIB,
+    checked_digests,
+    decode,
+    malformed,
+    refused_at,
+    resolve_link,
+)
+from ledger.transfer.client import Http
+from ledger.transfer.request import Credential, FixedCredential, Reply, Request, origin_of
+
+DEFAULT_CRATE_INDEX = "https://index.crates.example/"
+MAX_CRATE_PAGE = 64 * MIB
+
+_SPEC = re.compile(r"(\w[\w-]*)@(\d[\w.+-]*)", re.ASCII)
+
+
+class _Config(Struct):
+    dl: str
+    auth_required: bool = field(name="auth-required", default=False)
+
+
+class _Entry(Struct):
+    name: str
+    vers: str
+    cksum: str
+    yanked: bool | None = False
+
+
+def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
+    parts = _SPEC.fullmatch(text)
+    if not parts:
+        raise LedgerError("a crate is written crate:NAME@VERSION, as in crate:demo@1.2.0")
+    named = indexes.crates or DEFAULT_CRATE_INDEX
+    base = public_index(named, "--crate-index")
+    login = credential_in(named.removeprefix("sparse+")) or _token_for(base)
+    fetch = partial(_list, http, parts[1], parts[2], base, login)
+    return ListedSource(f"crate:{text}", fetch, None if base == DEFAULT_CRATE_INDEX else base)
+
+
+def _token_for(base: str) -> Credential | None:
+    """The token that Cargo would use. `CARGO_REGISTRY_TOKEN` can publish to the default index."""
+    variables = [
+        name.removesuffix("INDEX") + "TOKEN"
+        for name, value in sorted(os.environ.items())
+        if re.fullmatch(r"CARGO_REGISTRIES_\w+_INDEX", name) and same_index(base, value)
+    ]
+    if base == DEFAULT_CRATE_INDEX:
+        variables.append("CARGO_REGISTRY_TOKEN")
+    token = token_in(*variables)
+    return FixedCredential(origin_of(base), token) if token else None
+
+
+def _list(http: Http, name: str, version: str, base: str, login: Credential | None) -> Listing:
+    explain = partial(_explain, base)
+    # The default index is open to all, and is not shown a token unless it asks for one.
+    first_login = None if base == DEFAULT_CRATE_INDEX else login
+    config = _config(http, base, first_login)
+    login = login if config.auth_required else first_login
+
+    what = f"the entry of {name} at {base}"
+    url = base + f"{_prefix(name)}/{name}".lower()
+    try:
+        body = http.get(Request(url, {}, login, explain), MAX_CRATE_PAGE).body
+    except NotThereError as error:
+        raise NotThereError(
+            f"{base} has no crate {name}. Check the name, or name another index with --crate-index"
+        ) from error
+    entries = [decode(line, _Entry, what) for line in body.splitlines() if line.strip()]
+    if not entries or any(entry.name.lower() != name.lower() for entry in entries):
+        raise malformed(what, "it is empty, or describes another crate")
+    # An index holds a version once, whatever build metadata follows its "+".
+    found = [entry for entry in entries if entry.vers == version] or [
+        entry for entry in entries if entry.vers.partition("+")[0] == version
+    ]
+    if not found:
+        raise no_such_version(base, name, version, (entry.vers for entry in entries))
+
+    def offer(entry: _Entry) -> Offer:
+        claim = Claim(
+            f"{entry.name}-{entry.vers}.crate",
+            digests=checked_digests({"sha256": entry.cksum}, what),
+            details={"yanked": "yes"} if entry.yanked else {},
+        )
+        link = resolve_link(base, _download_url(config.dl, entry), f"{base}config.json")
+        own_login = login if origin_of(link) == origin_of(base) else None
+        return Offer(claim, Request(link, credential=own_login, explain=explain))
+
+    return Listing(
+        by_name(map(offer, found), what),
+        Release(name, found[0].vers),
+        notes=tuple(f"the index has yanked {name} {entry.vers}" for entry in found if entry.yanked),
+    )
+
+
+def _config(http: Http, base: str, login: Credential | None) -> _Config:
+    url = f"{base}config.json"
+    try:
+        reply = http.get(Request(url, {}, login, partial(_explain, base)), MIB)
+    except NotThereError as error:
+        raise UnreachableError(
+            f"{base} has no config.json, so it is no sparse Cargo index. Check --crate-index"
+        ) from error
+    return decode(reply.body, _Config, url)
+
+
+def _prefix(name: str) -> str:
+    if len(name) <= 3:
+        return f"3/{name[0]}" if len(name) == 3 else str(len(name))
+    return f"{name[:2]}/{name[2:4]}"
+
+
+def _download_url(template: str, entry: _Entry) -> str:
+    values = {
+        "{crate}": entry.name,
+        "{version}": entry.vers,
+        "{prefix}": _prefix(entry.name),
+        "{lowerprefix}": _prefix(entry.name).lower(),
+        "{sha256-checksum}": entry.cksum,
+    }
+    if not any(marker in template for marker in values):
+        template = template.rstrip("/") + "/{crate}/{version}/download"
+    for marker, value in values.items():
+        template = template.replace(marker, quote(value, safe="/+"))
+    return template
+
+
+def _explain(base: str, reply: Reply) -> LedgerError | None:
+    if reply.status == 451:
+        return NotThereError(f"{base} withholds this crate for legal reasons. Ask its operators")
+    if refused_at(reply, origin_of(base)):
+        return UnreachableError(
+            f"{base} refused access (HTTP {reply.status}). Set CARGO_REGISTRIES_NAME_INDEX to it "
+            "and CARGO_REGISTRIES_NAME_TOKEN to a valid token, with any NAME"
+        )
+    return None

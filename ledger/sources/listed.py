@@ -1,0 +1,66 @@
+"""What the sources that can be listed have in common."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+
+from packaging.version import Version
+
+from ledger.core.digests import Comparison, compare
+from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.model import storable
+from ledger.core.naming import parse_version
+from ledger.sources.protocol import Listing, Offer
+
+
+class ListedSource:
+    """A source that serves exactly what its latest listing names."""
+
+    def __init__(self, spec: str, fetch: Callable[[], Listing], index: str | None = None) -> None:
+        self.spec = spec
+        self.index = index
+        self.label = f"{spec} at {index}" if index else spec
+        self._fetch = fetch
+        self._offers: Mapping[str, Offer] = {}
+
+    def list(self) -> Listing:
+        listing = self._fetch()
+        self._offers = listing.offers
+        return listing
+
+    def locate(self, name: str) -> Offer | None:
+        return self._offers.get(name)
+
+
+def by_name(offers: Iterable[Offer], what: str) -> dict[str, Offer]:
+    """The offers, sorted by name. A name may repeat only for what may be the same bytes."""
+    named: dict[str, Offer] = {}
+    for offer in offers:
+        name = offer.claim.name
+        try:
+            storable(name, "the name")
+        except LedgerError as error:
+            raise UnreachableError(f"{what} is malformed: {error}") from error
+        if not name:
+            raise UnreachableError(f"{what} is malformed: a file has no name. Tell its operator")
+        earlier = named.setdefault(name, offer)
+        if compare(earlier.claim, offer.claim) is Comparison.DIFFER:
+            raise UnreachableError(
+                f"{what} names {name} twice, with different contents. Remove one of them"
+            )
+        if len(offer.claim.digests) > len(earlier.claim.digests):
+            named[name] = offer
+    return dict(sorted(named.items()))
+
+
+def no_such_version(index: str, project: str, wanted: str, known: Iterable[str]) -> NotThereError:
+    """The error for a version that an index lacks, naming its neighbours there."""
+    ordered = sorted({*known, wanted}, key=_version_order)
+    place = ordered.index(wanted)
+    nearest = ordered[max(place - 3, 0) : place] + ordered[place + 1 : place + 3]
+    hint = f"The nearest are {', '.join(nearest)}" if nearest else "It lists no version at all"
+    return NotThereError(f"{index} has no version {wanted} of {project}. {hint}")
+
+
+def _version_order(text: str) -> tuple[Version, str]:
+    # Not every version of a crate is a Python version, but its numbers are.
+    return parse_version(text) or parse_version(re.split("[-+]", text)[0]) or Version("0"), text

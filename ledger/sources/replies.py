@@ -1,0 +1,81 @@
+"""Reading what a host says. Whatever is malformed is unreachable, never absent."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, TypeVar
+from urllib.parse import urljoin, urlsplit
+
+import msgspec
+
+from ledger.core.digests import Meter
+from ledger.core.errors import LedgerError, UnreachableError
+from ledger.transfer.request import Reply, origin_of, public_url
+
+MIB = 2**20
+
+Size = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+_Shape = TypeVar("_Shape")
+
+
+def malformed(what: str, cause: object) -> UnreachableError:
+    return UnreachableError(f"{what} is malformed: {cause}. Check the address, or try again later")
+
+
+def decode(body: bytes, shape: type[_Shape], what: str) -> _Shape:
+    """JSON of a given shape. Fields that the shape does not name are ignored."""
+    try:
+        return msgspec.json.decode(body, type=shape)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise malformed(what, error) from error
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def checked_digests(stated: Mapping[str, str], what: str) -> dict[str, str]:
+    """Digests by algorithm, in lower case. One that cannot be a digest fails the listing."""
+    digests = {algorithm.lower(): value.lower() for algorithm, value in stated.items()}
+    for algorithm, value in digests.items():
+        well_formed = re.fullmatch(r"[a-z0-9_+.-]{1,40}:[0-9a-f]{1,256}", f"{algorithm}:{value}")
+        if not well_formed or _hex_length(algorithm) not in (None, len(value)):
+            raise malformed(what, f"{f'{algorithm}:{value}'[:150]!a} is not a digest")
+    return digests
+
+
+def prefixed_digest(text: str | None, what: str) -> dict[str, str]:
+    """The digest in `ALGORITHM:HEX`; none if the host states none."""
+    if not text:
+        return {}
+    algorithm, _, value = text.partition(":")
+    return checked_digests({algorithm: value}, what)
+
+
+def resolve_link(page_url: str, link: str, what: str) -> str:
+    """Where a link on a page leads. It must stay on HTTP, and on HTTPS if the page is."""
+    try:
+        url = urljoin(page_url, link)
+        origin_of(url)
+    except (ValueError, LedgerError) as error:
+        raise malformed(what, "a link is not a URL") from error
+    target = urlsplit(url)
+    if target.scheme not in ("http", "https") or not target.hostname:
+        raise malformed(what, "a link is not an http(s) URL")
+    if target.scheme == "http" and urlsplit(page_url).scheme == "https":
+        raise UnreachableError(
+            f"{what} came over HTTPS, yet links to {public_url(url)}, which is plain HTTP. "
+            "Have the host link to HTTPS"
+        )
+    return url
+
+
+def refused_at(reply: Reply, origin: str) -> bool:
+    """Whether `origin` itself, and not a host that it redirected to, wants other credentials."""
+    return reply.status in (401, 403) and origin_of(reply.url) == origin
+
+
+@cache
+def _hex_length(algorithm: str) -> int | None:
+    example = Meter([algorithm]).digests.get(algorithm)
+    return len(example) if example else None
