@@ -1,0 +1,55 @@
+import pytest
+
+from ledger.core.errors import LedgerError
+from ledger.sources.hosted import open_hosted
+from ledger.sources.protocol import Indexes
+from ledger.transfer.client import Http
+from tests.support.github import GitHub
+
+
+@pytest.fixture
+def notices():
+    return []
+
+
+@pytest.fixture
+def http(notices):
+    with Http(timeout=5.0, notify=notices.append) as client:
+        yield client
+
+
+@pytest.fixture
+def hosted(http):
+    """`hosted(spec, python=URL)` opens a source."""
+    return lambda spec, **indexes: open_hosted(spec, http, Indexes(**indexes))
+
+
+@pytest.fixture
+def fetch(http):
+    """The reply at an offer's address."""
+
+    def get(offer):
+        if isinstance(offer.address, LedgerError):
+            raise offer.address
+        return http.get(offer.address, 2**24)
+
+    return get
+
+
+@pytest.fixture
+def github(monkeypatch):
+    with GitHub() as simulator:
+        for name, value in simulator.environment.items():
+            monkeypatch.setenv(name, value)
+        yield simulator
+
+
+@pytest.fixture
+def netrc(tmp_path, monkeypatch):
+    """`netrc(user, password)` stores a login for loopback."""
+
+    def store(user, password):
+        (tmp_path / "netrc").write_text(f"machine 127.0.0.1 login {user} password {password}\n")
+        monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+
+    return store
