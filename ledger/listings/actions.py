@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from ledger.core.model import Claim
 from ledger.listings.algorithms import DamagedEntryError, parse_labelled, resembles_digest
 from ledger.listings.document import Document, ParsedListing
-from ledger.listings.entries import ROUNDED_SIZE, Entries, summarise
+from ledger.listings.entries import ROUNDED_SIZE, Entries
 
 HEADING = r"(?i)^[ \t|]*+(?:Produced during runtime[ \t|]*+$|Name[\s|]{1,20}Size[\s|]{1,20}Digest)"
 SIGNATURE = rf"(?i)(?<![\d.,]){ROUNDED_SIZE}[\s|]{{1,20}}sha256:"
 
 _SIZE = re.compile(ROUNDED_SIZE, re.IGNORECASE)
-_TITLES = {"name", "size", "digest"}
+_TITLES = re.compile(r"(?i)Produced during runtime|(?:Name|Size|Digest|[\s:-])+")
 # Where a copy has spaces in place of tabs, the cells after the name are told by their shape.
 _TAIL = re.compile(rf"(?i) (?:(Expired) ++)?({ROUNDED_SIZE})(?: ++(Expired))?(?: ++(sha\S++))?$")
 
@@ -53,8 +53,7 @@ def read(document: Document) -> ParsedListing:
                 name, expired = "", False
         except DamagedEntryError as error:
             raise document.damaged(number, error) from error
-    bare = [claim.name for claim in entries.claims if not claim.digests]
-    return entries.listing("actions", summarise(document, bare, "artifact", "without a digest"))
+    return entries.listing("actions", entries.digestless_notes())
 
 
 def _is_digest(cell: str) -> bool:
@@ -84,11 +83,11 @@ def _cells(document: Document) -> Iterator[tuple[int, str]]:
     in_heading = True
     for number, line in enumerate(text[start:].split("\n"), text.count("\n", 0, start) + 1):
         for cell in filter(None, map(str.strip, re.split(r"[|\t]", line))):
-            if in_heading and set(cell.lower().split()) <= _TITLES:
+            if in_heading and _TITLES.fullmatch(cell):
                 continue
             tail = _TAIL.search(cell) if len(cell) < 1000 else None
             parts = [cell[: tail.start()].strip(), *tail.groups()] if tail else [cell]
-            if len(parts) == 1 and " sha256:" in cell.lower():
+            if not tail and (" sha256:" in cell.lower() or cell.endswith(" Expired")):
                 parts = cell.rsplit(None, 1)
             for part in filter(None, parts):
                 in_heading = in_heading and not _SIZE.fullmatch(part)

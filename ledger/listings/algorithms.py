@@ -97,10 +97,11 @@ def parse_labelled(text: str, separator: str) -> dict[str, str]:
 
 
 def parse_size(text: str) -> int:
-    # Eighteen digits always fit the integers of SQLite.
-    if not re.fullmatch("[0-9]{1,18}", text):
+    # Eighteen digits always fit SQLite. Spreadsheets add the `.0`; `1.000` might be a thousand.
+    whole = re.fullmatch("([0-9]{1,18})(?:[.,]00?)?", text)
+    if not whole:
         raise DamagedEntryError(f"the size {text[:40]!r} is not a whole number of bytes")
-    return int(text)
+    return int(whole[1])
 
 
 def resembles_digest(word: str) -> bool:

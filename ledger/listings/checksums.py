@@ -19,9 +19,9 @@ from ledger.listings.entries import Entries, resembles_entry, resembles_file_nam
 SIGNATURE = r"^[ \t]*+\\?(?:[0-9a-fA-F]{32,128}(?:[ \t]|$)|[\w/-]{2,20} ?\(.{1,9000}\) ?= ?\S{24})"
 
 _SIZE_COMMENT = re.compile(r"# (.+): ([0-9]+) (?i:bytes)")
-_DEBIAN_LINE = re.compile(r" ([0-9a-f]{32,128}) ++([0-9]++) (\S++)")
+_DEBIAN_LINE = re.compile(r" ([0-9a-fA-F]{32,128}) ++([0-9]++) (\S++)\s*+")
 # A stray space after 32 or 40 digits would otherwise make an MD5 or SHA-1 with an odd name.
-_SPLIT_DIGEST = re.compile(r"[0-9a-fA-F]{8,}+(?: [ *]|$)")
+_DIGEST_TAIL = re.compile(r"[0-9a-fA-F]{8,}+(?= |$)")
 _SHORT_DIGEST = re.compile(r"(?i)(?=[0-9]*+[a-f])(?=[a-f]*+[0-9])[0-9a-f]{6,}+( [ *]\S|$)")
 _DIGEST_LAST = re.compile(r"(?:(.*[^\s:=])[\s:=]{1,200}+)?([0-9A-Za-z]{16,}+)")
 _DIGEST_WORDS = ("checksum", "digest", "hash", "(stdin)")
@@ -86,7 +86,7 @@ class _Reader:
             escaped, digest, name = entry.groups()
             algorithm = algorithms.get(len(digest))
             # Nearly every line of a large file is of this kind.
-            usual = name.isprintable() and " " not in name and name != "-"
+            usual = name.isprintable() and " " not in name and name not in ("", "-")
             if algorithm and usual and not escaped and not self.in_table:
                 add(Claim(name, None, {algorithm: digest.lower()}))
                 self.name_above = None
@@ -96,14 +96,15 @@ class _Reader:
     def _gnu_line(self, entry: re.Match[str]) -> None:
         escaped, digest, name = entry.groups()
         size = None
+        tail = _DIGEST_TAIL.match(name) if entry.start(3) == entry.end(2) + 1 else None
+        if tail and len(digest + tail[0]) in USUAL_BY_LENGTH and len(digest) < 64:
+            raise DamagedEntryError("the digest has a space in it")
         if escaped:
             name = gnu.unescape(name)
         elif self.in_table:
             name = windows.whole_path(name)
         elif debian := _DEBIAN_LINE.fullmatch(entry.string):
             size, name = parse_size(debian[2]), debian[3]
-        elif entry.start(3) == entry.end(2) + 1 and _SPLIT_DIGEST.match(name) and " " in name:
-            raise DamagedEntryError("the digest has a space in it")
         elif self.padded or not name.strip():
             name = name.strip()
         elif name != name.strip():

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ledger.core.digests import Comparison, compare
 from ledger.core.errors import LedgerError
 from ledger.core.model import MAX_NAME_LENGTH, Claim, plural, storable
-from ledger.listings.algorithms import DamagedEntryError, resembles_digest
+from ledger.listings.algorithms import DamagedEntryError, known_algorithm, resembles_digest
 from ledger.listings.document import Document, ParsedListing
 
 ROUNDED_SIZE = r"\d[\d.,]{0,20}[ \xa0]?(?:[KMGT]i?B|Bytes?|B)"
@@ -21,6 +21,14 @@ def resembles_file_name(word: str) -> bool:
     return _FILE_NAME.search(word[-14:]) is not None and "://" not in word and "@" not in word
 
 
+def is_remark(cell: str) -> bool:
+    """Whether a cell that stands alone in a table is prose, and not a name that lost its row."""
+    cell = cell.strip()
+    if cell.startswith("#") or not any(map(str.isalnum, cell)):
+        return True
+    return " " in cell and not resembles_file_name(cell)
+
+
 def resembles_entry(line: str) -> bool:
     """Whether a line that a reader did not understand is too like an entry to be prose.
 
@@ -31,7 +39,9 @@ def resembles_entry(line: str) -> bool:
     words = re.findall(r"[^\s|,;:=*`\"'()\\]+", line[:10_000])
     if not words:
         return False
-    if resembles_digest(words[0]):
+    if resembles_digest(words[0]) or (
+        known_algorithm(words[0]) and any(map(resembles_digest, words[1:2]))
+    ):
         return True
     tagged = _TAGGED_DIGEST.search(line) is not None and "@sha256:" not in line
     named = any(map(resembles_file_name, words)) and any(map(resembles_digest, words))
@@ -102,6 +112,10 @@ class Entries:
         if len(rivals) < _MAX_RIVALS:
             rivals.append(len(self.claims))
         return False
+
+    def digestless_notes(self) -> list[str]:
+        names = [claim.name for claim in self.claims if not claim.digests]
+        return summarise(self.document, names, "artifact", "imported without a digest")
 
     def listing(self, format: str, notes: Iterable[str] = ()) -> ParsedListing:
         return ParsedListing(format, self.claims, (*self.document.notes, *notes))

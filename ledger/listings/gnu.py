@@ -11,7 +11,7 @@ from ledger.core.model import Claim
 from ledger.listings.algorithms import DamagedEntryError
 from ledger.listings.required import required_digest
 
-LINE = re.compile(r"[ \t\ufeff]*+(\\?)([0-9a-fA-F]{32,}+)(?: [ *]|[ \t\xa0]++\*?)(.+)")
+LINE = re.compile(r"[ \t\ufeff]*+(\\?)([0-9a-fA-F]{32,}+)(?: [ *]|[ \t\xa0]++\*?)(.*)")
 
 _UNESCAPED = {"\\": "\\", "n": "\n", "r": "\r"}
 _ESCAPED = str.maketrans({plain: "\\" + letter for letter, plain in _UNESCAPED.items()})

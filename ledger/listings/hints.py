@@ -13,9 +13,13 @@ _ALGORITHM_IN_NAME = re.compile(
 _FILLER = re.compile(r"(?i)\b(?:(?:check)?sums?|hash(?:es)?|digests?|files?|release|begin)\b")
 
 
+def _plain_name(filename: str | None) -> str:
+    return _WRAPPING.sub("", (filename or "")[-255:])
+
+
 def algorithm_from_filename(filename: str | None) -> str | None:
     """As in `B2SUMS`, `demo-1.0-sha512sums.txt` and `demo.tar.gz.sha3-256`."""
-    name = _WRAPPING.sub("", (filename or "")[-255:])
+    name = re.sub(r"(?i)shasums?(\d+)", r"sha\1sums", _plain_name(filename))
     for found in reversed(list(_ALGORITHM_IN_NAME.finditer(name))):
         prerelease = found[1].lower() in ("b2", "b3") and not re.search(
             r"(?i)b[23]sum|\D\.b[23]$", name
@@ -41,7 +45,7 @@ def fitting(algorithm: str | None, length: int) -> str | None:
 
 def sidecar_subject(filename: str | None) -> str | None:
     """The file that a sidecar is about: `demo.zip` for `demo.zip.sha256`."""
-    stem, _, suffix = _WRAPPING.sub("", (filename or "")[-255:]).rpartition(".")
+    stem, _, suffix = _plain_name(filename).rpartition(".")
     if known_algorithm(suffix) or (suffix.lower() in _GENERIC_SUFFIXES and "." in stem):
         return stem or None
     return None

@@ -6,12 +6,15 @@ from ledger.listings import actions, checksums, gentoo, record, table
 from ledger.listings.document import split_lines
 
 _SAMPLE_LENGTH = 2**19
-_LOCK_SIGNATURE = r"^[ \t]*+(?:\[\[(?:packages?|distribution)\]\]|lock-version *+=)"
+_LOCK_SIGNATURE = (
+    r"^[ \t]*+(?:\[\[(?:packages?|distribution)\]\] *+(?:#|$)|lock-version *+= *+['\"])"
+)
+# On one line the first wins. A RECORD row begins with a name, which may look like anything.
 _SIGNATURES = {
+    "record": record.SIGNATURE,
     "sha256sums": checksums.SIGNATURE,
     "gentoo": gentoo.SIGNATURE,
     "lock": _LOCK_SIGNATURE,
-    "record": record.SIGNATURE,
     "actions": actions.SIGNATURE,
 }
 

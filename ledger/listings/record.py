@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from ledger.core.model import Claim
 from ledger.listings.algorithms import DamagedEntryError, parse_labelled, parse_size
 from ledger.listings.document import Document, ParsedListing
-from ledger.listings.entries import Entries, pass_over, resembles_file_name, summarise
+from ledger.listings.entries import Entries, is_remark, pass_over, summarise
 from ledger.listings.required import required_digest, required_size
 from ledger.listings.spreadsheet import DELIMITERS, plain_csv, read_rows
 
-SIGNATURE = rf'([{DELIMITERS}])( ?)"?(?i:sha|md5|blake)\w{{0,6}}=[\w+/=-]{{20,130}}"? ?\1 ?"?\d*+"?'
-SIGNATURE += rf"[{DELIMITERS} ]*+$"
+SIGNATURE = (
+    rf'([{DELIMITERS}])( ?)"?(?i:sha|md5|blake)\w{{0,6}}=[\w+/=-]{{20,130}}"? ?\1'
+    rf'[\d."{DELIMITERS} ]*+$'
+)
 
 
 def read(document: Document) -> ParsedListing:
@@ -31,9 +33,11 @@ def read(document: Document) -> ParsedListing:
                     raise DamagedEntryError(f"expected path, digest and size, not {len(row)} cells")
                 digests = parse_labelled(digest, "=")
                 entries.add(Claim(name, parse_size(size) if size else None, digests))
-            elif len(row) == 3 and not digest and not size and not _is_prose(name):
+            elif is_remark(name) or not (entries.claims or len(row) == 3):
+                pass_over(document, [" ".join(row)], "a RECORD", number)
+            elif len(row) == 3 and not digest and not size:
                 unhashed.append(name)
-            elif not _is_prose(name) and (size.isdigit() or (entries.claims and len(row) < 3)):
+            elif size.isdigit() or " " not in digest:
                 raise DamagedEntryError(f"the row of {name[:200]} has no digest")
             else:
                 pass_over(document, [" ".join(row)], "a RECORD", number)
@@ -43,11 +47,6 @@ def read(document: Document) -> ParsedListing:
     unhashed = [name for name in unhashed if not name.endswith("RECORD")]
     notes = summarise(document, unhashed, "file", "without a digest left out")
     return entries.listing("record", notes)
-
-
-def _is_prose(cell: str) -> bool:
-    is_path = resembles_file_name(cell) or ("/" in cell and " " not in cell)
-    return cell.startswith("#") or not is_path or "sha256=" in cell
 
 
 def write(claims: Sequence[Claim]) -> str:

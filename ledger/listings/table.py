@@ -19,7 +19,7 @@ from ledger.listings.algorithms import (
     tagged_algorithm,
 )
 from ledger.listings.document import Document, ParsedListing
-from ledger.listings.entries import ROUNDED_SIZE, Entries, pass_over, resembles_file_name
+from ledger.listings.entries import ROUNDED_SIZE, Entries, is_remark, pass_over
 from ledger.listings.spreadsheet import DELIMITERS, csv_text, read_rows, unguard
 
 _VARIANT = "variant."
@@ -82,7 +82,7 @@ def read(document: Document) -> ParsedListing:
     assumed: set[str] = set()
     for number, row in read_rows(document, header.delimiter, header.index + 1, header.padded):
         filled = [cell for cell in row if cell.strip()]
-        if len(filled) == 1 and (filled[0].startswith("#") or not resembles_file_name(filled[0])):
+        if len(filled) == 1 and is_remark(filled[0]):
             pass_over(document, filled, "this table", number)
         elif not _is_furniture(row, header):
             try:
@@ -90,7 +90,7 @@ def read(document: Document) -> ParsedListing:
             except DamagedEntryError as error:
                 raise document.damaged(number, error) from error
     notes = [hints.assumption_note(document.label, algorithm) for algorithm in sorted(assumed)]
-    return entries.listing("csv", notes)
+    return entries.listing("csv", notes + entries.digestless_notes())
 
 
 def _is_furniture(row: list[str], header: Header) -> bool:
@@ -138,8 +138,7 @@ def _parse_row(document: Document, cells: dict[str, str], assumed: set[str]) -> 
     size = cells.get("size")
     if size and re.fullmatch(ROUNDED_SIZE, size, re.IGNORECASE):
         details["size_shown"], size = size, None
-    exact_size = parse_size(re.sub("[.,]00?$", "", size)) if size else None
-    return Claim(cells.get("name", ""), exact_size, digests, None, details)
+    return Claim(cells.get("name", ""), parse_size(size) if size else None, digests, None, details)
 
 
 def write(claims: Sequence[Claim]) -> str:
