@@ -35,7 +35,7 @@ def read(document: Document) -> ParsedListing:
                 entries.add(Claim(name, parse_size(size) if size else None, digests))
             elif is_remark(name) or not (entries.claims or len(row) == 3):
                 pass_over(document, [" ".join(row)], "a RECORD", number)
-            elif len(row) == 3 and not digest and not size:
+            elif len(row) >= 3 and not "".join(row[1:]).strip():
                 unhashed.append(name)
             elif size.isdigit() or " " not in digest:
                 raise DamagedEntryError(f"the row of {name[:200]} has no digest")

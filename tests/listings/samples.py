@@ -87,7 +87,11 @@ SAMPLES = {
         True,
         _each("{name},sha256={urlsafe},{size}\n") + "d.dist-info/RECORD,,\n",
     ),
-    "record-semicolons": ("record", True, _each("{name};sha256={urlsafe};{size}\n")),
+    "record-semicolons": (
+        "record",
+        True,
+        _each("{name};sha256={urlsafe};{size};\n") + "RECORD;;;\n",
+    ),
     "actions-bars": (
         "actions",
         False,
