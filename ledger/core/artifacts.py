@@ -69,7 +69,7 @@ def conflicts(records: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
     for namesakes in by_name(records).values():
         if len(namesakes) > 1:
             for one, other in combinations(namesakes, 2):
-                if compare(one, other) is Comparison.DIFFER:
+                if compare(one, other) is Comparison.DIFFER and not _may_wrap(one, other):
                     yield one, other
                     break
 
@@ -79,6 +79,11 @@ def by_name(records: Iterable[Record]) -> dict[str, list[Record]]:
     for record in records:
         named[record.name].append(record)
     return named
+
+
+def _may_wrap(one: Record, other: Record) -> bool:
+    """A wrapper may be named after the file inside it, and is no second content of that name."""
+    return one.wrapper != other.wrapper and (other if one.wrapper else one).measured
 
 
 def _rank(record: Record) -> tuple[bool | int, ...]:

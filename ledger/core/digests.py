@@ -13,6 +13,8 @@ CHUNK_SIZE = 256 * 1024
 
 
 class _Hash(Protocol):
+    @property
+    def digest_size(self) -> int: ...
     def update(self, data: bytes | memoryview, /) -> None: ...
     def hexdigest(self) -> str: ...
 
@@ -57,7 +59,10 @@ def _constructor(algorithm: str) -> Callable[[], _Hash] | None:
         return partial(hashlib.blake2b, digest_size=32)
     if algorithm not in hashlib.algorithms_available:
         return None
-    constructor = partial(hashlib.new, algorithm, usedforsecurity=False)
+
+    def constructor() -> _Hash:
+        return hashlib.new(algorithm, usedforsecurity=False)
+
     try:
         # OpenSSL lists algorithms that it then refuses, and SHAKE has no fixed length.
         return constructor if constructor().digest_size else None

@@ -63,6 +63,8 @@ class Record(ReleaseEntry, frozen=True, kw_only=True, tag="artifact"):
     """Equal for attempts of one CI job with the same labels."""
     attempt: Count | None = None
     origin: Origin | None = None
+    folder: str | None = None
+    """Where a local archive lay, relative to the working folder: a place for `diff` to look."""
     wrapper: bool = False
     inside: str | None = None
     """The name of the wrapper that it came out of."""
@@ -107,6 +109,8 @@ class Check(ReleaseEntry, frozen=True, kw_only=True, tag="check"):
     served_size: Count | None = None
     served_sha256: Hex | None = None
     message: str | None = None
+    partial: bool = False
+    """The location was asked for only a part of the release, as the URL of one file is."""
 
 
 class Survey(ReleaseEntry, frozen=True, kw_only=True, tag="survey"):

@@ -10,7 +10,7 @@ from ledger.core.digests import describe
 from ledger.core.entries import ManifestEntry, Record, Waiver, Withdrawal
 from ledger.core.findings import WAIVABLE, Finding
 from ledger.core.manifest import Manifest, decode_manifest
-from ledger.core.model import Build, Release, matches
+from ledger.core.model import Build, Release, matches, some_of
 
 State = Literal["current", "superseded", "withdrawn"]
 
@@ -18,8 +18,9 @@ State = Literal["current", "superseded", "withdrawn"]
 class Recorded(NamedTuple):
     record: Record
     state: State
-    batch: str
-    line: int
+    at: str = ""
+    batch: str = ""
+    line: int = 0
 
     @property
     def entry_id(self) -> str:
@@ -47,9 +48,14 @@ class History:
         return unify(self.records)
 
     @cached_property
+    def signed(self) -> list[tuple[ManifestEntry, Manifest]]:
+        pairs = [(entry, decode_manifest(entry.text)) for entry in self.manifests]
+        return sorted(pairs, key=lambda pair: pair[1].created_at)
+
+    @cached_property
     def standing_manifests(self) -> dict[str, Manifest]:
         """By digest, the manifests that no other supersedes."""
-        manifests = {entry.sha256: decode_manifest(entry.text) for entry in self.manifests}
+        manifests = {entry.sha256: manifest for entry, manifest in self.signed}
         replaced = {old.sha256 for each in manifests.values() for old in each.supersedes}
         return {digest: each for digest, each in manifests.items() if digest not in replaced}
 
@@ -65,6 +71,17 @@ class History:
             for artifact in self.artifacts
             if not (unwrapped and artifact.is_wrapper) and not is_ignored(artifact, ignore)
         ]
+
+    def change_since_signing(self, artifacts: Iterable[Artifact]) -> str | None:
+        """How `artifacts` differ from a manifest that still stands; None if they do not."""
+        today = {(each.name, each.sha256) for each in artifacts}
+        for manifest in self.standing_manifests.values():
+            new = {name for name, _ in today - manifest.contents}
+            old = {name for name, _ in manifest.contents - today}
+            groups = {"replaced": new & old, "added": new - old, "removed": old - new}
+            if new or old:
+                return "; ".join(f"{how} {some_of(n)}" for how, n in groups.items() if n)
+        return None
 
     def provenance(self, record: Record) -> str:
         """Where a record came from, for a message."""
@@ -118,8 +135,12 @@ def describe_build(build: Build) -> str:
     return " ".join(str(part) for part in parts if part)
 
 
-def archive_findings(name: str, problems: Iterable[str]) -> list[Finding]:
-    return [Finding("bad-archive", f"{name}: {problem}", name=name) for problem in problems]
+def archive_findings(artifacts: Iterable[Artifact]) -> list[Finding]:
+    return [
+        Finding("bad-archive", f"{each.name}: {problem}", name=each.name, variant=each.variant)
+        for each in artifacts
+        for problem in each.problems
+    ]
 
 
 def _covers(waiver: Waiver, finding: Finding) -> bool:

@@ -3,6 +3,8 @@
 `ledger/schemas/manifest-1.schema.json` is the published form of these types.
 """
 
+from functools import cached_property
+
 import msgspec
 from msgspec import Struct
 
@@ -52,7 +54,7 @@ class Superseded(Struct, frozen=True):
     reason: str
 
 
-class Manifest(Struct, frozen=True, kw_only=True):
+class Manifest(Struct, frozen=True, kw_only=True, dict=True):
     format: int
     project: str
     version: str
@@ -61,6 +63,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     artifacts: list[SignedArtifact]
     builds: dict[str, Build]
     matrix: list[dict[str, str]] | None
+    unfilled: list[dict[str, str]]
+    """The expected variants that were not built, each under a waiver."""
     withdrawals: list[SignedWithdrawal]
     waivers: list[SignedWaiver]
     heads: list[str]
@@ -70,7 +74,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     def release(self) -> Release:
         return Release(self.project, self.version)
 
-    @property
+    @cached_property
     def contents(self) -> set[tuple[str, str | None]]:
         return {(artifact.name, artifact.digests["sha256"]) for artifact in self.artifacts}
 

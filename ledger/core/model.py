@@ -1,7 +1,7 @@
 """Releases, and what is said or known about their files."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -14,6 +14,7 @@ from ledger.core.errors import LedgerError
 AXES = ("os", "arch", "libc", "python", "cuda")
 MAX_NAME_LENGTH = 4096
 
+_ESCAPING = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:$|[/\\])")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -100,6 +101,11 @@ def storable(text: str, what: str) -> str:
     return text
 
 
+def escapes(name: str) -> bool:
+    """Whether a name, taken as a path on any system, would lead out of its folder."""
+    return _ESCAPING.search(name) is not None
+
+
 def matches(name: str, globs: Iterable[str]) -> bool:
     """Whether a name, or its last part, is one of `globs` or fits one. `*` also crosses `/`."""
     return any(
@@ -122,3 +128,15 @@ def describe_variant(variant: dict[str, str]) -> str:
 def plural(count: int, noun: str) -> str:
     ending = "es" if noun.endswith("tch") else "s"
     return f"{count:,} {noun}{'' if count == 1 else ending}"
+
+
+def some_of(names: Collection[str], most: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(sorted(names)[:most]) + more
+
+
+def required_text(text: str, flag: str) -> str:
+    if not text.strip():
+        raise LedgerError(f"{flag} is empty. Auditors will read it: say why")
+    return storable(text, flag)

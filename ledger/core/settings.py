@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.matrix import Block, is_specifier
 from ledger.core.spelling import MISPLACED, intended_key, intended_value
-from ledger.core.text import read_unicode
+from ledger.core.text import StrPath, read_unicode
 from ledger.core.variants import canonical_value
 
 DEFAULT_PATH = Path("ledger.toml")
@@ -119,14 +119,14 @@ def _kind(value: object) -> str:
     return kinds.get(type(value), f"the bare value {value}")
 
 
-def load_settings(path: Path | None) -> Settings:
+def load_settings(path: StrPath | None) -> Settings:
     """The settings at `path`, which must exist; for None, those of `./ledger.toml`, if any."""
     # A broken link is an error to report, and not the absence of settings.
     if path is None and not os.path.lexists(DEFAULT_PATH):
         return Settings()
     import tomllib
 
-    path = path or DEFAULT_PATH
+    path = Path(path or DEFAULT_PATH)
     try:
         document = tomllib.loads(read_unicode(path, MAX_SIZE))
     except (ValueError, RecursionError) as error:

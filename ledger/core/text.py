@@ -1,9 +1,12 @@
 """Reading the small text files that users hand in."""
 
 import json
+import os
 from pathlib import Path
 
 from ledger.core.errors import LedgerError, file_errors
+
+StrPath = str | os.PathLike[str]
 
 
 def read_bounded(path: Path, limit: int) -> bytes:

@@ -7,14 +7,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ledger.core.errors import LedgerError, TamperedError, file_errors
+from ledger.core.text import StrPath
 from ledger.store import schema
 from ledger.store.reader import Reader
 from ledger.store.writer import Writer
 
 BUSY_TIMEOUT = 120.0
 WRITE_CACHE_KIB = 32 * 1024
-
-StrPath = str | os.PathLike[str]
 
 
 def ledger_path(db: StrPath | None) -> Path:

@@ -107,7 +107,11 @@ SELECT
     WHEN r.size <> o.size OR EXISTS (
       SELECT 1 FROM json_each(r.digests) mine JOIN json_each(o.digests) theirs USING (key)
       WHERE mine.value <> theirs.value
-    ) THEN 'differ'
+    -- A wrapper may be named after the file inside it.
+    ) THEN CASE
+      WHEN r.wrapper <> o.wrapper AND CASE WHEN r.wrapper THEN o.measured ELSE r.measured END
+      THEN 'incomparable' ELSE 'differ'
+    END
     WHEN r.digests IN ('{}', o.digests) OR EXISTS (
       SELECT 1 FROM json_each(r.digests) mine JOIN json_each(o.digests) theirs USING (key)
       WHERE mine.key NOT IN ('md5', 'sha1')

@@ -9,7 +9,7 @@ from zlib import crc32
 
 from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, TamperedError
-from ledger.core.manifest import decode_manifest
+from ledger.core.manifest import Manifest, decode_manifest
 from ledger.store import schema
 from ledger.store.batches import Header, parse_header
 from ledger.store.reader import Reader
@@ -118,10 +118,6 @@ def _manifest_damage(reader: Reader, chain: Chain) -> Iterator[str]:
         "SELECT project, version, sha256, json_extract(body, '$.text')"
         " FROM entries WHERE kind = 'manifest'"
     )
-    measured = (
-        "SELECT name, sha256 FROM entries WHERE kind = 'artifact' AND project = ? AND version = ?"
-        " AND json_extract(body, '$.measured')"
-    )
     for project, version, sha256, text in reader.connection.execute(query):
         where = f"the manifest {sha256} of {project}@{version}"
         try:
@@ -135,6 +131,15 @@ def _manifest_damage(reader: Reader, chain: Chain) -> Iterator[str]:
         for head in manifest.heads:
             if head not in chain.headers:
                 yield f"{where} signs batch {head}, which is gone"
-        recorded = set(reader.connection.execute(measured, (project, version)))
-        for name, digest in sorted(manifest.contents - recorded):
-            yield f"{where} signs {name} as sha256:{digest}, which was never measured"
+        yield from (f"{where} {fault}" for fault in unmeasured_in(reader, manifest))
+
+
+def unmeasured_in(reader: Reader, manifest: Manifest) -> Iterator[str]:
+    """What a manifest signs that the ledger has no measurement of."""
+    query = (
+        "SELECT name, sha256 FROM entries WHERE kind = 'artifact' AND project = ? AND version = ?"
+        " AND json_extract(body, '$.measured')"
+    )
+    measured = reader.connection.execute(query, (manifest.project, manifest.version))
+    for name, digest in sorted(manifest.contents.difference(measured)):
+        yield f"signs {name} as sha256:{digest}, which was never measured"

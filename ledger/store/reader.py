@@ -1,7 +1,8 @@
 """The questions that operations ask of a ledger. Each one is answered from an index."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -29,6 +30,19 @@ Kind = TypeVar("Kind", bound=Entry)
 
 _BODY = "CAST(body AS BLOB), checksum"
 _OF_RELEASE = "project = ? AND version = ?"
+
+
+@dataclass(frozen=True)
+class ReleaseSummary:
+    """A row of the `releases` view."""
+
+    project: str
+    version: str
+    artifacts: int
+    size: int | None
+    measured: int
+    manifests: int
+    recorded_at: str
 
 
 class Reader:
@@ -62,6 +76,13 @@ class Reader:
         projects = self._distinct(query)
         return [Release(each, version) for each in projects for version in self.versions(each)]
 
+    def summaries(self) -> list[ReleaseSummary]:
+        query = (
+            "SELECT project, version, artifacts, size, measured, manifests, recorded_at"
+            " FROM releases ORDER BY project, recorded_at"
+        )
+        return [ReleaseSummary(*row) for row in self.connection.execute(query)]
+
     def versions(self, project: str) -> list[str]:
         query = (
             "SELECT version FROM entries WHERE kind = 'artifact' AND project = ? AND version > ?"
@@ -69,12 +90,20 @@ class Reader:
         )
         return list(self._distinct(query, project))
 
-    def history(self, release: Release) -> History:
-        """Empty for a release that was never recorded."""
+    def has_release(self, release: Release) -> bool:
+        query = f"SELECT 1 FROM entries WHERE kind = 'artifact' AND {_OF_RELEASE}"
+        return bool(self.connection.execute(query, (release.project, release.version)).fetchone())
+
+    def history(self, release: Release, names: Collection[str] | None = None) -> History:
+        """Empty for a release that was never recorded. `names` limits the records loaded."""
+        condition, values = _OF_RELEASE, [release.project, release.version]
+        if names is not None and self.has_release(release):
+            condition += " AND name IN (SELECT value FROM json_each(?))"
+            values.append(msgspec.json.encode(list(names)).decode())
         builds = self._of_release(BuildEntry, release)
         return History(
             release,
-            self.recorded(_OF_RELEASE, (release.project, release.version)),
+            self.recorded(condition, values),
             {entry.sha256: entry.build for entry in sorted(builds, key=lambda each: each.sha256)},
             sorted(self._of_release(Withdrawal, release), key=lambda each: (each.at, each.name)),
             sorted(self._of_release(Waiver, release), key=lambda each: each.at),
@@ -103,12 +132,15 @@ class Reader:
         rows.sort(key=lambda row: (stamp(row[0]), row[1]), reverse=True)
         records = self._decode(Record, [row[3:] for row in rows])
         return [
-            Recorded(record, row[2], stamp(row[0])[1], row[1])
+            Recorded(record, row[2], *stamp(row[0]), row[1])
             for record, row in zip(records, rows, strict=True)
         ]
 
     def with_sha256(self, sha256: str) -> list[Recorded]:
         return self.recorded("sha256 = ?", [sha256])
+
+    def with_name(self, name: str) -> list[Recorded]:
+        return self.recorded("name = ?", [name])
 
     def checks(self, release: Release, name: str | None = None) -> list[Check]:
         """Oldest first."""

@@ -1,0 +1,102 @@
+"""Proving that a ledger is what was written, and what was signed."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ledger.core.errors import BadSignatureError, LedgerError, TamperedError
+from ledger.core.findings import Finding, Result
+from ledger.core.manifest import Manifest
+from ledger.core.model import Release, plural
+from ledger.core.text import StrPath
+from ledger.operations.context import several
+from ledger.operations.exported import open_manifest, trust_in
+from ledger.store.database import ledger_path, reading
+from ledger.store.integrity import Chain, examine, unmeasured_in
+from ledger.store.reader import Reader
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditResult(Result):
+    """`newer_batches`, with their `newer_entries`, are those that no manifest given vouches for."""
+
+    batches: int = 0
+    entries: int = 0
+    heads: tuple[str, ...] = ()
+    vouched_for_by: tuple[Release, ...] = ()
+    newer_batches: int | None = None
+    newer_entries: int | None = None
+
+
+def audit(
+    *,
+    against: StrPath | Iterable[StrPath] = (),
+    key: StrPath | None = None,
+    identity: str | None = None,
+    issuer: str | None = None,
+    trusted_root: StrPath | None = None,
+    offline: bool = False,
+    db: StrPath | None = None,
+) -> AuditResult:
+    """Recompute every batch and link. `against` names exports that were kept outside the ledger."""
+    findings, notes, outside = [], list[str](), []
+    if not several(against) and (key or identity or issuer):
+        raise LedgerError("a signer is for exports kept outside the ledger. Add --against DIR")
+    for path in several(against):
+        try:
+            trust = trust_in(key, identity, issuer, trusted_root, offline)
+            outside.append(open_manifest(Path(path), trust))
+        except BadSignatureError as error:
+            findings.append(Finding("bad-signature", str(error)))
+    try:
+        with reading(ledger_path(db)) as store:
+            chain = examine(store)
+            damage = list(chain.damage)
+            for manifest, digest in outside:
+                damage += _lost_history(manifest, chain)
+                if not damage:
+                    damage += (
+                        f"the manifest of {manifest.release} {text}"
+                        for text in unmeasured_in(store, manifest)
+                    )
+                    notes += _standing(store, manifest, digest)
+            heads = () if damage else tuple(store.heads())
+    except TamperedError as error:
+        return AuditResult(findings=(*findings, Finding("tampered", str(error))))
+    findings += [Finding("tampered", text) for text in damage]
+    if not (findings or chain.headers):
+        findings.append(Finding("unchecked", "the ledger holds no batch, so nothing is proved"))
+    if not several(against):
+        notes.append("a deliberate rewrite shows only against a signed manifest: add --against DIR")
+    signed = chain.ancestry(head for manifest, _ in outside for head in manifest.heads)
+    newer = [header for batch, header in chain.headers.items() if batch not in signed]
+    if outside and newer and not damage:
+        commands = ", ".join(sorted({header.command for header in newer}))
+        notes.append(f"{plural(len(newer), 'batch')} ({commands}) newer than what was signed")
+    return AuditResult(
+        batches=len(chain.headers),
+        entries=sum(header.entries for header in chain.headers.values()),
+        heads=heads,
+        vouched_for_by=() if damage else tuple(manifest.release for manifest, _ in outside),
+        newer_batches=len(newer) if outside else None,
+        newer_entries=sum(header.entries for header in newer) if outside else None,
+        findings=tuple(findings),
+        notes=tuple(notes),
+    )
+
+
+def _lost_history(manifest: Manifest, chain: Chain) -> Iterator[str]:
+    for head in manifest.heads:
+        if head not in chain.headers:
+            yield (
+                f"the manifest of {manifest.release} signs batch {head}, which is not here: "
+                "the ledger was rolled back or rewritten, or is another one"
+            )
+
+
+def _standing(store: Reader, manifest: Manifest, digest: str) -> Iterator[str]:
+    history = store.history(manifest.release, names=())
+    if digest not in {entry.sha256 for entry in history.manifests}:
+        yield f"the ledger has no record of exporting this manifest of {manifest.release}"
+    elif digest not in history.standing_manifests:
+        yield f"this manifest of {manifest.release} has been superseded"

@@ -1,0 +1,196 @@
+"""The build step: is this the whole release, from one commit, and nothing else?"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from ledger.core.artifacts import Artifact
+from ledger.core.errors import LedgerError, did_you_mean
+from ledger.core.findings import Finding
+from ledger.core.grid import Grid, draw_grid
+from ledger.core.history import History, archive_findings, describe_build, is_ignored
+from ledger.core.matrix import Cell, expand, fill
+from ledger.core.model import Release, describe_variant, plural
+from ledger.core.naming import previous_version, release_of, same_version
+from ledger.core.settings import Settings
+from ledger.operations.recording import supersession_notes
+from ledger.store.reader import Reader
+
+
+@dataclass(frozen=True)
+class Completeness:
+    """`matrix` is None where none is configured."""
+
+    artifacts: Sequence[Artifact]
+    matrix: list[Cell] | None
+    findings: tuple[Finding, ...]
+    waived: tuple[Finding, ...]
+    notes: tuple[str, ...]
+    grid: Grid | None
+
+
+def assess(
+    store: Reader,
+    history: History,
+    settings: Settings,
+    variables: Mapping[str, str] | None,
+    commit: str | None,
+) -> Completeness:
+    release = history.release
+    project = settings.project(release.project)
+    artifacts = history.deliverables(project.ignore)
+    # Packaging that could not be read may hide artifacts, so it must be sound as well.
+    minded = [each for each in history.artifacts if not is_ignored(each, project.ignore)]
+    notes = supersession_notes(history)
+    matrix = expand(project.expect, release.version, variables or {}) if project.expect else None
+    fitting, findings = _without_strays(artifacts, release)
+    if matrix is None:
+        hint = did_you_mean(release.project, set(settings.projects) - {release.project})
+        notes.append(
+            f"no matrix is configured for {release.project}, so completeness is not proved."
+            + (hint or f" Write one with: ledger init --from {release}")
+        )
+        findings += _lost_variants(store, release, project.ignore, fitting)
+        filled = [each.variant for each in fitting]
+    else:
+        gaps, filled = _against_matrix(matrix, fitting, release)
+        findings += gaps
+    if not artifacts:
+        findings.append(Finding("unmeasured", f"{release} has no artifact left. Collect some"))
+    findings += history.conflict_findings(record for each in minded for record in each.records)
+    findings += archive_findings(minded)
+    findings += [
+        Finding("unmeasured", f"{each.name} is only claimed. Check it, or collect it", each.name)
+        for each in minded
+        if not each.measured
+    ]
+    findings += _failed_builds(history, artifacts)
+    findings += _commit_findings(history, artifacts, commit)
+    notes += _provenance_notes(history, artifacts)
+    standing, waived = history.apply_waivers(findings)
+    states = [
+        *((variant, "ok") for variant in filled),
+        *((each.variant, each.code) for each in standing if each.variant),
+        *((each.variant, "waived") for each in waived if each.variant),
+    ]
+    return Completeness(artifacts, matrix, standing, waived, tuple(notes), draw_grid(states))
+
+
+def _without_strays(
+    artifacts: Sequence[Artifact], release: Release
+) -> tuple[list[Artifact], list[Finding]]:
+    """A left-over wheel of another version must not stand in for the one that is missing."""
+    named = [(each, release_of(each.name)) for each in artifacts]
+    versions = {own.version for _, own in named if own and own.project == release.project}
+    ours = {each for each in versions if _same_public_version(each, release.version)}
+    fitting, findings = [], []
+    for artifact, own in named:
+        if ours and own and own.project == release.project and own.version not in ours:
+            message = f"{artifact.name} is of version {own.version}, not {release.version}"
+            findings.append(Finding("unexpected", message, artifact.name))
+        else:
+            fitting.append(artifact)
+    return fitting, findings
+
+
+def _same_public_version(one: str, other: str) -> bool:
+    return same_version(one.partition("+")[0], other.partition("+")[0])
+
+
+def _against_matrix(
+    cells: list[Cell], artifacts: Sequence[Artifact], release: Release
+) -> tuple[list[Finding], list[Cell]]:
+    variants = {each.name: each.variant for each in artifacts}
+    filling = fill(cells, [(each.name, each.variant) for each in artifacts])
+    projects = {name: own.project for name in variants if (own := release_of(name))}
+    # Beside the project's own wheels, a companion project's fill only the cells that name them.
+    companions = {name for name, project in projects.items() if project != release.project}
+    if len(companions) == len(projects):
+        companions = set()
+    findings, filled = [], []
+    for cell, names in zip(cells, filling.filled, strict=True):
+        if set(names) - (set() if "name" in cell else companions):
+            filled.append(cell)
+        else:
+            message = f"nothing was built for {describe_variant(cell)}"
+            findings.append(Finding("missing", message, variant=cell))
+    findings += [
+        Finding(
+            "unexpected",
+            f"{name} ({describe_variant(variants[name]) or 'no variant'}) fills no expected cell",
+            name,
+            variant=variants[name] or None,
+        )
+        for name in dict.fromkeys(filling.unexpected)
+    ]
+    return findings, filled
+
+
+def _lost_variants(
+    store: Reader, release: Release, ignore: tuple[str, ...], artifacts: Sequence[Artifact]
+) -> Iterator[Finding]:
+    versions, version, before = store.versions(release.project), release.version, list[Artifact]()
+    while not before and (earlier := previous_version(version, versions)):
+        version = earlier
+        before = store.history(Release(release.project, version)).deliverables(ignore)
+    for variant in sorted(_kinds(before) - _kinds(artifacts)):
+        message = f"nothing was built for {describe_variant(dict(variant))}, which {version} had"
+        yield Finding("missing", message, variant=dict(variant))
+
+
+def _kinds(artifacts: Sequence[Artifact]) -> set[tuple[tuple[str, str], ...]]:
+    """Their variants. A source distribution has none, yet losing it is just as bad."""
+    return {
+        tuple(sorted(each.variant.items())) or (("name", "*.tar.gz"),)
+        for each in artifacts
+        if each.variant or (each.name.endswith(".tar.gz") and release_of(each.name))
+    }
+
+
+def _failed_builds(history: History, artifacts: Sequence[Artifact]) -> Iterator[Finding]:
+    made = {build_id: each.name for each in artifacts for build_id in each.builds}
+    for build_id, name in sorted(made.items()):
+        build = history.builds[build_id]
+        if False in (build.build_passed, build.tests_passed):
+            stage = "the build" if build.build_passed is False else "the tests"
+            where = f" ({text})" if (text := describe_build(build)) else ""
+            message = f"{stage} failed in the log recorded with {name}{where}"
+            yield Finding("failed-build", f"{message}. Withdraw it, and collect a good one", name)
+
+
+def _commits(history: History, artifact: Artifact) -> set[str]:
+    return {commit.lower() for each in artifact.builds if (commit := history.builds[each].commit)}
+
+
+def _commit_findings(
+    history: History, artifacts: Sequence[Artifact], wanted: str | None
+) -> Iterator[Finding]:
+    if wanted is not None and not re.fullmatch(r"[0-9a-fA-F]{4,64}", wanted):
+        raise LedgerError(f"--commit {wanted} is not a commit's hash. Give what git rev-parse does")
+    commits = [(each, _commits(history, each)) for each in artifacts]
+    counts = Counter(commit for _, own in commits for commit in own)
+    usual = min(counts, key=lambda commit: (-counts[commit], commit), default="")
+    due = wanted.lower() if wanted else usual
+    for artifact, own in commits:
+        if own and not any(commit.startswith(due) for commit in own):
+            rest = "" if wanted else " like the rest"
+            message = f"{artifact.name} comes from commit {min(own)}, not from {due}{rest}"
+            yield Finding("mismatch", message, artifact.name)
+        elif wanted and not own:
+            message = f"{artifact.name} has no recorded commit. Collect it where it is built"
+            yield Finding("unchecked", message, artifact.name)
+
+
+def _provenance_notes(history: History, artifacts: Sequence[Artifact]) -> Iterator[str]:
+    unknown = [each for each in artifacts if not _commits(history, each)]
+    hosted = sum(all(record.origin for record in each.records) for each in unknown)
+    if hosted:
+        yield f"{plural(hosted, 'artifact')} came from a host; who built them is not known"
+    if len(unknown) > hosted:
+        yield f"no commit is recorded for {plural(len(unknown) - hosted, 'artifact')}"
+    if any(history.builds[build].dirty for each in artifacts for build in each.builds):
+        yield "the git tree was dirty when some artifacts were collected"
+    for artifact in artifacts:
+        if any("yanked" in record.details for record in artifact.records):
+            yield f"{artifact.name} was yanked when it was collected"

@@ -1,0 +1,105 @@
+"""Opening an export, or anyone's bundle, and trusting no byte of it before its signature holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ledger.core.digests import sha256_hex
+from ledger.core.errors import BadSignatureError, LedgerError
+from ledger.core.manifest import (
+    BUNDLE,
+    MANIFEST,
+    MAX_DOCUMENT_SIZE,
+    SUMS,
+    Manifest,
+    decode_manifest,
+)
+from ledger.core.model import Claim
+from ledger.core.text import StrPath, read_bounded
+from ledger.listings.write import write_listing
+from ledger.signing.verifier import Trust, Verified, verify_bundle
+
+MAX_BUNDLE_SIZE = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Export:
+    """`manifest` is None for another tool's bundle, or for ours without its manifest beside it."""
+
+    bundle: Path
+    verified: Verified
+    manifest: Manifest | None
+    manifest_sha256: str | None
+    absent: tuple[str, ...] = ()
+
+
+def trust_in(
+    key: StrPath | None,
+    identity: str | None,
+    issuer: str | None,
+    trusted_root: StrPath | None,
+    offline: bool,
+) -> Trust:
+    root = None if trusted_root is None else Path(trusted_root)
+    trust = Trust(None if key is None else Path(key), identity, issuer, root, offline)
+    trust.require()
+    return trust
+
+
+def sums_of(manifest: Manifest) -> bytes:
+    claims = [Claim(each.name, each.size, each.digests) for each in manifest.artifacts]
+    return write_listing("sha256sums", claims).encode()
+
+
+def bundle_path(given: Path) -> Path:
+    """The bundle, given itself, its folder, or the manifest beside it."""
+    bundle = given / BUNDLE if given.is_dir() else given
+    bundle = bundle.with_name(BUNDLE) if bundle.name == MANIFEST else bundle
+    if not bundle.is_file():
+        raise LedgerError(f"there is no bundle {bundle}. Name an export's folder, or a bundle")
+    return bundle
+
+
+def open_export(given: Path, trust: Trust, sha256: str | None = None) -> Export:
+    """Raises BadSignatureError if the signature, or a document under it, does not hold."""
+    bundle = bundle_path(given)
+    try:
+        verified = verify_bundle(read_bounded(bundle, MAX_BUNDLE_SIZE), trust, sha256)
+    except BadSignatureError as error:
+        raise BadSignatureError(f"{bundle}: {error}") from error
+    if verified.release is None:
+        if bundle != given or bundle.name == BUNDLE:
+            kind = verified.predicate_type or "a plain signature"
+            raise BadSignatureError(f"{bundle} is signed, but is no release statement: {kind}")
+        return Export(bundle, verified, None, None)
+    signed = {subject.name: subject.digests.get("sha256") for subject in verified.subjects}
+    documents = {
+        name: read_bounded(bundle.with_name(name), MAX_DOCUMENT_SIZE)
+        for name in (MANIFEST, SUMS)
+        if bundle.with_name(name).is_file()
+    }
+    for name, data in documents.items():
+        if sha256_hex(data) != signed.get(name):
+            raise BadSignatureError(
+                f"{bundle.with_name(name)} is not the file that was signed. Get it again, as bytes"
+            )
+    manifest = decode_manifest(documents[MANIFEST]) if MANIFEST in documents else None
+    if manifest:
+        listed = {pair for pair in signed.items() if pair[0] not in (MANIFEST, SUMS)}
+        if (
+            manifest.release != verified.release
+            or (verified.lists_artifacts and listed != manifest.contents)
+            or sha256_hex(sums_of(manifest)) != signed.get(SUMS)
+        ):
+            raise BadSignatureError(f"{bundle}, {MANIFEST} and {SUMS} contradict one another")
+    absent = tuple(name for name in (MANIFEST, SUMS) if name not in documents)
+    return Export(bundle, verified, manifest, signed.get(MANIFEST), absent)
+
+
+def open_manifest(given: Path, trust: Trust) -> tuple[Manifest, str]:
+    """A verified manifest, and its SHA-256."""
+    export = open_export(given, trust)
+    if not export.verified.release:
+        raise BadSignatureError(f"{export.bundle} is signed, but is no release statement")
+    if not (export.manifest and export.manifest_sha256):
+        raise LedgerError(f"{export.bundle} needs its {MANIFEST} beside it")
+    return export.manifest, export.manifest_sha256

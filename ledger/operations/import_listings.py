@@ -1,0 +1,137 @@
+"""Turning checksum files, lock files and signed exports into claims."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from ledger.core.entries import Origin, Record
+from ledger.core.errors import BadSignatureError, LedgerError
+from ledger.core.findings import Finding
+from ledger.core.manifest import MANIFEST, Manifest
+from ledger.core.model import Claim, Release
+from ledger.core.settings import load_settings
+from ledger.core.text import StrPath, read_bounded
+from ledger.core.variants import variant_of
+from ledger.listings.read import MAX_LISTING_BYTES, read_listing
+from ledger.operations.context import Network, Progress, several, workshop
+from ledger.operations.recording import Haul, RecordResult, parse_labels, save
+from ledger.sources.resolve import is_url
+from ledger.store.database import ledger_path
+from ledger.transfer.client import Http
+from ledger.transfer.request import Request, public_url
+
+_VARIANT = "variant."
+
+
+def import_listings(
+    listings: StrPath | Iterable[StrPath],
+    *,
+    release: str | Release | None = None,
+    format: str | None = None,
+    digest: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    key: StrPath | None = None,
+    identity: str | None = None,
+    issuer: str | None = None,
+    trusted_root: StrPath | None = None,
+    offline: bool = False,
+    db: StrPath | None = None,
+    config: StrPath | None = None,
+    network: Network | None = None,
+    progress: Progress | None = None,
+) -> RecordResult:
+    """Record what listings claim: files, URLs, or `-` for standard input. All of them, or none.
+
+    A signed export names its own release, and is verified with the trust options first.
+    """
+    named = None if release is None else Release.parse(release)
+    settings, stated = load_settings(config), parse_labels(labels)
+    trust_options = (key, identity, issuer, trusted_root, offline)
+    haul = Haul()
+    with workshop(network, progress) as shop:
+        for spec in several(listings):
+            if _is_export(spec):
+                from ledger.operations.exported import open_manifest, trust_in
+
+                try:
+                    manifest, _ = open_manifest(Path(spec), trust_in(*trust_options))
+                except BadSignatureError as error:
+                    return RecordResult(findings=(Finding("bad-signature", str(error)),))
+                _add_manifest(haul, manifest, named)
+                continue
+            if key or identity or issuer:
+                raise LedgerError(
+                    "--key and --identity verify signed exports only, and a plain listing was "
+                    "given. Name the export's folder, or drop them"
+                )
+            if named is None:
+                raise LedgerError(
+                    "a listing does not name its release. Add --release PROJECT@VERSION"
+                )
+            parsed = read_listing(*_read(spec, shop.http), format, digest)
+            haul.notes += parsed.notes
+            project = settings.project(named.project)
+            haul.records[named] += [
+                _claimed(named, claim, project.labels_for(claim.name) | stated)
+                for claim in parsed.claims
+            ]
+    if not haul.records:
+        raise LedgerError("name at least one listing")
+    return save("import", haul, ledger_path(db))
+
+
+def _is_export(spec: str) -> bool:
+    path = Path(spec)
+    return not is_url(spec) and (
+        path.is_dir() or path.name == MANIFEST or path.name.endswith(".sigstore.json")
+    )
+
+
+def _read(spec: str, http: Http) -> tuple[bytes, str | None]:
+    if is_url(spec):
+        try:
+            body = http.get(Request(spec), MAX_LISTING_BYTES).body
+        except LedgerError as error:
+            raise type(error)(f"{public_url(spec)}: {error}") from error
+        return body, unquote(urlsplit(spec).path).rpartition("/")[2] or None
+    if spec == "-":
+        # One byte over the limit lets the reader refuse it.
+        return sys.stdin.buffer.read(MAX_LISTING_BYTES + 1), None
+    return read_bounded(Path(spec), MAX_LISTING_BYTES), Path(spec).name
+
+
+def _claimed(
+    release: Release, claim: Claim, labels: dict[str, str], build: str | None = None
+) -> Record:
+    variant, details = variant_of(claim.name), claim.details
+    if details:
+        stated = {k.removeprefix(_VARIANT): v for k, v in details.items() if k.startswith(_VARIANT)}
+        labels = dict(stated.items() - variant.items()) | labels
+        details = {key: value for key, value in details.items() if not key.startswith(_VARIANT)}
+    return Record(
+        project=release.project,
+        version=release.version,
+        name=claim.name,
+        size=claim.size,
+        digests=claim.digests,
+        measured=False,
+        variant=variant | labels if labels else variant,
+        labels=labels,
+        build=build,
+        origin=Origin(url=claim.url) if claim.url else None,
+        details=details,
+    )
+
+
+def _add_manifest(haul: Haul, manifest: Manifest, named: Release | None) -> None:
+    if named and named != manifest.release:
+        raise LedgerError(f"the export is of {manifest.release}, not {named}. Drop --release")
+    haul.builds |= manifest.builds
+    for artifact in manifest.artifacts:
+        claim = Claim(artifact.name, artifact.size, artifact.digests)
+        labels = dict(artifact.variant.items() - variant_of(artifact.name).items())
+        builds: list[str | None] = [each for each in artifact.builds if each in manifest.builds]
+        haul.records[manifest.release] += [
+            _claimed(manifest.release, claim, labels, build) for build in builds or [None]
+        ]

@@ -1,0 +1,238 @@
+"""Adding records to a ledger or a receipt, and saying what that did to their releases."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from ledger.core.artifacts import Artifact, by_name
+from ledger.core.digests import Comparison, compare, describe
+from ledger.core.entries import (
+    ArchiveEntry,
+    BuildEntry,
+    Entry,
+    MemberEntry,
+    Record,
+    canonical,
+    identify,
+)
+from ledger.core.errors import LedgerError
+from ledger.core.findings import Finding, Result
+from ledger.core.history import History, Recorded, archive_findings
+from ledger.core.model import Build, Release, storable
+from ledger.core.text import StrPath
+from ledger.core.variants import canonical_value
+from ledger.store.batches import seal
+from ledger.store.database import writing
+from ledger.store.reader import Reader
+from ledger.store.receipts import write_receipt
+
+if TYPE_CHECKING:
+    from ledger.archives.contents import Contents
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordResult(Result):
+    """`artifacts` are those with the names that were given; `added` of them are new."""
+
+    releases: tuple[Release, ...] = ()
+    artifacts: tuple[Artifact, ...] = ()
+    added: int = 0
+    receipt: Path | None = None
+
+
+@dataclass
+class Haul:
+    """What one command has gathered."""
+
+    records: defaultdict[Release, list[Record]] = field(default_factory=lambda: defaultdict(list))
+    builds: dict[str, Build] = field(default_factory=dict)
+    archives: "dict[str, Contents]" = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def name_build(self, build: Build | None) -> str | None:
+        if build is None:
+            return None
+        build_id = identify(build)
+        self.builds[build_id] = build
+        return build_id
+
+
+def parse_labels(labels: Mapping[str, str] | None, flag: str = "--label") -> dict[str, str]:
+    for key, value in (labels or {}).items():
+        if not re.fullmatch(r"[A-Za-z_][\w.-]*", key, re.ASCII) or not value:
+            raise LedgerError(f"{flag} {key}={value} is not KEY=VALUE, as in {flag} cuda=13")
+    return {
+        key: canonical_value(key, storable(value, "the label"))
+        for key, value in (labels or {}).items()
+    }
+
+
+def save(command: str, haul: Haul, ledger: Path, receipt: StrPath | None = None) -> RecordResult:
+    """One batch, in the ledger or else in a receipt, which needs no ledger."""
+    before = {release: History(release) for release in haul.records}
+    if receipt:
+        entries, added = _new_entries(haul, before, None)
+        path = write_receipt(Path(receipt), seal(command, entries))
+        return _result(haul, before, [_unsaved(each, added, haul) for each in added], path)
+    with writing(ledger, create=True) as store:
+        names = {each: {record.name for record in haul.records[each]} for each in haul.records}
+        before = {release: store.history(release, names[release]) for release in names}
+        entries, added = _new_entries(haul, before, store)
+        store.append(command, entries)
+        after = [
+            store.history(release, names[release])
+            if history.recorded or history.waivers or history.manifests
+            else _unsaved(release, added, haul)
+            for release, history in before.items()
+        ]
+    return _result(haul, before, after, None)
+
+
+def archive_entries(archives: "Mapping[str, Contents]", store: Reader | None) -> list[Entry]:
+    """Members are stored once for each archive digest."""
+    entries: list[Entry] = []
+    for digest, contents in sorted(archives.items()):
+        known = store.archive(digest) if store else None
+        if known is None or contents.complete > known.complete:
+            entries.append(ArchiveEntry(sha256=digest, complete=contents.complete))
+            entries += [
+                MemberEntry(
+                    archive=digest,
+                    name=each.path,
+                    size=each.size,
+                    type=each.type,
+                    sha256=each.sha256,
+                )
+                for each in contents.members
+            ]
+    return entries
+
+
+def supersession_notes(history: History) -> list[str]:
+    superseded = [each.record for each in history.recorded if each.state == "superseded"]
+    today = {(each.name, each.sha256) for each in history.artifacts} if superseded else set()
+    return [
+        f"{record.name}: {describe(record)} from {history.provenance(record)} "
+        "is superseded by a later attempt"
+        for record in superseded
+        if (record.name, record.digests.get("sha256")) not in today
+    ]
+
+
+def _new_entries(
+    haul: Haul, before: Mapping[Release, History], store: Reader | None
+) -> tuple[list[Entry], dict[Release, list[Record]]]:
+    entries: list[Entry] = []
+    added = {}
+    for release, history in sorted(before.items()):
+        records = _not_yet_recorded(_with_first_commit(haul, history), history)
+        new_builds = {record.build for record in records if record.build} - history.builds.keys()
+        entries += [
+            BuildEntry(
+                project=release.project,
+                version=release.version,
+                sha256=each,
+                build=haul.builds[each],
+            )
+            for each in sorted(new_builds)
+        ]
+        entries += records
+        added[release] = records
+    return entries + archive_entries(haul.archives, store), added
+
+
+def _with_first_commit(haul: Haul, history: History) -> list[Record]:
+    """A stale file in `dist/` does not become today's commit's by being collected again.
+
+    Git only says what is checked out now. A CI system says what a run made, and is believed.
+    """
+    records = haul.records[history.release]
+    if not history.recorded:
+        return records
+    earlier = by_name(history.records)
+
+    def attributed(record: Record) -> Record:
+        build = haul.builds.get(record.build or "")
+        if not build or build.system != "git":
+            return record
+        same = [
+            (old, history.builds[old.build].commit)
+            for old in earlier[record.name]
+            if old.build and compare(old, record) is Comparison.AGREE
+        ]
+        commits = {commit for _, commit in same if commit}
+        if not commits or build.commit in commits:
+            return record
+        return replace(record, build=next(old.build for old, commit in same if commit))
+
+    return list(map(attributed, records))
+
+
+def _not_yet_recorded(records: Iterable[Record], history: History) -> list[Record]:
+    known = by_name(each.record for each in history.recorded if each.state != "withdrawn")
+    fresh: list[Record] = []
+    for name, namesakes in sorted(by_name(records).items()):
+        if len(namesakes) > 1 or name in known:
+            distinct = {canonical(record): record for record in namesakes}
+            new = distinct.keys() - set(map(canonical, known[name]))
+            namesakes = [distinct[key] for key in sorted(new)]
+        fresh += namesakes
+    return fresh
+
+
+def _unsaved(release: Release, added: Mapping[Release, Sequence[Record]], haul: Haul) -> History:
+    """A release that has nothing but these records need not be read back."""
+    recorded = [Recorded(record, "current") for record in reversed(added[release])]
+    return History(release, recorded, haul.builds)
+
+
+def _result(
+    haul: Haul, before: Mapping[Release, History], after: Sequence[History], receipt: Path | None
+) -> RecordResult:
+    findings, notes = list(haul.findings), list(haul.notes)
+    waived: list[Finding] = []
+    artifacts: list[Artifact] = []
+    added = 0
+    # A claim that its own download contradicts is one fault, already reported as a mismatch.
+    contradicted = {finding.name for finding in findings if finding.code == "mismatch"}
+    for history in after:
+        found = history.conflict_findings(
+            record for record in history.records if record.name not in contradicted
+        )
+        standing, excused = history.apply_waivers([*found, *archive_findings(history.artifacts)])
+        findings += standing
+        waived += excused
+        artifacts += history.artifacts
+        new = _count_new(before[history.release], history)
+        added += new
+        notes += supersession_notes(history)
+        if new and history.manifests:
+            notes.append(f"{history.release} was signed before this change: export --supersede")
+    return RecordResult(
+        releases=tuple(sorted(before)),
+        artifacts=tuple(artifacts),
+        added=added,
+        receipt=receipt,
+        findings=tuple(findings),
+        waived=tuple(waived),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _count_new(before: History, after: History) -> int:
+    if not before.recorded:
+        return len(after.artifacts)
+    known = {(each.name, digest) for each in before.artifacts for digest in each.digests.values()}
+    names = {each.name for each in before.artifacts}
+    return sum(
+        known.isdisjoint((each.name, digest) for digest in each.digests.values())
+        if each.digests
+        else each.name not in names
+        for each in after.artifacts
+    )

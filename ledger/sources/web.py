@@ -1,0 +1,60 @@
+"""Plain web hosts: a base URL, a template with `{name}`, or the URL of one file."""
+
+from urllib.parse import quote, unquote, urlsplit
+
+from ledger.core.errors import LedgerError
+from ledger.core.model import Claim, escapes
+from ledger.sources.protocol import Listing, Offer
+from ledger.transfer.request import Request, public_url
+
+
+class Template:
+    """Serves files by name, and cannot be listed. A base URL is a template ending in `{name}`."""
+
+    def __init__(self, url: str) -> None:
+        address, mark, query = url.partition("?")
+        self._template = url if "{name}" in url else f"{address}{{name}}{mark}{query}"
+
+    @property
+    def label(self) -> str:
+        # Of a query, only what places the name is surely no secret.
+        placing = [part for part in urlsplit(self._template).query.split("&") if "{name}" in part]
+        address = public_url(self._template)
+        if address.endswith("/{name}") and not placing:
+            return address.removesuffix("{name}")
+        return "?".join([address, *placing])
+
+    def list(self) -> None:
+        return None
+
+    def locate(self, name: str) -> Offer:
+        if escapes(name):
+            return Offer(Claim(name), LedgerError("its name leads out of the base URL"))
+        return Offer(Claim(name), Request(self._template.replace("{name}", quote(name))))
+
+
+class Url:
+    """One file, named by the last part of its path."""
+
+    def __init__(self, url: str) -> None:
+        name = unquote(urlsplit(url).path).rpartition("/")[2]
+        # A query may be a secret, and without it the URL may name another file.
+        remembered = None if urlsplit(url).query else public_url(url)
+        self._offer = Offer(Claim(name, url=remembered), Request(url))
+        self.label = public_url(url)
+
+    def list(self) -> Listing:
+        return Listing({self._offer.claim.name: self._offer})
+
+    def locate(self, name: str) -> Offer | None:
+        return self._offer if name == self._offer.claim.name else None
+
+
+def open_web(url: str) -> Template | Url:
+    public_url(url)
+    parts = urlsplit(url)
+    if not parts.hostname:
+        raise LedgerError("a URL has no host. Write https://HOST/PATH")
+    if not parts.path:
+        return Template(parts._replace(path="/").geturl())
+    return Template(url) if "{name}" in url or parts.path.endswith("/") else Url(url)

@@ -1,0 +1,76 @@
+"""Auditors' queries: the ready-made ones in `questions.sql`, and their own, read-only."""
+
+import re
+import sqlite3
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ledger.core.errors import LedgerError
+from ledger.store.reader import Reader
+
+_HARMLESS_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
+
+
+@dataclass(frozen=True)
+class Question:
+    """A parameter that is not `required` may be empty, which stands for any value."""
+
+    title: str
+    sql: str
+
+    @property
+    def parameters(self) -> set[str]:
+        return set(re.findall(r"(?<=[ (]):(\w+)", self.sql))
+
+    @property
+    def required(self) -> set[str]:
+        return {name for name in self.parameters if f":{name} IN (''" not in self.sql}
+
+
+def questions() -> dict[str, Question]:
+    text = Path(__file__).with_name("questions.sql").read_text("utf-8")
+    parts = re.findall(r"^-- ([\w-]+): (.+?)\n(.+?);$", text, re.MULTILINE | re.DOTALL)
+    return {name: Question(title, sql) for name, title, sql in parts}
+
+
+def run_query(
+    store: Reader, sql: str, parameters: Mapping[str, str]
+) -> tuple[list[str], list[tuple[object, ...]]]:
+    """The column names and the rows. The connection already refuses to write to the ledger."""
+    store.connection.set_authorizer(_authorize)
+    # Lets Python see an interrupt during a long query.
+    store.connection.set_progress_handler(lambda: 0, 1_000_000)
+    try:
+        cursor = store.connection.execute(sql, dict(parameters))
+        rows = cursor.fetchall()
+    except (
+        sqlite3.OperationalError,
+        sqlite3.ProgrammingError,
+        sqlite3.DataError,
+        ValueError,
+    ) as error:
+        raise _query_error(store, error) from error
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorname not in ("SQLITE_AUTH", "SQLITE_MISMATCH"):
+            raise
+        raise _query_error(store, error) from error
+    if cursor.description is None:
+        raise LedgerError("that is no query. Write a SELECT")
+    return [column[0] for column in cursor.description], rows
+
+
+def _query_error(store: Reader, error: Exception) -> LedgerError:
+    if re.search("readonly|authoriz|cannot modify|within a transaction", str(error)):
+        return LedgerError("ledger sql only reads. Write a SELECT")
+    views = store.connection.execute("SELECT name FROM sqlite_master WHERE type = 'view'")
+    return LedgerError(f"the query failed: {error}. Views: {', '.join(name for (name,) in views)}")
+
+
+def _authorize(action: int, subject: str | None, *details: str | None) -> int:
+    """Keeps a query from reaching other files, or from lifting the ban on writing."""
+    if action == sqlite3.SQLITE_PRAGMA:
+        is_allowed = str(subject).lower() in _HARMLESS_PRAGMAS
+    else:
+        is_allowed = action not in (sqlite3.SQLITE_ATTACH, sqlite3.SQLITE_TRANSACTION)
+    return sqlite3.SQLITE_OK if is_allowed else sqlite3.SQLITE_DENY

@@ -1,0 +1,70 @@
+"""Finding records and members by a digest, the start of one, or a name."""
+
+from dataclasses import dataclass
+
+from ledger.core.history import Recorded
+from ledger.store.reader import Reader
+
+MAX_MEMBERSHIPS = 1000
+
+_STARTS_WITH = "{0} >= ? AND {0} < ? || 'g'"
+_HAS_DIGEST = f"EXISTS (SELECT 1 FROM json_each(digests) WHERE {_STARTS_WITH.format('value')})"
+_ENDS_WITH = (
+    "{0} IN (SELECT name FROM entries INDEXED BY entries_by_name WHERE substr(name, ?) = ?)"
+)
+
+
+@dataclass(frozen=True)
+class Membership:
+    """A member of an archive, and one artifact that is this archive."""
+
+    path: str
+    size: int
+    sha256: str
+    project: str
+    version: str
+    artifact: str
+    state: str
+
+
+def by_sha256(store: Reader, prefix: str) -> tuple[list[Recorded], list[Membership]]:
+    values = [prefix, prefix]
+    return (
+        store.recorded(_indexed("entries_by_digest", _STARTS_WITH.format("sha256")), values),
+        _memberships(store, _indexed("entries_by_digest", _STARTS_WITH.format("sha256")), values),
+    )
+
+
+def by_other_digest(store: Reader, prefix: str) -> list[Recorded]:
+    """No index holds these, so this reads every record."""
+    return store.recorded(_HAS_DIGEST, [prefix, prefix])
+
+
+def by_name(store: Reader, name: str) -> tuple[list[Recorded], list[Membership]]:
+    return store.with_name(name), _memberships(store, "name = ?", [name])
+
+
+def by_file_name(store: Reader, name: str) -> tuple[list[Recorded], list[Membership]]:
+    """In any folder. This reads the whole index of names."""
+    condition, values = _ENDS_WITH.format("name"), [-len(name) - 1, f"/{name}"]
+    return store.recorded(condition, values), _memberships(store, condition, values)
+
+
+def _indexed(index: str, condition: str) -> str:
+    # Left to itself, SQLite prefers `kind = ?` on another index to a range on this one.
+    return (
+        f"(batch, line) IN (SELECT batch, line FROM entries INDEXED BY {index} WHERE {condition})"
+    )
+
+
+def _memberships(
+    store: Reader, condition: str, values: list[object] | list[str]
+) -> list[Membership]:
+    query = f"""
+        SELECT DISTINCT m.name, json_extract(m.body, '$.size'), m.sha256,
+            r.project, r.version, r.name, r.state
+        FROM (SELECT * FROM entries WHERE +kind = 'member' AND {condition}) m
+        CROSS JOIN records r ON r.sha256 = json_extract(m.body, '$.archive')
+        LIMIT {MAX_MEMBERSHIPS}
+    """
+    return [Membership(*row) for row in sorted(store.connection.execute(query, values))]
