@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.commands import Cli
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -40,6 +42,7 @@ def clean_environment(tmp_path_factory):
             if name in AMBIENT or name.startswith(AMBIENT_PREFIXES) or "_PROXY" in name.upper():
                 patch.delenv(name)
         nowhere = tmp_path_factory.mktemp("home")
+        patch.setenv("LEDGER_DEBUG", "1")
         patch.setenv("NETRC", str(nowhere / "netrc"))
         patch.setenv("DOCKER_CONFIG", str(nowhere / "docker"))
         yield
@@ -65,3 +68,12 @@ def real_wheels():
 def program():
     """`program("cosign")` is the path of an outside program."""
     return lambda name: shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """The command line, in an empty working folder that is no part of any git repository."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    monkeypatch.setenv("LEDGER_KEY_PASSWORD", "")
+    return Cli()

@@ -1,0 +1,17 @@
+"""The command line: a thin layer over the Python API, and the only code that prints or exits."""
+
+import gc
+import signal
+import sys
+
+
+def main() -> None:
+    # Large releases make many objects and almost no cycles, so frequent collections only cost time.
+    gc.set_threshold(200_000, 10, 10)
+    # CI systems cancel a job with SIGTERM; the checks that have finished should outlive that.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    from ledger.cli.app import run
+
+    code = run(sys.argv[1:])
+    gc.freeze()  # Spares a last collection over everything, on the way out.
+    sys.exit(code)

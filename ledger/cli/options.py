@@ -1,0 +1,142 @@
+"""Options that several commands share, and the parsing of their values."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, TypedDict
+
+from typer import Argument, Option
+
+import ledger
+from ledger.core.errors import LedgerError
+
+if TYPE_CHECKING:
+    from ledger import Network
+
+ReleaseArgument = Annotated[str, Argument(metavar="RELEASE", help="PROJECT@VERSION.")]
+ReleaseOption = Annotated[str | None, Option("--release", metavar="R", help="PROJECT@VERSION.")]
+Labels = Annotated[
+    list[str] | None, Option("--label", metavar="K=V", help="Set an axis or label of the variant.")
+]
+Include = Annotated[
+    list[str] | None, Option("--include", metavar="GLOB", help="Take only names that fit.")
+]
+Receipt = Annotated[
+    str | None, Option("--receipt", metavar="DIR", help="Write a receipt instead of the ledger.")
+]
+Variables = Annotated[
+    list[str] | None, Option("--var", metavar="K=V", help="A variable for the matrix's conditions.")
+]
+Commit = Annotated[
+    str | None, Option("--commit", metavar="SHA", help="The commit that all must come from.")
+]
+Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why. Auditors will read it.")]
+By = Annotated[
+    str | None, Option("--by", metavar="WHO", help="Who decided. Default: the CI or git user.")
+]
+
+
+class OptionGroup:
+    """A dataclass whose fields are options. A command takes it as one parameter."""
+
+
+@dataclass(frozen=True)
+class Common(OptionGroup):
+    db: Annotated[
+        str | None, Option("--db", metavar="FILE", help="Default: $LEDGER_DB, else ./ledger.db.")
+    ] = None
+    config: Annotated[
+        str | None, Option("--config", metavar="FILE", help="Default: ./ledger.toml, if any.")
+    ] = None
+    json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False
+
+
+@dataclass(frozen=True)
+class Hosts(OptionGroup):
+    index_url: Annotated[
+        str | None, Option("--index-url", metavar="URL", help="The Python index for pypi: sources.")
+    ] = None
+    crate_index: Annotated[
+        str | None,
+        Option("--crate-index", metavar="URL", help="The sparse index for crate: sources."),
+    ] = None
+    timeout: Annotated[
+        str | None,
+        Option(
+            "--timeout", metavar="DURATION", help="How long a host may be silent. Default: 20s."
+        ),
+    ] = None
+    connections: Annotated[
+        str | None, Option("--connections", metavar="N", help="Downloads at a time. Default: 64.")
+    ] = None
+
+    @property
+    def network(self) -> "Network":
+        usual = ledger.Network()
+        if self.connections is not None and not self.connections.isdecimal():
+            raise LedgerError(f"--connections {self.connections} is not a number, such as 8")
+        return ledger.Network(
+            self.index_url,
+            self.crate_index,
+            seconds(self.timeout, "--timeout") if self.timeout else usual.timeout,
+            int(self.connections or usual.connections),
+        )
+
+
+class TrustKeywords(TypedDict):
+    key: str | None
+    identity: str | None
+    issuer: str | None
+    trusted_root: str | None
+    offline: bool
+
+
+@dataclass(frozen=True)
+class Trusting(OptionGroup):
+    key: Annotated[str | None, Option("--key", metavar="PUB", help="The signer's public key.")] = (
+        None
+    )
+    identity: Annotated[
+        str | None, Option("--identity", metavar="I", help="The keyless signer, exactly.")
+    ] = None
+    issuer: Annotated[
+        str | None, Option("--issuer", metavar="URL", help="Who vouches for that identity.")
+    ] = None
+    trusted_root: Annotated[
+        str | None, Option("--trusted-root", metavar="FILE", help="In place of the public root.")
+    ] = None
+    offline: Annotated[bool, Option("--offline", help="Never fetch the public root.")] = False
+
+    @property
+    def keywords(self) -> TrustKeywords:
+        return TrustKeywords(
+            key=self.key,
+            identity=self.identity,
+            issuer=self.issuer,
+            trusted_root=self.trusted_root,
+            offline=self.offline,
+        )
+
+
+def key_values(items: list[str] | None, flag: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for item in items or ():
+        key, equals, value = item.partition("=")
+        if not (key and equals):
+            raise LedgerError(f"{flag} {item} is not KEY=VALUE")
+        if values.setdefault(key, value) != value:
+            raise LedgerError(f"{flag} gives {key} two values. Keep one")
+    return values
+
+
+def seconds(text: str, flag: str) -> float:
+    number = r"(\d+(?:\.\d+)?)"
+    parts = re.fullmatch(f"(?:{number}h)?(?:{number}m(?:in)?)?(?:{number}s?)?", text.lower())
+    if not (parts and text):
+        raise LedgerError(f"{flag} {text} is not a duration, such as 90s, 10m or 1h30m")
+    return sum(float(n or 0) * unit for n, unit in zip(parts.groups(), (3600, 60, 1), strict=True))
+
+
+def one_of(value: str, choices: tuple[str, ...], flag: str) -> str:
+    if value.lower() not in choices:
+        raise LedgerError(f"{flag} {value} is not known. Choose from: {', '.join(choices)}")
+    return value.lower()

@@ -1,0 +1,84 @@
+"""What a command has to show, apart from where it is shown: a terminal, a pipe or Markdown."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from ledger.core.grid import Grid
+
+Tone = Literal["plain", "good", "bad", "unknown", "faint", "heading"]
+
+# Controls, line and paragraph separators, direction overrides, and bytes that were not UTF-8.
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    """In a table `of_states`, each cell but the first of a row is coloured by what it says."""
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    of_states: bool = False
+
+
+@dataclass(frozen=True)
+class Patch:
+    text: str
+
+
+Block = Line | Table | Patch
+
+
+def printable(text: str) -> str:
+    """Text that can neither steer a terminal nor pass for a CI runner's command."""
+    if not text.isprintable():
+        text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    if "##" in text or "::" in text:
+        text = re.sub(r"^(\s*)::", r"\1:\\:", re.sub(r"##(?=(vso)?\[)", r"#\\#", text))
+    return text
+
+
+def patch_lines(patch: Patch) -> list[str]:
+    """A patch keeps its tabs."""
+    lines = patch.text.removesuffix("\n").split("\n")
+    return ["\t".join(map(printable, line.split("\t"))) for line in lines]
+
+
+def grid_table(grid: "Grid | None") -> Iterator[Table]:
+    if grid:
+        rows = [(row.platform, *(state or "." for state in row.states)) for row in grid.rows]
+        yield Table(("platform", *grid.pythons), rows, of_states=True)
+
+
+def size_text(size: int | None) -> str:
+    return "?" if size is None else f"{size:,}"
+
+
+def as_markdown(blocks: Iterable[Block]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Table):
+            rows = [map(_escaped, block.headers), ["---"] * len(block.headers)]
+            rows += [map(_escaped, row) for row in block.rows]
+            parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
+        elif isinstance(block, Patch):
+            fence = "`" * max([2, *map(len, re.findall("`+", block.text))]) + "`"
+            parts.append("\n".join([f"{fence}diff", *patch_lines(block), fence]))
+        elif block.text:
+            parts.append(("### " if block.tone == "heading" else "") + _escaped(block.text.strip()))
+    return "\n\n".join(parts) + "\n"
+
+
+def _escaped(text: str) -> str:
+    text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    # An underscore between letters, as in most file names, marks nothing up.
+    text = re.sub(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+](?= )", r"\\\g<0>", text)
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", text)
