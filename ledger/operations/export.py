@@ -95,7 +95,7 @@ def export(
     documents = {MANIFEST: encode_manifest(manifest), SUMS: sums_of(manifest)}
     subjects = {each.name: (each.size, each.digests["sha256"]) for each in manifest.artifacts}
     folder = Path(output)
-    _require_room(folder)
+    _require_room(folder, documents[SUMS])
     signing = Signing(
         None if key is None else Path(key),
         _password_source(password),
@@ -209,7 +209,7 @@ def _superseded(history: History, built: Completeness, reason: str | None) -> li
     return []
 
 
-def _require_room(folder: Path) -> None:
+def _require_room(folder: Path, sums: bytes) -> None:
     """Found out before signing, since a keyless signature is public for good."""
     nearest = next(
         each for each in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(each)
@@ -219,13 +219,16 @@ def _require_room(folder: Path) -> None:
     for name in EXPORT_FILES:
         if (folder / name).is_dir():
             raise LedgerError(f"{folder / name} is a folder. Name another folder with -o")
-    if (folder / MANIFEST).exists() and not _is_ours(folder / MANIFEST):
-        raise LedgerError(f"{folder / MANIFEST} is no earlier export. Name another folder with -o")
-
-
-def _is_ours(manifest: Path) -> bool:
-    with file_errors("read", manifest), manifest.open("rb") as file:
-        return b'"tool": "release-ledger ' in file.read(16384)
+    with file_errors("read", folder):
+        found = {
+            name: (folder / name).read_bytes()
+            for name in (MANIFEST, SUMS)
+            if (folder / name).exists()
+        }
+    if b'"tool": "release-ledger ' not in found.get(MANIFEST, b""):
+        for name, data in found.items():
+            if data != sums:
+                raise LedgerError(f"{folder / name} is no earlier export. Remove it, or change -o")
 
 
 @contextmanager

@@ -35,28 +35,29 @@ def publish(tmp_path, key_pair, keyless_signing, keyless_trust):
     return write
 
 
+def run_from_manual(heading, file, folder, program, sigstore):
+    program(heading.partition(",")[0])
+    variables = {
+        "FILE": file,
+        "IDENTITY": sigstore.identity,
+        "ISSUER": sigstore.issuer,
+        "REPOSITORY": sigstore.repository,
+        "GH_TELEMETRY": "0",
+        "GH_NO_UPDATE_NOTIFIER": "1",
+    }
+    return subprocess.run(
+        [program("sh"), "-ec", COMMANDS[heading]],
+        cwd=folder,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+
+
 @pytest.fixture
 def run(tmp_path, program, sigstore):
-    def run_command(heading, file):
-        program(heading.partition(",")[0])
-        variables = {
-            "FILE": file,
-            "IDENTITY": sigstore.identity,
-            "ISSUER": sigstore.issuer,
-            "REPOSITORY": sigstore.repository,
-            "GH_TELEMETRY": "0",
-            "GH_NO_UPDATE_NOTIFIER": "1",
-        }
-        return subprocess.run(
-            [program("sh"), "-ec", COMMANDS[heading]],
-            cwd=tmp_path,
-            env=os.environ | variables,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-
-    return run_command
+    return lambda heading, file: run_from_manual(heading, file, tmp_path, program, sigstore)
 
 
 def test_every_command_is_found_and_names_a_local_root():

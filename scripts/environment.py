@@ -1,0 +1,35 @@
+"""The virtual environment in `.venv`, which the other scripts set up and run in."""
+
+import os
+import subprocess
+import sys
+import venv
+from hashlib import sha256
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = BIN / "python"
+
+
+def prepare(*extras: str) -> None:
+    """Install the project with `extras`, unless that is done, and put its commands on the path."""
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("release-ledger needs Python 3.11 or later")
+    wanted = sha256((ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)).hexdigest()
+    stamps = [VENV / f"installed-{extra}" for extra in ("base", *extras)]
+    if not all(stamp.exists() and stamp.read_text() == wanted for stamp in stamps):
+        print("Setting up .venv; this takes a minute the first time", flush=True)
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+        project = f"{ROOT}[{','.join(extras)}]" if extras else str(ROOT)
+        pip("install", "--editable", project)
+        for stamp in stamps:
+            stamp.write_text(wanted)
+    os.environ["PATH"] = os.pathsep.join([str(BIN), os.environ.get("PATH", os.defpath)])
+
+
+def pip(*arguments: object) -> None:
+    command = [PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check", *map(str, arguments)]
+    if subprocess.call(command):
+        sys.exit(f"pip {arguments[0]} failed; its own message is above")
