@@ -1,7 +1,7 @@
 """What differs between the members of two archives, from their digests alone."""
 
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -51,6 +51,13 @@ def compare_members(old: Sequence[Member], new: Sequence[Member]) -> tuple[Membe
     changes += [MemberChange(member.path, "removed", old_size=member.size) for member in old]
     changes += [MemberChange(member.path, "added", new_size=member.size) for member in new]
     return tuple(sorted(changes, key=lambda change: (change.path, change.change)))
+
+
+def count_changes(changes: Sequence[MemberChange]) -> str:
+    """As in `15 changed, 3 renamed`."""
+    counts = Counter[str](each.change for each in changes)
+    kinds = ("changed", "added", "removed", "renamed")
+    return ", ".join(f"{counts[kind]:,} {kind}" for kind in kinds if counts[kind])
 
 
 def _content(member: Member) -> tuple[str, int, str]:

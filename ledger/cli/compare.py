@@ -33,6 +33,9 @@ def diff_command(
     no_fetch: Annotated[
         bool, Option("--no-fetch", help="Compare releases from the ledger alone.")
     ] = False,
+    no_contents: Annotated[
+        bool, Option("--no-contents", help="Compare artifacts, and not their members.")
+    ] = False,
     no_patches: Annotated[bool, Option("--no-patches", help="Leave out the text diffs.")] = False,
 ) -> Outcome:
     """Show what changed between two archives, releases or sources.
@@ -46,6 +49,7 @@ def diff_command(
             new,
             at=at or (),
             fetch=not no_fetch,
+            contents=not no_contents,
             db=common.db,
             config=common.config,
             network=hosts.network,
@@ -53,12 +57,8 @@ def diff_command(
         )
 
     def page() -> Iterator[Block]:
-        same = sum(pair.identical for pair in result.pairs)
         yield Line(f"From {result.old} to {result.new}", "heading")
-        yield Line(
-            f"Artifacts: {len(result.pairs) - same:,} changed, {len(result.added):,} added, "
-            f"{len(result.removed):,} removed, {same:,} identical"
-        )
+        yield Line(f"Artifacts: {result.summary}")
         yield from (Line(f"added: {name}", "good") for name in result.added)
         yield from (Line(f"removed: {name}", "bad") for name in result.removed)
         yield from (Line(f"variant gained: {describe_variant(v)}") for v in result.variants_gained)
@@ -74,7 +74,7 @@ def diff_command(
 
 
 def _pair(pair: "Pair", *, patches: bool) -> Iterator[Block]:
-    from ledger.archives.changes import VERSION_ONLY
+    from ledger.archives.changes import VERSION_ONLY, count_changes
 
     yield Line("")
     yield Line(pair.new if pair.old == pair.new else f"{pair.new} (was {pair.old})", "heading")
@@ -86,15 +86,13 @@ def _pair(pair: "Pair", *, patches: bool) -> Iterator[Block]:
         yield Line(pair.note, "faint")
     if not pair.members:
         return
-    kinds = ("changed", "added", "removed", "renamed")
-    counts = {kind: sum(member.change == kind for member in pair.members) for kind in kinds}
-    yield Line("Members: " + ", ".join(f"{n:,} {kind}" for kind, n in counts.items() if n))
+    yield Line(f"Members: {count_changes(pair.members)}")
     listed = [member for member in pair.members if member.note != VERSION_ONLY]
     moved = len(pair.members) - len(listed)
     if rows := [_row(each) for each in (listed if moved > _MOST_MOVES_LISTED else pair.members)]:
         yield Table(("change", "member", "detail"), rows)
     if moved > _MOST_MOVES_LISTED:
-        yield Line(f"and {moved:,} more, of which {VERSION_ONLY}", "faint")
+        yield Line(f"and {moved:,} renamed, where {VERSION_ONLY}", "faint")
     yield from (Patch(member.patch) for member in pair.members if patches and member.patch)
 
 
