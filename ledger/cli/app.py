@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from ledger.cli import terminal
 from ledger.cli.options import OptionGroup
@@ -52,9 +53,9 @@ def run(arguments: Sequence[str]) -> int:
     # Describing every command to typer takes longer than some commands do.
     names = [name for name in arguments[:1] if name in COMMANDS]
     try:
-        app = build_app(names or ([] if list(arguments) == ["--version"] else list(COMMANDS)))
+        app = _build_app(names or list(COMMANDS))
         # Globs are expanded by the commands, and typer would expand `--include` on Windows too.
-        code = app(list(arguments), "ledger", standalone_mode=False, windows_expand_args=False)
+        code = app.main(list(arguments), "ledger", standalone_mode=False, windows_expand_args=False)
         return int(code or 0)
     except LedgerError as error:
         present_failure(str(error), error.code, as_json=as_json)
@@ -65,7 +66,7 @@ def run(arguments: Sequence[str]) -> int:
         return _unforeseen(error, names, as_json)
 
 
-def build_app(names: Sequence[str]) -> typer.Typer:
+def _build_app(names: Sequence[str]) -> TyperGroup:
     app = typer.Typer(
         help=_HELP, epilog=_EXAMPLE, pretty_exceptions_enable=False, rich_markup_mode=None
     )
@@ -73,7 +74,26 @@ def build_app(names: Sequence[str]) -> typer.Typer:
     for name in names:
         function = getattr(import_module(f"ledger.cli.{COMMANDS[name]}"), f"{name}_command")
         app.command(name)(_with_groups_spread(name, function))
-    return app
+    group = typer.main.get_command(app)
+    assert isinstance(group, TyperGroup)
+    for command in (group, *group.commands.values()):
+        for parameter in command.params:
+            _spare_validation(parameter)
+    return group
+
+
+def _spare_validation(parameter: Any) -> None:
+    """Every value here is text or a flag, and typer would load pydantic to find that out.
+
+    That import takes as long as hashing 300 MB.
+    """
+    process = parameter.process_value
+
+    def process_value(context: typer.Context, value: object) -> object:
+        is_needed = (parameter.callback and value) or (parameter.required and not value)
+        return process(context, value) if is_needed else value
+
+    parameter.process_value = process_value
 
 
 def _top_level(

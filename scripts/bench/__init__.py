@@ -1,0 +1,1 @@
+"""The benchmark: workloads, servers, jobs and the runner that times them."""

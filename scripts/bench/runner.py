@@ -1,0 +1,115 @@
+"""Timing whole processes in turn, and printing their ratios as a Markdown table."""
+
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir
+from pathlib import Path
+
+from bench import byte_jobs, ledger_jobs
+from bench.job import Job, shell
+
+SLOW = 8.0
+"""A peer that takes more seconds than this is run once."""
+
+SETUPS = {
+    "collect one": (byte_jobs.collect, "one", {}),
+    "collect matrix": (byte_jobs.collect, "matrix", {"sha256sum": 2.5}),
+    "collect big": (
+        byte_jobs.collect,
+        "big",
+        {"sha256sum": 5, "rhash": 1.7, "openssl": 1.7, "limit": 0.8},
+    ),
+    "collect wide": (byte_jobs.collect, "wide", {"xargs": 1.8}),
+    "collect many": (byte_jobs.collect, "many", {"sha256sum": 1}),
+    "collect far run": (byte_jobs.collect_run,),
+    "collect 20 wheels": (byte_jobs.collect_wheels,),
+    "collect a 2 GB member": (byte_jobs.collect_huge_member,),
+    "check big": (byte_jobs.check, "near", "big", 2, None),
+    "check far big": (byte_jobs.check, "far", "big", 2, None),
+    "check far matrix": (byte_jobs.check, "far", "matrix", 1.2, 15),
+    "check far small": (byte_jobs.check, "far", "small", 1, None),
+    "verify matrix": (byte_jobs.verify, "matrix", None),
+    "verify big": (byte_jobs.verify, "big", 5),
+    "diff": (byte_jobs.diff,),
+    "import 100,000": (ledger_jobs.import_listing, 100_000),
+    "import 1,000,000": (ledger_jobs.import_listing, 1_000_000),
+    "release of 20": (ledger_jobs.on_a_release, 20),
+    "release of 1,000": (ledger_jobs.on_a_release, 1000),
+    "million": (ledger_jobs.on_a_million,),
+}
+
+
+def run_all(work: Path, only: list[str], runs: int) -> int:
+    """A missed target is marked in the table. Only work that was not done is a failure."""
+    os.environ.update(
+        LEDGER_KEY_PASSWORD="", no_proxy="127.0.0.1", GIT_CEILING_DIRECTORIES=str(work)
+    )
+    for name in ("LEDGER_DB", "GITHUB_ACTIONS", "PYTHONDONTWRITEBYTECODE"):
+        os.environ.pop(name, None)
+    print("| job | CLI s | API s | MB | peer | peer s | ratio | target |\n" + "| --- " * 8 + "|")
+    for name, (setup, *arguments) in SETUPS.items():
+        if only and not any(word in name for word in only):
+            continue
+        with (
+            tempfile.TemporaryDirectory(dir=work) as folder,
+            chdir(folder),
+            setup(work, *arguments) as jobs,
+        ):
+            for job in jobs if isinstance(jobs, list) else [jobs]:
+                print("\n".join(_rows(job, runs)), flush=True)
+    return 0
+
+
+def _time(job: Job, command: str) -> tuple[float, float, str]:
+    """Seconds, peak megabytes and output. GNU time keeps this process's memory out of the count."""
+    shell(job.reset)
+    os.sync()
+    started = time.perf_counter()
+    done = subprocess.run(
+        ["time", "--format=%M", "--output=peak", "sh", "-c", command],
+        env=os.environ | job.environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        errors="replace",
+    )
+    seconds = time.perf_counter() - started
+    if done.returncode:
+        sys.exit(f"{job.name}: {command} exited {done.returncode}\n{done.stdout[-2000:]}")
+    return seconds, int(Path("peak").read_text()) * 1024 / 10**6, done.stdout
+
+
+def _rows(job: Job, runs: int) -> list[str]:
+    api = f"python -c {shlex.quote(f'import ledger; assert {job.api}')}"
+    times: dict[str, list[float]] = {c: [] for c in (job.cli, api, *(p.command for p in job.peers))}
+    peak = 0.0
+    _time(job, job.cli)  # Fills the page cache for everyone.
+    for _ in range(runs):
+        for command, taken in times.items():
+            is_ours = command in (job.cli, api)
+            if taken and taken[0] > SLOW and command != job.cli:
+                continue
+            seconds, megabytes, output = _time(job, command)
+            taken.append(seconds)
+            if is_ours:
+                peak = max(peak, megabytes)
+                if not (job.proof(output) and (output or command == api)):
+                    sys.exit(f"{job.name}: {command} did not do the work")
+    median = {command: statistics.median(taken) for command, taken in times.items()}
+    memory = f"{peak:.0f}" if peak <= job.memory_limit else f"**{peak:.0f}**"
+    lead = f"{job.name} | {median[job.cli]:.2f} | {median[api]:.2f} | {memory}"
+    rows = []
+    for peer in job.peers:
+        ratio = median[peer.command] / median[job.cli]
+        target = "" if peer.target is None else f"{peer.target:.2g}"
+        if ratio < (peer.target or 0):
+            target = f"**{target}, missed**"
+        rows.append(
+            f"| {lead} | {peer.name} | {median[peer.command]:.2f} | {ratio:.3g} | {target} |"
+        )
+        lead = " | | |"
+    return rows
