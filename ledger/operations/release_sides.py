@@ -9,7 +9,7 @@ from threading import Lock
 from ledger.core.artifacts import Artifact
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
-from ledger.core.model import Member, Release
+from ledger.core.model import Member, Release, plural
 from ledger.core.settings import load_settings
 from ledger.core.text import StrPath
 from ledger.core.variants import variant_of
@@ -39,6 +39,7 @@ def release_side(
     if at is not None:
         checked = {each.location for each in checks if each.outcome == "ok"}
         places = _Places(Locator(history, load_settings(config), shop), at, checked)
+    artifacts = history.deliverables(())
     items = [
         Item(
             name=each.name,
@@ -49,12 +50,14 @@ def release_side(
             is_recorded=True,
             members=partial(_members, ledger, each),
         )
-        for each in history.deliverables(())
+        for each in artifacts
     ]
     findings = history.conflict_findings(history.records)
     if not items:
         findings.append(Finding("unmeasured", f"{release} has no artifact left to compare"))
-    return Side(str(release), items, findings=findings)
+    claimed = sum(not each.measured for each in artifacts)
+    notes = [f"{release}: {plural(claimed, 'artifact')} only claimed, never measured"]
+    return Side(str(release), items, findings=findings, notes=notes if claimed else ())
 
 
 def _without_labels(artifact: Artifact) -> dict[str, str]:

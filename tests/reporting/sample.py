@@ -49,11 +49,11 @@ def write_sample():
         _release("2.4.0", run=4388, lacking="cp314-cp314-macosx_14_0_arm64")
     for days in range(11, -1, -1):
         if days == 2:
-            rebuilt = wheel_bytes("tensorkit", "2.4.0", files={"tensorkit/other.py": b""})
+            rebuilt = _wheel("2.4.0", "cp312-cp312-manylinux_2_28_aarch64", seed="rebuilt")
             Path("mirror/2.4.0", ALTERED).write_bytes(rebuilt)
         if days == 0:
             Path("mirror/2.4.0", ABSENT).unlink()
-        with days_ago(days):
+        with days_ago(days + 0.15):
             ledger.check(RELEASE)
 
 
@@ -97,8 +97,8 @@ def _release(version, run, lacking=None):
         shutil.copytree(built, f"{host}/{version}")
 
 
-def _wheel(version, tag):
-    noise = random.Random(version + tag)
+def _wheel(version, tag, seed=""):
+    noise = random.Random(version + tag + seed)
     size = 60_000 + 14_000 * PLATFORMS.index(tag.split("-")[2]) + noise.randrange(3000)
     files = {
         "tensorkit/__init__.py": f'__version__ = "{version}"\n'.encode(),

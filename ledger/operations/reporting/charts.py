@@ -59,8 +59,10 @@ def timeline(checks: Sequence[Check]) -> Timeline | None:
     if not checks:
         return None
     minutes = {check.at[: _UNITS["minute"]] for check in checks}
-    fitting = (u for u, n in _UNITS.items() if len({each[:n] for each in minutes}) <= MAX_PERIODS)
-    unit = next(fitting, "year")
+    counts = {unit: len({each[:length] for each in minutes}) for unit, length in _UNITS.items()}
+    fitting = [unit for unit in reversed(counts) if counts[unit] <= MAX_PERIODS]
+    # Where units tell the same checks apart, as all do nightly ones, the day reads best.
+    unit = max(fitting, key=lambda each: (counts[each], each == "day"), default="year")
     length = _UNITS[unit]
     periods = sorted({each[:length] for each in minutes})
     outcomes: defaultdict[str, defaultdict[str, Counter[str]]]

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from ledger.archives.changes import VERSION_ONLY, MemberChange, count_changes
 from ledger.core.digests import describe, sha256_hex
-from ledger.core.findings import EXIT_CODES
+from ledger.core.findings import EXIT_CODES, Finding
 from ledger.core.grid import GridRow
 from ledger.core.model import describe_variant, plural
 from ledger.core.version import VERSION
@@ -48,6 +48,7 @@ def render(page: Page) -> str:
         sign=lambda state: _SIGNS[_tone(state)],
         size=_size,
         states=_states,
+        subject_and_detail=_subject_and_detail,
         tone=_tone,
         variant=describe_variant,
         worth_listing=_worth_listing,
@@ -97,6 +98,14 @@ def _failures_first(rows: Sequence[GridRow], most: int) -> Sequence[GridRow]:
 
 def _states(rows: Sequence[GridRow]) -> list[tuple[str, int]]:
     return Counter(state for row in rows for state in row.states if state).most_common()
+
+
+def _subject_and_detail(finding: Finding) -> tuple[str, str]:
+    """A message about a served file is long, and its opening words make a headline."""
+    subject = f"{finding.name} at {finding.location}: "
+    if finding.message.startswith(subject):
+        return subject, finding.message.removeprefix(subject)
+    return finding.message, ""
 
 
 def _worth_listing(members: Sequence[MemberChange]) -> list[MemberChange]:
