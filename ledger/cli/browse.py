@@ -107,9 +107,8 @@ def _releases(common: Common, format: str) -> Outcome:
         )
         for r in result.releases
     ]
-    table = Table(
-        headers, [[c if isinstance(c, str) else size_text(c) for c in row] for row in rows]
-    )
+    cells = [[cell if isinstance(cell, str) else size_text(cell) for cell in row] for row in rows]
+    table = Table(headers, cells)
     if format == "table":
         return Outcome(result, lambda: [table])
     from ledger.listings.spreadsheet import csv_text

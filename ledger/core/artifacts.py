@@ -59,7 +59,7 @@ def unify(records: Iterable[Record]) -> list[Artifact]:
                 Artifact(only.name, only.size, only.digests, only.variant, only.measured, (only,))
             )
         else:
-            contents = map(_artifact, _same_contents(namesakes))
+            contents = (_artifact(group, namesakes) for group in _same_contents(namesakes))
             artifacts += sorted(contents, key=lambda artifact: sorted(artifact.digests.items()))
     return artifacts
 
@@ -118,9 +118,10 @@ def _same_contents(namesakes: Sequence[Record]) -> list[list[Record]]:
     return groups
 
 
-def _artifact(records: list[Record]) -> Artifact:
+def _artifact(records: list[Record], namesakes: Sequence[Record]) -> Artifact:
     best = records[0]
-    size = next((record.size for record in records if record.size is not None), None)
+    sizes = (each.size for each in namesakes if each.size is not None and _stands_for(best, each))
+    size = max(sizes, default=None) if best.size is None else best.size
     digests = _union(record.digests for record in records)
     return Artifact(best.name, size, digests, best.variant, best.measured, tuple(records))
 

@@ -40,16 +40,17 @@ def audit(
 ) -> AuditResult:
     """Recompute every batch and link. `against` names exports that were kept outside the ledger."""
     findings, notes, outside = [], list[str](), []
-    if not several(against) and (key or identity or issuer):
+    exports = several(against)
+    if not exports and (key or identity or issuer or trusted_root):
         raise LedgerError("a signer is for exports kept outside the ledger. Add --against DIR")
-    for path in several(against):
+    for path in exports:
         try:
             trust = trust_in(key, identity, issuer, trusted_root, offline)
             outside.append(open_manifest(Path(path), trust))
         except BadSignatureError as error:
             findings.append(Finding("bad-signature", str(error)))
     try:
-        with reading(ledger_path(db)) as store:
+        with reading(ledger_path(db), even_if_edited=True) as store:
             chain = examine(store)
             damage = list(chain.damage)
             for manifest, digest in outside:
@@ -66,7 +67,7 @@ def audit(
     findings += [Finding("tampered", text) for text in damage]
     if not (findings or chain.headers):
         findings.append(Finding("unchecked", "the ledger holds no batch, so nothing is proved"))
-    if not several(against):
+    if not exports:
         notes.append("a deliberate rewrite shows only against a signed manifest: add --against DIR")
     signed = chain.ancestry(head for manifest, _ in outside for head in manifest.heads)
     newer = [header for batch, header in chain.headers.items() if batch not in signed]

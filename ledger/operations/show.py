@@ -2,14 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from ledger.core.digests import Comparison, compare, describe
+from ledger.core.digests import Comparison, Content, compare, describe
 from ledger.core.entries import Check, Withdrawal
 from ledger.core.findings import Finding, Result
 from ledger.core.history import History, Recorded, State
-from ledger.core.model import Build, Release, storable
+from ledger.core.model import Build, Release, plural, storable
 from ledger.core.text import StrPath
 from ledger.store import search
 from ledger.store.database import ledger_path, reading
@@ -62,51 +63,78 @@ class ShowResult(Result):
 def show(subject: StrPath, *, db: StrPath | None = None) -> ShowResult:
     """What the ledger knows of a file on disk, a digest, the start of one, or a name."""
     text, ledger = os.fspath(subject), ledger_path(db)
-    sha256, findings = None, []
     if os.path.isfile(text):
-        name = os.path.basename(text).encode(errors="backslashreplace").decode()
-        with reading(ledger) as store:
-            namesakes = store.with_name(name)
-        # A claim may know the file by other digests alone.
-        file = measure(text, Http(), {each for old in namesakes for each in old.record.digests})
-        sha256 = file.digests["sha256"]
+        return _show_file(text, ledger)
     with reading(ledger) as store:
-        if sha256:
-            recorded, members = search.by_sha256(store, sha256)
-            same = [each for each in namesakes if compare(each.record, file) is Comparison.AGREE]
-            recorded += [each for each in same if each not in recorded]
-            if not (recorded or members):
-                recorded = namesakes
-                differs = any(compare(e.record, file) is Comparison.DIFFER for e in namesakes)
-                known = "is recorded with other bytes" if differs else "is not in the ledger"
-                message = f"{name}, {describe(file)}, {known}"
-                findings.append(Finding("mismatch" if differs else "unexpected", message, name))
-        else:
-            recorded, members = _look_up(store, storable(text, "the name"))
-            if not (recorded or members):
-                message = f"the ledger knows no digest or name {text}, and it is no file here"
-                findings.append(Finding("missing", message))
-        stories = _stories(store, recorded)
-    is_cut = len(members) == search.MAX_MEMBERSHIPS
-    return ShowResult(
-        sha256=sha256,
-        artifacts=tuple(stories),
-        members=tuple(members),
-        findings=tuple(findings),
-        notes=(f"only {len(members):,} members are shown; ledger sql has all",) if is_cut else (),
-    )
+        recorded, members = _look_up(store, storable(text, "the name"))
+        result = _result(store, recorded, members)
+    if recorded or members:
+        return result
+    message = f"the ledger knows no digest or name {text}, and it is no file here"
+    return replace(result, findings=(Finding("missing", message),))
+
+
+def _show_file(path: str, ledger: Path) -> ShowResult:
+    name = os.path.basename(path).encode(errors="backslashreplace").decode()
+    with reading(ledger) as store:
+        namesakes = store.with_name(name)
+    # A claim may know the file by other digests alone.
+    file = measure(path, Http(), {each for old in namesakes for each in old.record.digests})
+    same = [each for each in namesakes if compare(each.record, file) is Comparison.AGREE]
+    with reading(ledger) as store:
+        recorded, members = search.by_sha256(store, file.digests["sha256"])
+        recorded += [each for each in same if each not in recorded]
+        is_known = bool(recorded or members)
+        result = _result(store, recorded if is_known else namesakes, members)
+    is_named_rightly = any(each.record.name.rpartition("/")[2] == name for each in recorded)
+    findings = () if is_named_rightly else _doubts(name, file, namesakes, is_known)
+    return replace(result, sha256=file.digests["sha256"], findings=tuple(findings))
+
+
+def _doubts(
+    name: str, file: Content, namesakes: Sequence[Recorded], is_known: bool
+) -> Iterator[Finding]:
+    """Known bytes under a name of their own are fine; under another artifact's name, not."""
+    subject = f"{name}, {describe(file)},"
+    possible = [e.record for e in namesakes if compare(e.record, file) is not Comparison.DIFFER]
+    if namesakes and not possible:
+        whose = "; these are the bytes of the file shown" if is_known else ""
+        yield Finding("mismatch", f"{subject} is recorded with other bytes{whose}", name)
+    elif possible and not is_known:
+        known = ", ".join(sorted({each for r in possible for each in r.digests})) or "no digest"
+        message = f"{subject} fits a claim with only {known}. Import a stronger digest"
+        yield Finding("weak-digest", message, name)
+    elif not is_known:
+        yield Finding("unexpected", f"{subject} is not in the ledger", name)
 
 
 def _look_up(store: Reader, text: str) -> _Found:
     """By index where that finds anything, and only then by reading everything."""
-    digest = re.fullmatch(r"(?:(\w+):)?([0-9a-f]{4,128})", text.lower())
     found = search.by_name(store, text)
-    if digest and not any(found):
-        found = search.by_sha256(store, digest[2])
-        may_be_other = digest[1] != "sha256"
-        if may_be_other and not any(found):
-            found = search.by_other_digest(store, digest[2]), []
-    return found if any(found) or (digest and digest[1]) else search.by_file_name(store, text)
+    if digest := re.fullmatch(r"(?:(\w+):)?([0-9a-f]{4,128})", text.lower()):
+        algorithm, prefix = digest.groups("")
+        if algorithm in ("", "sha256") and not any(found):
+            found = search.by_sha256(store, prefix)
+        if algorithm != "sha256" and not any(found):
+            found = search.by_other_digest(store, algorithm, prefix), []
+        if algorithm:
+            return found
+    return found if any(found) else search.by_file_name(store, text)
+
+
+def _result(
+    store: Reader, recorded: Sequence[Recorded], members: Sequence[Membership]
+) -> ShowResult:
+    notes = []
+    contents = {each.record.digests.get("sha256") for each in recorded}
+    if len(contents := {*contents, *(each.sha256 for each in members)} - {None}) > 1:
+        notes.append(f"this fits {plural(len(contents), 'different content')}")
+    if recorded and all(each.state != "current" for each in recorded):
+        notes.append("withdrawn or superseded: no release has this artifact today")
+    if len(members) == search.MAX_MEMBERSHIPS:
+        notes.append(f"only {len(members):,} members are shown; ledger sql has all")
+    stories = tuple(_stories(store, recorded))
+    return ShowResult(artifacts=stories, members=tuple(members), notes=tuple(notes))
 
 
 def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:
@@ -128,6 +156,8 @@ def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:
             for entry, manifest in history.signed
             if (record.name, sha256) in manifest.contents
         )
+        # A check without a digest found the name served though no release had it.
+        checks = (c for c in store.checks(release, record.name) if c.sha256 in (sha256, None))
         stories.append(
             Story(
                 release=release,
@@ -144,7 +174,7 @@ def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:
                 problems=record.problems,
                 withdrawals=tuple(w for w in history.withdrawals if each.entry_id in w.removes),
                 signatures=tuple(signatures),
-                checks=tuple(c for c in store.checks(release, record.name) if c.sha256 == sha256),
+                checks=tuple(checks),
             )
         )
     return stories

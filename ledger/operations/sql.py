@@ -33,10 +33,13 @@ def sql(
     if question := known.get(query):
         if unknown := values.keys() - question.parameters:
             raise LedgerError(f"the question {query} takes no {' or '.join(sorted(unknown))}")
-        if absent := question.required - values.keys():
-            flag = "--release R" if "project" in absent else f"--param {min(absent)}=VALUE"
+        if absent := {name for name in question.required if not values.get(name)}:
+            flag = (
+                "--release R" if "version" in question.required else f"--param {min(absent)}=VALUE"
+            )
             raise LedgerError(f"the question {query} needs {flag}")
-        query, values = question.sql, dict.fromkeys(question.parameters, "") | values
+        query = question.narrowed([name for name, value in values.items() if value])
+        values = dict.fromkeys(question.parameters, "") | values
     elif re.fullmatch(r"[\w-]+", query):
         hint = did_you_mean(query, known)
         raise LedgerError(f"there is no question {query}.{hint} Choose from: {', '.join(known)}")

@@ -16,6 +16,10 @@ BATCH_FORMAT = 1
 MALFORMED = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
+class _Versioned(msgspec.Struct):
+    format: int
+
+
 class Header(msgspec.Struct, frozen=True, kw_only=True):
     format: int
     at: Time
@@ -59,12 +63,13 @@ def seal(command: str, entries: Iterable[Entry], parents: Iterable[str] = ()) ->
 
 def parse_header(data: bytes) -> Header:
     try:
-        header = msgspec.json.decode(data, type=Header)
+        # A newer header may have other fields, and is not damaged for that.
+        written_as = msgspec.json.decode(data, type=_Versioned).format
+        if written_as > BATCH_FORMAT:
+            raise LedgerError(f"it has the newer format {written_as}. Upgrade release-ledger")
+        return msgspec.json.decode(data, type=Header)
     except MALFORMED as error:
         raise TamperedError(f"its header is malformed ({error})") from error
-    if header.format > BATCH_FORMAT:
-        raise LedgerError(f"it has the newer format {header.format}. Upgrade this tool")
-    return header
 
 
 def require_sound(batch: Batch) -> None:
@@ -74,16 +79,29 @@ def require_sound(batch: Batch) -> None:
         raise TamperedError(f"it has {len(batch.lines)} entries, not the {header.entries} written")
     if header.sha256 != _digest(batch.lines):
         raise TamperedError("its entries are not the ones that were written")
+    _canonical_fields(batch.header, "its header")
     for number, line in enumerate(batch.lines, 1):
+        fields = _canonical_fields(line, f"entry {number}")
+        tag = fields.get("kind")
+        # SQLite would stop reading at a NUL, and take an unknown kind for a known one.
+        if not isinstance(tag, str) or "\0" in tag:
+            raise TamperedError(f"entry {number} has no kind")
         try:
-            fields = msgspec.json.decode(line, type=dict)
-            # With a repeated key, SQLite would show auditors one value and Python use another.
-            if canonical(fields) != line:
-                raise TamperedError(f"entry {number} is not canonical JSON")
-            if kind := KINDS.get(str(fields.get("kind"))):
+            if kind := KINDS.get(tag):
                 msgspec.convert(fields, kind)
         except MALFORMED as error:
             raise TamperedError(f"entry {number} is malformed ({error})") from error
+
+
+def _canonical_fields(line: bytes, what: str) -> dict[str, object]:
+    try:
+        fields: dict[str, object] = msgspec.json.decode(line, type=dict)
+        # With a repeated key, SQLite would show auditors one value and Python use another.
+        if canonical(fields) != line:
+            raise TamperedError(f"{what} is not canonical JSON")
+    except MALFORMED as error:
+        raise TamperedError(f"{what} is malformed ({error})") from error
+    return fields
 
 
 def _digest(lines: Sequence[bytes]) -> str:

@@ -21,6 +21,11 @@ CREATE TABLE heads (
   id TEXT PRIMARY KEY -- the batches that no other cites; also shows the loss of the newest one
 ) WITHOUT ROWID;
 
+CREATE TABLE last_write (
+  fingerprint TEXT NOT NULL, -- of the file as this tool left it; if it differs, all is examined
+  checksum INTEGER NOT NULL -- CRC-32 of fingerprint
+);
+
 CREATE INDEX entries_by_release ON entries (kind, project, version, name);
 
 CREATE INDEX entries_by_name ON entries (name, kind);
@@ -30,6 +35,10 @@ CREATE INDEX entries_by_digest ON entries (sha256, kind);
 CREATE INDEX members_by_archive ON entries (json_extract(body, '$.archive'), kind) WHERE kind = 'member';
 
 CREATE TRIGGER batches_are_never_changed BEFORE UPDATE ON batches
+BEGIN SELECT raise(ABORT, 'a ledger is append-only'); END;
+
+CREATE TRIGGER batches_are_never_replaced BEFORE INSERT ON batches
+WHEN EXISTS (SELECT 1 FROM batches WHERE seq = new.seq OR id = new.id)
 BEGIN SELECT raise(ABORT, 'a ledger is append-only'); END;
 
 CREATE TRIGGER batches_are_never_deleted BEFORE DELETE ON batches
@@ -95,13 +104,13 @@ FROM entries e WHERE e.kind = 'artifact';
 CREATE VIEW namesakes AS
 -- Each record beside every other current record of the same name, and how the two compare.
 SELECT
-  r.batch, r.line, o.size AS other_size,
+  r.batch, r.line, o.size AS other_size, o.digests AS other_digests,
   (
     o.measured, o.sha256 IS NOT NULL, o.digests <> '{}', o.labels <> '{}',
-    (SELECT count(*) FROM json_each(o.digests)), o.recorded_at, o.entry_id
+    (SELECT count(*) FROM json_each(o.digests)), o.recorded_at, substr(o.entry_id, 1, 64), o.line
   ) > (
     r.measured, r.sha256 IS NOT NULL, r.digests <> '{}', r.labels <> '{}',
-    (SELECT count(*) FROM json_each(r.digests)), r.recorded_at, r.entry_id
+    (SELECT count(*) FROM json_each(r.digests)), r.recorded_at, substr(r.entry_id, 1, 64), r.line
   ) AS other_is_better,
   CASE
     WHEN r.size <> o.size OR EXISTS (
@@ -110,9 +119,9 @@ SELECT
     -- A wrapper may be named after the file inside it.
     ) THEN CASE
       WHEN r.wrapper <> o.wrapper AND CASE WHEN r.wrapper THEN o.measured ELSE r.measured END
-      THEN 'incomparable' ELSE 'differ'
+      THEN 'wraps' ELSE 'differ'
     END
-    WHEN r.digests IN ('{}', o.digests) OR EXISTS (
+    WHEN r.digests = o.digests OR EXISTS (
       SELECT 1 FROM json_each(r.digests) mine JOIN json_each(o.digests) theirs USING (key)
       WHERE mine.key NOT IN ('md5', 'sha1')
     ) THEN 'agree'
@@ -129,21 +138,24 @@ SELECT
   r.project, r.version, r.name,
   coalesce(r.size, (
     SELECT max(n.other_size) FROM namesakes n
-    WHERE n.batch = r.batch AND n.line = r.line AND n.comparison = 'agree'
+    WHERE n.batch = r.batch AND n.line = r.line
+      AND (n.comparison = 'agree' OR n.comparison = 'incomparable' AND n.other_digests = '{}')
   )) AS size,
   r.sha256, r.os, r.arch, r.libc, r.python, r.cuda, r.measured,
   r.variant, r.build_id, r.source, r.wrapper, r.inside, r.recorded_at
 FROM records r
 WHERE r.state = 'current' AND NOT EXISTS (
   SELECT 1 FROM namesakes n
-  WHERE n.batch = r.batch AND n.line = r.line AND n.other_is_better AND n.comparison = 'agree'
+  WHERE n.batch = r.batch AND n.line = r.line AND n.other_is_better
+    AND (n.comparison = 'agree' OR n.comparison = 'incomparable' AND r.digests = '{}')
 );
 
 CREATE VIEW releases AS
 SELECT
   a.project, a.version,
   count(*) AS artifacts,
-  sum(a.size) AS size,
+  -- sum() would fail on absurd claimed sizes.
+  CASE WHEN count(a.size) THEN CAST(total(a.size) AS INTEGER) END AS size,
   sum(a.measured) AS measured,
   max(a.recorded_at) AS recorded_at,
   (

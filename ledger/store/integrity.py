@@ -10,8 +10,9 @@ from zlib import crc32
 from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, TamperedError
 from ledger.core.manifest import Manifest, decode_manifest
-from ledger.store import schema
+from ledger.store import last_write, schema
 from ledger.store.batches import Header, parse_header
+from ledger.store.faults import DATABASE_ERRORS, is_damage
 from ledger.store.reader import Reader
 
 MAX_DAMAGE_REPORTS = 100
@@ -38,7 +39,9 @@ def examine(reader: Reader) -> Chain:
     try:
         for text in islice(_damage(reader, chain), MAX_DAMAGE_REPORTS):
             chain.damage.append(text)
-    except (sqlite3.DatabaseError, TamperedError) as error:
+    except (*DATABASE_ERRORS, TamperedError) as error:
+        if not is_damage(error):  # A failing disk says nothing about the ledger.
+            raise
         chain.damage.append(f"the ledger cannot be read to its end: {error}")
     return chain
 
@@ -55,6 +58,8 @@ def _damage(reader: Reader, chain: Chain) -> Iterator[str]:
     cited = {parent for header in chain.headers.values() for parent in header.parents}
     for head in sorted(map(str, set(reader.heads()) ^ (chain.headers.keys() - cited))):
         yield f"the list of heads disagrees with the batches about batch {head}"
+    if not last_write.remembered(connection):
+        yield "the table last_write was changed"
     for (text,) in connection.execute("PRAGMA integrity_check(10)").fetchall():
         if text != "ok":
             yield f"SQLite's integrity check says: {text}"
@@ -80,7 +85,10 @@ def _batch_damage(connection: sqlite3.Connection, chain: Chain) -> Iterator[str]
         if storage != "text" or sha256_hex(data) != batch_id:
             yield f"{where} has a header or an id that was changed"
             continue
-        header = parse_header(data)
+        try:
+            header = parse_header(data)
+        except LedgerError as error:
+            raise type(error)(f"{where}: {error}") from error
         for parent in header.parents:
             if parent not in chain.headers:
                 yield f"{where} follows batch {parent}, which is gone or damaged"
@@ -126,7 +134,7 @@ def _manifest_damage(reader: Reader, chain: Chain) -> Iterator[str]:
             yield f"{where} cannot be read: {error}"
             continue
         is_of_release = (manifest.project, manifest.version) == (project, version)
-        if sha256_hex(text.encode()) != sha256 or not is_of_release:
+        if sha256_hex(str(text).encode()) != sha256 or not is_of_release:
             yield f"{where} is not the one that was recorded"
         for head in manifest.heads:
             if head not in chain.headers:
@@ -137,9 +145,12 @@ def _manifest_damage(reader: Reader, chain: Chain) -> Iterator[str]:
 def unmeasured_in(reader: Reader, manifest: Manifest) -> Iterator[str]:
     """What a manifest signs that the ledger has no measurement of."""
     query = (
-        "SELECT name, sha256 FROM entries WHERE kind = 'artifact' AND project = ? AND version = ?"
+        "SELECT name, sha256, json_extract(body, '$.size') FROM entries"
+        " WHERE kind = 'artifact' AND project = ? AND version = ?"
         " AND json_extract(body, '$.measured')"
     )
     measured = reader.connection.execute(query, (manifest.project, manifest.version))
-    for name, digest in sorted(manifest.contents.difference(measured)):
-        yield f"signs {name} as sha256:{digest}, which was never measured"
+    signed = {(each.name, each.digests["sha256"], each.size) for each in manifest.artifacts}
+    signed.difference_update(measured)
+    for name, digest, size in sorted(signed):
+        yield f"signs {name} as sha256:{digest} ({size:,} bytes), which was never measured"

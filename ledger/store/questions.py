@@ -2,14 +2,18 @@
 
 import re
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ledger.core.errors import LedgerError
+from ledger.store.faults import cause_of
 from ledger.store.reader import Reader
 
 _HARMLESS_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
+_QUERY_FAULTS = tuple(
+    f"SQLITE_{each}" for each in ("ERROR", "AUTH", "READONLY", "MISMATCH", "TOOBIG")
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,11 @@ class Question:
     @property
     def required(self) -> set[str]:
         return {name for name in self.parameters if f":{name} IN (''" not in self.sql}
+
+    def narrowed(self, given: Collection[str]) -> str:
+        """The query with plain comparisons for the `given` parameters, which an index can serve."""
+        pattern = r":(\w+) IN \('', ([\w.]+)\)"
+        return re.sub(pattern, lambda m: f"{m[2]} = :{m[1]}" if m[1] in given else m[0], self.sql)
 
 
 def questions() -> dict[str, Question]:
@@ -44,15 +53,10 @@ def run_query(
     try:
         cursor = store.connection.execute(sql, dict(parameters))
         rows = cursor.fetchall()
-    except (
-        sqlite3.OperationalError,
-        sqlite3.ProgrammingError,
-        sqlite3.DataError,
-        ValueError,
-    ) as error:
-        raise _query_error(store, error) from error
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorname not in ("SQLITE_AUTH", "SQLITE_MISMATCH"):
+    except (sqlite3.Error, ValueError) as error:
+        if cause_of(error) == "SQLITE_INTERRUPT":
+            raise KeyboardInterrupt from error
+        if hasattr(error, "sqlite_errorname") and not cause_of(error).startswith(_QUERY_FAULTS):
             raise
         raise _query_error(store, error) from error
     if cursor.description is None:

@@ -30,23 +30,27 @@ WHERE NOT EXISTS (
 );
 
 -- strangers: What is served that we never built?
-SELECT project, version, location, name, outcome, served_sha256, checked_at
+SELECT project, version, location, name, outcome, served_sha256, checked_at, message
 FROM latest_checks c
-WHERE :project IN ('', project) AND :version IN ('', version) AND (
-  outcome = 'unexpected' OR outcome = 'mismatch' AND NOT EXISTS (
-    SELECT 1 FROM artifacts a WHERE a.sha256 = c.served_sha256 AND a.measured
+WHERE :project IN ('', project) AND :version IN ('', version) AND CASE outcome
+  WHEN 'unexpected' THEN NOT EXISTS (
+    SELECT 1 FROM artifacts a
+    WHERE a.project = c.project AND a.version = c.version AND a.name = c.name AND a.measured
   )
-)
+  WHEN 'mismatch' THEN NOT EXISTS (
+    SELECT 1 FROM records r WHERE r.sha256 = c.served_sha256 AND r.measured
+  )
+END
 ORDER BY project, version, location, name;
 
 -- two-contents: Has any name had two contents?
 SELECT r.project, r.version, r.name, r.size, r.digests, r.state, r.build_id, r.recorded_at
 FROM records r
 WHERE :project IN ('', r.project) AND :version IN ('', r.version) AND EXISTS (
-  SELECT 1 FROM records o, json_each(o.digests) d
+  SELECT 1 FROM records o LEFT JOIN json_each(o.digests) d
   WHERE o.project = r.project AND o.version = r.version AND o.name = r.name
     AND (o.batch <> r.batch OR o.line <> r.line) AND o.wrapper = r.wrapper
-    AND d.value <> json_extract(r.digests, '$."' || d.key || '"')
+    AND (o.size <> r.size OR d.value <> json_extract(r.digests, '$."' || d.key || '"'))
 )
 ORDER BY r.project, r.version, r.name, r.recorded_at;
 
@@ -115,7 +119,8 @@ WHERE m.sha256 = replace(lower(:name), 'sha256:', '')
 UNION
 SELECT DISTINCT i.project, i.release_version, 'input', i.name, i.version, NULL
 FROM build_inputs i
-WHERE :name IN (i.name, i.name || '@' || i.version, i.purl, i.sha256) AND EXISTS (
+WHERE :name IN (i.name, i.name || '@' || i.version, i.purl, i.sha256, 'sha256:' || i.sha256)
+AND EXISTS (
   SELECT 1 FROM records r
   WHERE r.project = i.project AND r.version = i.release_version AND r.build_id = i.build_id
     AND r.state = 'current'

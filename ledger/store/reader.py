@@ -181,8 +181,8 @@ class Reader:
         return self._decode(kind, self.connection.execute(query, values).fetchall())
 
     def _decode(self, kind: type[Kind], rows: Sequence[tuple[bytes, int]]) -> list[Kind]:
-        # An edited row must not decide a verdict just because nobody has run an audit yet.
-        if any(crc32(body) != checksum for body, checksum in rows):
+        # Bytes that changed on disk leave no other trace short of an audit.
+        if any(crc32(body or b"") != checksum for body, checksum in rows):
             raise self._damaged()
         decode = msgspec.json.Decoder(kind).decode
         try:

@@ -1,5 +1,6 @@
 """Finding records and members by a digest, the start of one, or a name."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ledger.core.history import Recorded
@@ -8,7 +9,11 @@ from ledger.store.reader import Reader
 MAX_MEMBERSHIPS = 1000
 
 _STARTS_WITH = "{0} >= ? AND {0} < ? || 'g'"
-_HAS_DIGEST = f"EXISTS (SELECT 1 FROM json_each(digests) WHERE {_STARTS_WITH.format('value')})"
+# Looking for the text first spares nearly every record from being parsed.
+_HAS_DIGEST = (
+    "instr(body, ?) AND EXISTS (SELECT 1 FROM json_each(digests)"
+    f" WHERE ? IN ('', key) AND {_STARTS_WITH.format('value')})"
+)
 _ENDS_WITH = (
     "{0} IN (SELECT name FROM entries INDEXED BY entries_by_name WHERE substr(name, ?) = ?)"
 )
@@ -28,16 +33,13 @@ class Membership:
 
 
 def by_sha256(store: Reader, prefix: str) -> tuple[list[Recorded], list[Membership]]:
-    values = [prefix, prefix]
-    return (
-        store.recorded(_indexed("entries_by_digest", _STARTS_WITH.format("sha256")), values),
-        _memberships(store, _indexed("entries_by_digest", _STARTS_WITH.format("sha256")), values),
-    )
+    condition, values = _indexed("entries_by_digest", _STARTS_WITH.format("sha256")), [prefix] * 2
+    return store.recorded(condition, values), _memberships(store, condition, values)
 
 
-def by_other_digest(store: Reader, prefix: str) -> list[Recorded]:
-    """No index holds these, so this reads every record."""
-    return store.recorded(_HAS_DIGEST, [prefix, prefix])
+def by_other_digest(store: Reader, algorithm: str, prefix: str) -> list[Recorded]:
+    """No index holds these, so this reads every record. An empty `algorithm` stands for any."""
+    return store.recorded(_HAS_DIGEST, [f'":"{prefix}', algorithm, prefix, prefix])
 
 
 def by_name(store: Reader, name: str) -> tuple[list[Recorded], list[Membership]]:
@@ -57,9 +59,7 @@ def _indexed(index: str, condition: str) -> str:
     )
 
 
-def _memberships(
-    store: Reader, condition: str, values: list[object] | list[str]
-) -> list[Membership]:
+def _memberships(store: Reader, condition: str, values: Sequence[object]) -> list[Membership]:
     query = f"""
         SELECT DISTINCT m.name, json_extract(m.body, '$.size'), m.sha256,
             r.project, r.version, r.name, r.state
