@@ -32,12 +32,13 @@ def report(
     config: StrPath | None = None,
 ) -> ReportResult:
     """Write the page for `release`, or for every release. It is made from the ledger alone."""
-    ledger, path = ledger_path(db), Path(output)
-    if os.path.realpath(path) in own_files(ledger) or (path.is_file() and is_database(path)):
+    path = Path(output)
+    is_own = os.path.realpath(path) in own_files(ledger_path(db))
+    if is_own or (path.is_file() and is_database(path)):
         raise LedgerError(f"{path} belongs to a database, and is left alone. Name another with -o")
     if path.exists() and not path.is_file():
         raise LedgerError(f"{path} is not a regular file. Name one, as in -o report.html")
-    page = gather(None if release is None else Release.parse(release), variables, ledger, config)
+    page = gather(None if release is None else Release.parse(release), variables, db, config)
     write_atomically(path, render(page).encode())
     notes = (f"{each.release} is not evaluated: {each.why}" for each in page.standings if each.why)
     return ReportResult(

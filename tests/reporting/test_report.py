@@ -75,7 +75,13 @@ def test_a_failed_release_exits_0_and_leaves_the_ledger_alone(cli, copied):
     assert f"{RELEASE} ✕ failed" in words("out/r.html")
     assert f"{PREVIOUS} ✓" not in words("out/r.html")
     assert Path("ledger.db").read_bytes() == before and os.listdir("out") == ["r.html"]
-    assert str(Path.cwd()) not in Path("out/r.html").read_text("utf-8")
+
+
+def test_the_page_holds_no_absolute_path(cli, copied):
+    here = Path.cwd()
+    cli.ok("report", "-o", "r.html", "--db", here / "ledger.db", "--config", here / "ledger.toml")
+    assert "Next: ledger check" in words("r.html")
+    assert str(here) not in Path("r.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("output", ["ledger.db", "link", "other.db", "ledger.db-journal", "."])
@@ -169,12 +175,14 @@ def test_caps_are_stated_and_cut_integrity_findings_last(cli):
     Path("other").write_text(f"{'f' * 64}  file-999\n")
     for listing in ("sums", "other"):
         cli("import", listing, "--release", "big@1")
-    for version in range(14):
+    cli.ok("import", "other", "--release", "big@0")
+    for version in range(13):
         cli.ok("import", "other", "--release", f"small@{version}")
     cli.ok("report", "-o", "report.html")
     assert "Finding Release What ✕ conflict big@1" in words()
     assert re.search(r"Showing 1,000 of 1,5\d\d findings", words())
     assert "Showing 200 of 1,501 artifacts. For all: ledger list big@1" in words()
+    assert "members are not compared for a release this large" in words()
     assert "Details follow for 12 of 15 releases" in words()
     assert Path("report.html").stat().st_size < 700_000
 

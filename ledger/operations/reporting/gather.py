@@ -18,7 +18,7 @@ from ledger.operations.diff import DiffResult, diff
 from ledger.operations.reporting.charts import size_bars, timeline
 from ledger.operations.reporting.view import Caps, Dossier, Page, Standing
 from ledger.operations.sql import sql
-from ledger.store.database import reading
+from ledger.store.database import ledger_path, reading
 
 _ROWS_FOR_ONE_RELEASE = 1000
 _ROWS_FOR_EACH_OF_MANY = 200
@@ -27,15 +27,15 @@ _ROWS_FOR_EACH_OF_MANY = 200
 def gather(
     subject: Release | None,
     variables: Mapping[str, str] | None,
-    ledger: Path,
+    db: StrPath | None,
     config: StrPath | None,
 ) -> Page:
-    settings = load_settings(config)
+    ledger, settings = ledger_path(db), load_settings(config)
     audited = audit(db=ledger)
     page = Page(
         subject=subject,
-        ledger_name=ledger.name,
-        settings_name=settings.path.name if settings.path else None,
+        ledger=ledger,
+        settings=settings.path,
         variables=dict(variables or {}),
         written_at=now(),
         audit=audited,
@@ -51,7 +51,7 @@ def gather(
             why = "the ledger fails its audit"
             unjudged = [Standing(each, why=why) for each in _releases(subject, ledger)]
         return replace(page, standings=unjudged)
-    inquiry = _Inquiry(ledger, config, settings, page.variables, page.caps)
+    inquiry = _Inquiry(db, config, settings, page.variables, page.caps)
     standings = [inquiry.standing(each) for each in _releases(subject, ledger)]
     standings.sort(key=lambda each: each.recorded_at, reverse=True)
     # The newest is what a reader came for, however many older ones have findings.
@@ -70,14 +70,14 @@ def _releases(subject: Release | None, ledger: Path) -> list[Release]:
 
 @dataclass(frozen=True)
 class _Inquiry:
-    ledger: Path
+    db: StrPath | None
     config: StrPath | None
     settings: Settings
     variables: Mapping[str, str]
     caps: Caps
 
     def standing(self, release: Release) -> Standing:
-        with reading(self.ledger) as store:
+        with reading(ledger_path(self.db)) as store:
             history = store.known_history(release)
         deliverables = history.deliverables(self.settings.project(release.project).ignore)
         sizes = [each.size for each in deliverables if each.size is not None]
@@ -88,16 +88,14 @@ class _Inquiry:
             recorded_at=history.recorded[-1].at,
         )
         try:
-            verdict = checklist(
-                release, variables=self.variables, db=self.ledger, config=self.config
-            )
+            verdict = checklist(release, variables=self.variables, db=self.db, config=self.config)
         except LedgerError as error:
             return replace(standing, why=str(error))
         return replace(standing, checklist=verdict)
 
     def dossier(self, standing: Standing) -> Dossier:
         release = standing.release
-        with reading(self.ledger) as store:
+        with reading(ledger_path(self.db)) as store:
             history, checks = store.history(release), store.checks(release)
             previous = previous_version(release.version, store.versions(release.project))
         changes, no_changes = self._changes(history, previous)
@@ -108,7 +106,7 @@ class _Inquiry:
             history=history,
             deliverables=deliverables,
             timeline=timeline(checks),
-            incidents=sql("incidents", release=release, db=self.ledger).rows if has_failed else (),
+            incidents=sql("incidents", release=release, db=self.db).rows if has_failed else (),
             sizes=size_bars(deliverables, changes.pairs if changes else ()),
             changes=changes,
             no_changes=no_changes,
@@ -119,15 +117,17 @@ class _Inquiry:
     ) -> tuple[DiffResult | None, str | None]:
         if previous is None:
             return None, "the ledger has no earlier version to compare with"
+        contents = len(history.artifacts) <= self.caps.artifacts_for_members
         try:
             changes = diff(
                 Release(history.release.project, previous),
                 history.release,
                 fetch=False,
-                contents=len(history.artifacts) <= self.caps.artifacts_for_members,
-                db=self.ledger,
+                contents=contents,
+                db=self.db,
                 config=self.config,
             )
         except LedgerError as error:
             return None, str(error)
-        return changes, None
+        cut = () if contents else ("members are not compared for a release this large",)
+        return replace(changes, notes=(*cut, *changes.notes)), None

@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -28,11 +29,12 @@ _SIGNS = {"good": "✓", "bad": "✕", "unknown": "?", "waived": "~"}
 
 def render(page: Page) -> str:
     loader = PackageLoader(__package__)
+    absolute = [path for path in (page.ledger, page.settings) if path and path.is_absolute()]
     environment = Environment(
         loader=loader,
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=partial(_legible, most=page.caps.characters),
+        finalize=partial(_legible, most=page.caps.characters, absolute=absolute),
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -72,11 +74,13 @@ def _allowed(inline: str) -> str:
     return f"'sha256-{base64.b64encode(bytes.fromhex(sha256_hex(inline.encode()))).decode()}'"
 
 
-def _legible(value: object, most: int) -> object:
+def _legible(value: object, most: int, absolute: Sequence[Path]) -> object:
     """Controls and direction overrides are spelt out, or one name could pass for another."""
     if isinstance(value, Markup):
         return value
     text = "" if value is None else str(value)
+    for path in absolute:  # The page is handed on, and messages quote paths as they were given.
+        text = text.replace(str(path), path.name)
     if len(text) > most:
         text = f"{text[:most]}… ({len(text) - most:,} more characters)"
     if text.isprintable():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ledger.core.artifacts import Artifact
 from ledger.core.findings import EXIT_CODES, Finding
@@ -85,8 +86,8 @@ class Page:
     """`has_moved` means that the ledger was written to while the page was being made."""
 
     subject: Release | None
-    ledger_name: str
-    settings_name: str | None
+    ledger: Path
+    settings: Path | None
     variables: dict[str, str]
     written_at: str
     audit: AuditResult
