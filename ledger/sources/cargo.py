@@ -11,7 +11,7 @@ from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim, Release
 from ledger.sources.indexes import public_index, same_index
 from ledger.sources.listed import ListedSource, by_name, no_such_version
-from ledger.sources.logins import credential_in, token_in
+from ledger.sources.logins import token_in
 from ledger.sources.protocol import Indexes, Listing, Offer
 from ledger.sources.replies import (
     MIB,
@@ -22,6 +22,7 @@ from ledger.sources.replies import (
     resolve_link,
 )
 from ledger.transfer.client import Http
+from ledger.transfer.logins import credential_in
 from ledger.transfer.request import Credential, FixedCredential, Reply, Request, origin_of
 
 DEFAULT_CRATE_INDEX = "https://index.crates.example/"

@@ -8,10 +8,10 @@ from urllib.parse import quote, urlsplit
 from ledger.core.digests import Meter, parse_algorithm
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim
-from ledger.sources.logins import credential_in
 from ledger.sources.protocol import Indexes, Offer
 from ledger.sources.replies import MIB, malformed
 from ledger.transfer.client import Http
+from ledger.transfer.logins import credential_in
 from ledger.transfer.request import Request, public_url
 
 _FILENAME_HASH = re.compile(r"filename-hash (\w+) ([1-9]\d?(?::[1-9]\d?)*)")

@@ -105,6 +105,7 @@ def _list(repository: Repository, run_id: str, attempt: int | None) -> Listing:
             attempt=run.run_attempt,
         ),
         notes=_notes(title, run, attempt, artifacts),
+        wraps=True,
     )
 
 

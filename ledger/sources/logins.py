@@ -1,11 +1,10 @@
-"""Turning the user's tokens and passwords into Authorization headers."""
+"""The tokens and logins that sources look up for a service."""
 
-import netrc
 import os
-from base64 import b64encode
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from ledger.core.errors import LedgerError
+from ledger.transfer.logins import basic, netrc_logins
 from ledger.transfer.request import FixedCredential, origin_of
 
 
@@ -20,24 +19,7 @@ def token_in(*variables: str) -> str | None:
     return None
 
 
-def basic(user: str, password: str) -> str:
-    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
-
-
-def credential_in(url: str) -> FixedCredential | None:
-    """The user and password written in a URL, for all of its origin."""
-    parts = urlsplit(url)
-    if not (parts.username or parts.password):
-        return None
-    header = basic(unquote(parts.username or ""), unquote(parts.password or ""))
-    return FixedCredential(origin_of(url), header)
-
-
 def credential_in_netrc(url: str) -> FixedCredential | None:
-    """The login that netrc holds for a URL's host. Its `default` entry names no host."""
-    try:
-        hosts = netrc.netrc(os.environ.get("NETRC") or None).hosts
-    except (netrc.NetrcParseError, OSError, UnicodeError):
-        return None
-    login = hosts.get(urlsplit(url).hostname or "")
-    return FixedCredential(origin_of(url), basic(login[0], login[2] or "")) if login else None
+    """The login that netrc holds for a URL's host."""
+    login = netrc_logins().get(urlsplit(url).hostname or "")
+    return FixedCredential(origin_of(url), basic(*login)) if login else None

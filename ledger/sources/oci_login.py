@@ -13,9 +13,10 @@ from msgspec import Struct
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.text import read_unicode
-from ledger.sources.logins import basic, credential_in_netrc
+from ledger.sources.logins import credential_in_netrc
 from ledger.sources.replies import MIB, decode, malformed, resolve_link
 from ledger.transfer.client import Http
+from ledger.transfer.logins import basic
 from ledger.transfer.request import FixedCredential, Reply, Request, origin_of, public_url
 
 # Docker Hub goes by three names: in references, for its API, and in Docker's list of logins.

@@ -32,7 +32,8 @@ class Listing:
     """All that a source serves, never a part of it.
 
     `release` is set where the source names its own, and `build` where it is a CI run. `pin` is
-    the digest that a movable name, such as an image's tag, stands for now.
+    the digest that a movable name, such as an image's tag, stands for now. Where it
+    `wraps`, a file may be served inside an offer of another name.
     """
 
     offers: Mapping[str, Offer]
@@ -40,6 +41,7 @@ class Listing:
     build: Build | None = None
     pin: str | None = None
     notes: tuple[str, ...] = ()
+    wraps: bool = False
 
 
 class Source(Protocol):

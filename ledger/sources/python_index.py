@@ -1,7 +1,10 @@
 """`pypi:NAME==VERSION`: the files of one version on a Python index, public or private."""
 
 import re
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
 from urllib.parse import urldefrag
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
@@ -9,11 +12,11 @@ from ledger.core.model import Claim, Release, plural
 from ledger.core.naming import parse_version, same_version
 from ledger.sources.indexes import DEFAULT_INDEX, public_index, python_indexes
 from ledger.sources.listed import ListedSource, by_name, no_such_version
-from ledger.sources.logins import credential_in
 from ledger.sources.protocol import Indexes, Listing, Offer
 from ledger.sources.python_page import ACCEPT, File, read_page, version_in
 from ledger.sources.replies import MIB, checked_digests, refused_at, resolve_link
 from ledger.transfer.client import Http
+from ledger.transfer.logins import credential_in
 from ledger.transfer.request import Credential, Reply, Request, origin_of
 
 MAX_PAGE = 128 * MIB
@@ -31,14 +34,20 @@ def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
     wanted = Release(parts[1], parts[2])
     named = next(iter(python_indexes(indexes)), DEFAULT_INDEX)
     index = public_index(named, "--index-url") if named else None
-    # The first test spares most private indexes the slow import behind the second.
-    if index and "://pypi." in index and index == _default_index():
+    if index and index == _default_index():
         index = None
     fetch = partial(_list, http, wanted, index, credential_in(named))
     return ListedSource(f"pypi:{wanted.project}=={wanted.version}", fetch, index)
 
 
+@cache
 def _default_index() -> str:
+    """pypi-simple's constant, read from its text: importing it takes longer than a checklist."""
+    package = find_spec("pypi_simple")
+    with suppress(OSError):
+        text = Path(package.origin).read_bytes() if package and package.origin else b""
+        if stated := re.search(rb'^PYPI_SIMPLE_ENDPOINT\b[^=\n]*= "(https://[^"]+)"', text, re.M):
+            return stated[1].decode()
     from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
     return PYPI_SIMPLE_ENDPOINT

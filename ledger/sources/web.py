@@ -14,6 +14,7 @@ class Template:
     def __init__(self, url: str) -> None:
         address, mark, query = url.partition("?")
         self._template = url if "{name}" in url else f"{address}{{name}}{mark}{query}"
+        self.query = query
 
     @property
     def label(self) -> str:
@@ -22,7 +23,7 @@ class Template:
         address = public_url(self._template)
         if address.endswith("/{name}") and not placing:
             return address.removesuffix("{name}")
-        return "?".join([address, *placing])
+        return f"{address}?{'&'.join(placing)}" if placing else address
 
     def list(self) -> None:
         return None
@@ -42,6 +43,7 @@ class Url:
         remembered = None if urlsplit(url).query else public_url(url)
         self._offer = Offer(Claim(name, url=remembered), Request(url))
         self.label = public_url(url)
+        self.query = urlsplit(url).query
 
     def list(self) -> Listing:
         return Listing({self._offer.claim.name: self._offer})

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from typing import IO, Protocol
+from typing import IO, Any, Protocol
 
 import httpx
 import urllib3
@@ -21,6 +21,7 @@ from ledger.transfer.session import Session
 RANGE_SIZE = 4 * 2**20
 MIN_RANGED_SIZE = 8 * RANGE_SIZE
 MAX_RANGES_PER_FILE = 16
+_COMPRESSIONS = ("gzip", "x-gzip", "deflate", "br", "zstd", "compress", "x-compress")
 _range_slots = threading.Semaphore(32)
 """Shared by all downloads: ranges wait in memory until their turn to be hashed."""
 
@@ -105,7 +106,7 @@ class Download:
 
     def _begin(self, response: httpx.Response) -> None:
         headers = response.headers
-        encoding = headers.get("content-encoding", "").lower().replace("identity", "").strip(", ")
+        encoding = _compressions(headers.get("content-encoding", ""))
         chunked = "chunked" in headers.get("transfer-encoding", "").lower()
         stated = headers.get("content-length", "")
         length = int(stated) if stated.isdecimal() and len(stated) < 20 and not chunked else None
@@ -210,19 +211,46 @@ class Download:
         return self._request.explain(reply) if self._request.explain else None
 
 
+def _compressions(content_encoding: str) -> str:
+    """Object stores replay whatever an uploader wrote here, such as `UTF-8` or `aws-chunked`."""
+    codings = (coding.strip() for coding in content_encoding.lower().split(","))
+    return ",".join(coding for coding in codings if coding in _COMPRESSIONS)
+
+
+def can_decode(encoding: str) -> bool:
+    return all(coding in urllib3.HTTPResponse.CONTENT_DECODERS for coding in encoding.split(","))
+
+
 def decoded(raw: IO[bytes], encoding: str) -> Iterator[bytes]:
     """The bytes that `raw` stands for under a Content-Encoding, in bounded chunks."""
-    known = urllib3.HTTPResponse.CONTENT_DECODERS
-    if any(coding.strip() not in known for coding in encoding.split(",")):
+    if not can_decode(encoding):
         raise UnreachableError(f"the host sent Content-Encoding {encoding}, which cannot be undone")
     response = urllib3.HTTPResponse(
-        raw, {"content-encoding": encoding}, preload_content=False, auto_close=False
+        io.BufferedReader(_Borrowed(raw)),
+        {"content-encoding": encoding},
+        preload_content=False,
+        auto_close=False,
     )
     try:
         while chunk := response.read(CHUNK_SIZE, decode_content=True):
             yield chunk
     except urllib3.exceptions.DecodeError as error:
         raise UnreachableError(f"the host's {encoding} encoding is damaged") from error
+
+
+class _Borrowed(io.RawIOBase):
+    """urllib3 closes what it has read to the end, and the raw bytes may still be needed."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 class _Buffer:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 from typing import TypeVar
 
@@ -19,6 +20,7 @@ MAX_RATE_LIMITS = 10
 MAX_PAUSE = 300.0
 """Seconds that one request may spend waiting out rate limits."""
 SECONDARY_LIMIT_PAUSE = 60.0
+UNSTATED_PAUSE = 1.0
 
 _BACKOFF = tenacity.wait_exponential(multiplier=0.2, max=3) + tenacity.wait_random(0, 0.1)
 
@@ -39,11 +41,14 @@ def requested_pause(status: int, headers: Mapping[str, str], body: bytes) -> flo
     if retry_after.isdecimal():
         return float(retry_after)
     if date := parsedate_tz(retry_after):
-        return max(0.0, mktime_tz(date) - time.time())
+        with suppress(ValueError, OverflowError):
+            return max(0.0, mktime_tz(date) - time.time())
     reset = headers.get("x-ratelimit-reset", "")
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(1.0, float(reset) - time.time())
-    return SECONDARY_LIMIT_PAUSE if b"secondary rate limit" in body.lower() else None
+    if b"secondary rate limit" in body.lower():
+        return SECONDARY_LIMIT_PAUSE
+    return UNSTATED_PAUSE if status == 429 else None
 
 
 class Patience:
@@ -82,8 +87,6 @@ class Patience:
             self._furthest, self._failures = self._progress(), 0
             self._failing_since = time.monotonic()
         self._failures += 1
-        return (
-            self._failures >= MAX_FAILURES
-            or state.attempt_number >= MAX_ATTEMPTS
-            or time.monotonic() - self._failing_since > self._seconds
-        )
+        # A first failure is always retried: a long download or a long pause may have led up to it.
+        is_late = self._failures > 1 and time.monotonic() - self._failing_since > self._seconds
+        return is_late or self._failures >= MAX_FAILURES or state.attempt_number >= MAX_ATTEMPTS

@@ -2,12 +2,14 @@
 
 import tempfile
 from collections.abc import Collection
+from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import IO
 from urllib.parse import urlsplit
 
 from ledger.core.digests import Comparison, Content, Meter, compare
 from ledger.core.errors import UnreachableError, file_errors
-from ledger.transfer.download import Delivery, Download, decoded
+from ledger.transfer.download import Delivery, Download, can_decode, decoded
 from ledger.transfer.request import Measurement, Request
 from ledger.transfer.session import Session
 
@@ -27,6 +29,7 @@ class _Reading:
         self.file: IO[bytes] | None = None
         self._meter = Meter()
         self._limit = self._size
+        self._start = b""
 
     @property
     def size(self) -> int:
@@ -39,12 +42,15 @@ class _Reading:
     def restart(self, encoded: bool) -> None:
         self.close()
         self._meter = Meter(self._algorithms)
+        self._start = b""
         # Compressing what is already compressed makes it slightly larger.
         self._limit = self._size + (self._size // 32 + 2**16 if encoded else 0)
         if self._keep or encoded:
             self.file = tempfile.SpooledTemporaryFile(2**18)  # noqa: SIM115
 
     def write(self, chunk: bytes) -> None:
+        if len(self._start) < 2:
+            self._start += chunk[:2]
         self._meter.update(chunk)
         if self.file:
             with file_errors("write", "a temporary file (set TMPDIR)"):
@@ -54,6 +60,14 @@ class _Reading:
         if self.file:
             self.file.close()
             self.file = None
+
+    def release(self) -> IO[bytes] | None:
+        """The kept bytes, which are the caller's to close from now on."""
+        file, self.file = self.file, None
+        return file
+
+    def starts_as_gzip(self) -> bool:
+        return self._start.startswith(b"\x1f\x8b")
 
     def measurement(self, delivery: Delivery) -> Measurement:
         if self.size > MAX_DOWNLOAD:
@@ -73,6 +87,16 @@ class _Reading:
         return plain
 
 
+@dataclass(frozen=True)
+class _Served:
+    """One understanding of one download."""
+
+    measurement: Measurement
+    reading: _Reading
+    delivery: Delivery
+    is_decoded: bool = False
+
+
 def measure_served(
     session: Session,
     request: Request,
@@ -81,46 +105,49 @@ def measure_served(
     keep: bool,
 ) -> tuple[Measurement, IO[bytes] | None]:
     """The measurement, and with `keep` an open file that the caller closes."""
+    size = expected.size if expected else None
+    readings = ExitStack()
 
-    def fetch(accept_encoding: str, use_ranges: bool) -> tuple[Measurement, _Reading, Delivery]:
-        size = expected.size if expected else None
+    def fetch(accept_encoding: str, use_ranges: bool) -> _Served:
         reading = _Reading(algorithms, size, keep)
-        try:
-            delivery = Download(
-                session,
-                request,
-                reading,
-                expected_size=size,
-                accept_encoding=accept_encoding,
-                use_ranges=use_ranges,
-            ).run()
-            if delivery.encoding and not _is_meant_raw(reading, delivery, expected):
-                raw, reading = reading, reading.decode(delivery.encoding)
-                raw.close()
-            return reading.measurement(delivery), reading, delivery
-        except BaseException:
-            reading.close()
-            raise
+        readings.callback(reading.close)
+        delivery = Download(
+            session,
+            request,
+            reading,
+            expected_size=size,
+            accept_encoding=accept_encoding,
+            use_ranges=use_ranges,
+        ).run()
+        raw = _Served(reading.measurement(delivery), reading, delivery)
+        return _as_meant(raw, expected, readings) if delivery.encoding else raw
 
-    measurement, reading, delivery = fetch("identity", use_ranges=True)
-    if _differs(measurement, expected):
-        # Before raising an alarm, rule out a host that mixes up ranges, and one that unpacks
-        # gzip-encoded objects unless asked for them as stored (Google Cloud Storage).
-        maybe_unpacked = delivery.length is None and not delivery.encoding
-        if delivery.spliced or maybe_unpacked:
-            reading.close()
-            encoding = "gzip" if maybe_unpacked else "identity"
-            measurement, reading, delivery = fetch(encoding, use_ranges=False)
-    may_be_cut = not delivery.framed and _may_be_short(measurement, expected)
-    if may_be_cut or not keep:
-        reading.close()
-    if may_be_cut:
-        raise UnreachableError("the host gave no length, and the download may have been cut off")
-    return measurement, reading.file
+    with readings:
+        served = fetch("identity", use_ranges=True)
+        if served.delivery.spliced and _differs(served.measurement, expected):
+            # Before raising an alarm, rule out a host that mixes up ranges.
+            served = fetch("identity", use_ranges=False)
+        maybe_unpacked = served.delivery.length is None and not served.delivery.encoding
+        if maybe_unpacked and _differs(served.measurement, expected):
+            # Google Cloud Storage unpacks a gzip-encoded object unless it is asked for as stored.
+            # Any other second answer is no excuse for the first, which installers would get.
+            stored = fetch("gzip", use_ranges=False)
+            if stored.delivery.encoding and not stored.is_decoded:
+                served = stored
+        if not served.delivery.framed and _may_be_short(served.measurement, expected):
+            raise UnreachableError(
+                "the host gave no length, and the download may have been cut off. Try again later"
+            )
+        return served.measurement, served.reading.release() if keep else None
 
 
 def _differs(measurement: Measurement, expected: Content | None) -> bool:
     return expected is not None and compare(measurement, expected) is Comparison.DIFFER
+
+
+def _fits(measurement: Measurement, expected: Content | None) -> bool:
+    is_described = expected is not None and (bool(expected.digests) or expected.size is not None)
+    return is_described and not _differs(measurement, expected)
 
 
 def _may_be_short(measurement: Measurement, expected: Content | None) -> bool:
@@ -129,22 +156,25 @@ def _may_be_short(measurement: Measurement, expected: Content | None) -> bool:
     return expected.size is None or measurement.size < expected.size
 
 
-def _is_meant_raw(reading: _Reading, delivery: Delivery, expected: Content | None) -> bool:
-    """Whether a Content-Encoding only describes the file, as hosts often label a `.tar.gz`."""
-    if reading.is_full:
-        return True
-    if expected and expected.digests and not _differs(reading.measurement(delivery), expected):
-        return True
+def _as_meant(raw: _Served, expected: Content | None, readings: ExitStack) -> _Served:
+    """A Content-Encoding may be the transfer's, or only describe the file, as on a `.tar.gz`.
+
+    The form that was expected decides. Failing that, the file's name and first bytes do.
+    """
+    delivery = raw.delivery
+    if raw.reading.is_full or _fits(raw.measurement, expected):
+        return raw
+    if "gzip" in delivery.encoding and not raw.reading.starts_as_gzip():
+        return raw
     path = urlsplit(delivery.reply.url).path.lower()
-    if "gzip" not in delivery.encoding:
-        return False
-    assert reading.file
-    reading.file.seek(0)
-    if reading.file.read(2) != b"\x1f\x8b":
-        return True
-    if expected and expected.digests:
-        # Decoding decides; a mismatch is then reported against the decoded bytes.
-        return False
-    reading.file.seek(0)
-    packed_twice = next(decoded(reading.file, delivery.encoding), b"").startswith(b"\x1f\x8b")
-    return path.endswith(_GZIP_SUFFIXES) and not packed_twice
+    is_named_gzip = "gzip" in delivery.encoding and path.endswith(_GZIP_SUFFIXES)
+    try:
+        reading = raw.reading.decode(delivery.encoding)
+    except UnreachableError:
+        if is_named_gzip and can_decode(delivery.encoding):
+            return raw  # The file itself is damaged.
+        raise
+    readings.callback(reading.close)
+    plain = _Served(reading.measurement(delivery), reading, delivery, is_decoded=True)
+    is_label = is_named_gzip and not reading.starts_as_gzip()
+    return raw if is_label and not _fits(plain.measurement, expected) else plain

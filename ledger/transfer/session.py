@@ -1,11 +1,8 @@
 """One attempt at a request: redirects, credentials, rate limits, and what a status means."""
 
 import logging
-import netrc
-import os
 import threading
 import time
-from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
@@ -17,7 +14,8 @@ import httpx
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.version import VERSION
-from ledger.transfer.request import Credential, FixedCredential, Reply, Request, origin_of
+from ledger.transfer.logins import basic, credential_in, netrc_logins
+from ledger.transfer.request import Credential, Reply, Request, origin_of
 from ledger.transfer.retry import MAX_PAUSE, Patience, TransientError, requested_pause
 from ledger.transfer.transport import PooledTransport
 
@@ -54,7 +52,7 @@ class Session:
         self._lock = threading.Lock()
         self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
         self._closed = threading.Event()
-        self._netrc = _read_netrc(notify)
+        self._netrc = {host: basic(*login) for host, login in netrc_logins(notify).items()}
 
     def close(self) -> None:
         self._closed.set()
@@ -67,7 +65,7 @@ class Session:
     def open(self, request: Request, headers: Mapping[str, str]) -> Iterator[httpx.Response]:
         """A 2xx response whose body has not been read."""
         url = _parse(request.url)
-        credential = request.credential or _login_in(url)
+        credential = request.credential or credential_in(str(url))
         sent = httpx.Headers({**_HEADERS, **headers})
         sent.update(request.headers)
         renewed = False
@@ -94,7 +92,6 @@ class Session:
             host = self._hosts[origin]
         target = url.copy_with(userinfo=b"") if url.userinfo else url
         outgoing = httpx.Request("GET", target, headers=headers)
-        # netrc's `default` entry is left out: it would follow a redirect to any host.
         authorization = (credential and credential.authorization()) or self._netrc.get(url.host)
         if authorization:
             if not (authorization.isascii() and authorization.isprintable()):
@@ -133,7 +130,7 @@ class Session:
             return TransientError(f"{answer}, a rate limit with a wait of {pause:,.0f} s", pause)
         redirected = origin != origin_of(request.url) or reply.url != str(_bare(request.url))
         signature_ran_out = reply.status == 403 and redirected and "?" in reply.url
-        if reply.status in (408, 425, 429) or reply.status >= 500 or signature_ran_out:
+        if reply.status in (408, 425) or reply.status >= 500 or signature_ran_out:
             return TransientError(answer)
         if explained := request.explain and request.explain(reply):
             return explained
@@ -141,6 +138,8 @@ class Session:
             return NotThereError(answer)
         if reply.status in (401, 403):
             return UnreachableError(f"{answer}. If it needs a login, put one in netrc")
+        if reply.status == 407:
+            return UnreachableError("the proxy wants a login. Write USER:PASSWORD@ in its URL")
         return UnreachableError(answer)
 
     def _pause(self, origin: str, seconds: float) -> None:
@@ -180,29 +179,3 @@ def _refusal(response: httpx.Response) -> Reply:
     except httpx.TransportError:
         body = b""
     return Reply(response.status_code, str(response.url), dict(response.headers), body)
-
-
-def _basic(user: str, password: str) -> str:
-    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
-
-
-def _login_in(url: httpx.URL) -> Credential | None:
-    if not url.userinfo:
-        return None
-    return FixedCredential(origin_of(str(url)), _basic(url.username, url.password))
-
-
-def _read_netrc(notify: Callable[[str], None]) -> dict[str, str]:
-    try:
-        hosts = netrc.netrc(os.environ.get("NETRC") or None).hosts
-    except FileNotFoundError:
-        return {}
-    except (netrc.NetrcParseError, OSError, UnicodeError):
-        # The parser's own message may quote a password.
-        notify("the netrc file is unreadable, malformed or open to others, and is not used")
-        return {}
-    return {
-        host: _basic(user, password or "")
-        for host, (user, _, password) in hosts.items()
-        if host != "default"
-    }

@@ -4,12 +4,13 @@ httpx's own transport parses in Python once per 16 KB TLS record, which halves t
 a download can be hashed. This one hands large reads to urllib3.
 """
 
+import socket
 import ssl
 import threading
-import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import suppress
+from functools import partial
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import httpx
@@ -19,6 +20,7 @@ from urllib3 import exceptions
 from ledger.core.digests import CHUNK_SIZE
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.transfer.request import public_url
+from ledger.transfer.watchdog import TooSlowError, Watchdog
 
 MAX_POOLED_CONNECTIONS = 128
 
@@ -32,9 +34,7 @@ class PooledTransport(httpx.BaseTransport):
         self._lock = threading.Lock()
         self._tls: ssl.SSLContext | None = None
         self._pools: dict[tuple[str, bytes], urllib3.PoolManager] = {}
-        self._reading: dict[urllib3.BaseHTTPResponse, float] = {}
-        self._closed = threading.Event()
-        threading.Thread(target=self._cut_trickles, daemon=True).start()
+        self._watchdog = Watchdog(timeout)
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         try:
@@ -54,12 +54,11 @@ class PooledTransport(httpx.BaseTransport):
             (name.encode("latin-1"), value.encode("latin-1", "replace"))
             for name, value in response.headers.items()
         ]
-        stream = _Body(response, self._reading)
+        stream = _Body(response, self._watchdog)
         return httpx.Response(response.status, headers=headers, stream=stream)
 
     def close(self) -> None:
-        self._closed.set()
-        self._cut_reads_begun_before(float("inf"))
+        self._watchdog.close()
         with self._lock:
             for pool in self._pools.values():
                 pool.clear()
@@ -68,7 +67,9 @@ class PooledTransport(httpx.BaseTransport):
         with self._lock:
             key = (url.scheme, url.netloc)
             if key not in self._pools:
-                self._pools[key] = self._new_pool(url)
+                manager = self._pools[key] = self._new_pool(url)
+                pool = manager.connection_from_host(url.raw_host.decode(), url.port, url.scheme)
+                pool.ConnectionCls = _with_watched_headers(pool.ConnectionCls, self._watchdog)
             return self._pools[key]
 
     def _new_pool(self, url: httpx.URL) -> urllib3.PoolManager:
@@ -94,40 +95,31 @@ class PooledTransport(httpx.BaseTransport):
             ssl_context=self._tls,
         )
 
-    def _cut_trickles(self) -> None:
-        # A host that sends a byte now and then never trips the socket's time-out.
-        while not self._closed.wait(self._timeout / 2):
-            self._cut_reads_begun_before(time.monotonic() - 3 * self._timeout)
 
-    def _cut_reads_begun_before(self, moment: float) -> None:
-        for response, begun in self._reading.copy().items():
-            if begun < moment and self._reading.pop(response, 0.0):
-                with suppress(ValueError, RuntimeError, OSError):  # The read has just ended.
-                    response.shutdown()
+def _with_watched_headers(connection_class: Any, watchdog: Watchdog) -> Any:
+    """Until its headers are in there is no response to cut, only the connection's socket."""
+
+    def getresponse(connection: Any) -> Any:
+        # A TLS connection inside a TLS proxy's wraps its socket once more.
+        carrier = getattr(connection.sock, "socket", connection.sock)
+        cut = partial(carrier.shutdown, socket.SHUT_RDWR)
+        return watchdog.watch(partial(connection_class.getresponse, connection), cut)
+
+    return type(connection_class.__name__, (connection_class,), {"getresponse": getresponse})
 
 
 class _Body(httpx.SyncByteStream):
-    def __init__(
-        self, response: urllib3.BaseHTTPResponse, reading: dict[urllib3.BaseHTTPResponse, float]
-    ) -> None:
+    def __init__(self, response: urllib3.BaseHTTPResponse, watchdog: Watchdog) -> None:
         self._response = response
-        self._reading = reading
+        self._watchdog = watchdog
 
     def __iter__(self) -> Iterator[bytes]:
-        while chunk := self._read():
-            yield chunk
-
-    def _read(self) -> bytes:
-        self._reading[self._response] = time.monotonic()
+        read = partial(self._response.read, CHUNK_SIZE, decode_content=False)
         try:
-            chunk = self._response.read(CHUNK_SIZE, decode_content=False)
+            while chunk := self._watchdog.watch(read, self._response.shutdown):
+                yield chunk
         except (exceptions.HTTPError, OSError) as error:
             raise _translate(error) from None
-        finally:
-            was_cut = self._reading.pop(self._response, None) is None
-        if was_cut:
-            raise httpx.ReadTimeout("the host sent too slowly")
-        return chunk
 
     def close(self) -> None:
         # A body that was read to its end has already given its connection back.
@@ -146,7 +138,7 @@ def _trusted_certificates() -> ssl.SSLContext:
 def _translate(error: Exception) -> Exception:
     cause = error.args[0] if error.args else None
     if isinstance(error, exceptions.ProxyError):
-        return httpx.ProxyError("the proxy refused or could not be reached")
+        return httpx.ProxyError("the proxy in HTTPS_PROXY or HTTP_PROXY refused, or is not there")
     if isinstance(cause, ssl.SSLCertVerificationError):
         return UnreachableError(
             f"the host's certificate is not trusted ({cause.verify_message}). "
@@ -158,6 +150,8 @@ def _translate(error: Exception) -> Exception:
         return httpx.ConnectError("could not connect")
     if isinstance(error, exceptions.ConnectTimeoutError):
         return httpx.ConnectError("connecting timed out")
+    if isinstance(error, TooSlowError):
+        return httpx.ReadTimeout("the host sent too slowly")
     if isinstance(error, exceptions.TimeoutError | TimeoutError):
         return httpx.ReadTimeout("the host stopped answering")
     if isinstance(error, exceptions.SSLError):

@@ -1,0 +1,41 @@
+"""Users and passwords, from a URL or from netrc, as Authorization headers."""
+
+import netrc
+import os
+from base64 import b64encode
+from collections.abc import Callable
+from urllib.parse import unquote, urlsplit
+
+from ledger.transfer.request import FixedCredential, origin_of
+
+
+def basic(user: str, password: str) -> str:
+    return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
+
+
+def credential_in(url: str) -> FixedCredential | None:
+    """The user and password written in a URL, for all of its origin."""
+    parts = urlsplit(url)
+    if not (parts.username or parts.password):
+        return None
+    header = basic(unquote(parts.username or ""), unquote(parts.password or ""))
+    return FixedCredential(origin_of(url), header)
+
+
+def netrc_logins(
+    notify: Callable[[str], None] = lambda message: None,
+) -> dict[str, tuple[str, str]]:
+    """User and password by host. The `default` entry would follow a redirect to any host."""
+    try:
+        hosts = netrc.netrc(os.environ.get("NETRC") or None).hosts
+    except FileNotFoundError:
+        return {}
+    except (netrc.NetrcParseError, OSError, UnicodeError):
+        # The parser's own message may quote a password.
+        notify("the netrc file is unreadable, malformed or open to others, and is not used")
+        return {}
+    return {
+        host.lower(): (user, password or "")
+        for host, (user, _, password) in hosts.items()
+        if host != "default"
+    }
