@@ -15,8 +15,12 @@ from ledger.operations.context import Workshop
 from ledger.operations.examine import Examined, examine
 from ledger.operations.verdicts import Verdict
 from ledger.store.database import reading
+from ledger.transfer.request import Measurement
 
 _MEMBERS_SHOWN = 3
+
+Whereabouts = dict[tuple[str, str | None], dict[str, list[Check]]]
+"""By an artifact's name and SHA-256, its checks at each location, oldest first."""
 
 
 def explain_mismatches(
@@ -31,8 +35,9 @@ def explain_mismatches(
             return verdict
         if compare(examined.measurement, artifact) is not Comparison.DIFFER:
             return verdict
+        is_archive = kind_of(artifact.name) or artifact.is_wrapper
         with reading(ledger) as store:
-            members = store.members(artifact.sha256 or "") if kind_of(artifact.name) else None
+            members = store.members(artifact.sha256 or "") if is_archive else None
         message = verdict.message
         if members is not None or not examined.measurement.digests:
             bound = max(largest, 2 * (artifact.size or 0) + 2**16)
@@ -51,9 +56,8 @@ def explain_mismatches(
         return list(explained)
 
 
-def whereabouts(checks: Sequence[Check]) -> dict[tuple[str, str | None], dict[str, list[Check]]]:
-    """For each artifact, its checks at each location, oldest first."""
-    found: defaultdict[tuple[str, str | None], dict[str, list[Check]]] = defaultdict(dict)
+def whereabouts(checks: Sequence[Check]) -> Whereabouts:
+    found: Whereabouts = defaultdict(dict)
     for check in checks:
         found[check.name, check.sha256].setdefault(check.location, []).append(check)
     return found
@@ -71,8 +75,7 @@ def _look_again(verdict: Verdict, bound: int, shop: Workshop) -> Examined | None
     """The first reading kept no bytes and stopped at the recorded size. This one is bounded too."""
     assert verdict.examined
     first = verdict.examined.measurement
-    stated = first.reply.headers.get("content-length", "") if first.reply else ""
-    size = first.size if first.digests else int(stated) if stated.isdecimal() else None
+    size = first.size if first.digests else _size_to_allow(first, bound)
     if not verdict.offer or verdict.offer.parts or size is None or size > bound:
         return None
     try:
@@ -84,6 +87,14 @@ def _look_again(verdict: Verdict, bound: int, shop: Workshop) -> Examined | None
         verdict.artifact and compare(again.measurement, verdict.artifact) is Comparison.DIFFER
     )
     return again if is_same and is_other else None
+
+
+def _size_to_allow(unfinished: Measurement, bound: int) -> int | None:
+    headers = unfinished.reply.headers if unfinished.reply else {}
+    if "content-encoding" in headers or "transfer-encoding" in headers:
+        return bound  # Such a body marks its own end, and no header has its size.
+    stated = headers.get("content-length", "")
+    return int(stated) if stated.isdecimal() and len(stated) < 20 else None
 
 
 def _whose(owners: Sequence[Recorded], name: str, history: History) -> str | None:

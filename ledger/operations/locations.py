@@ -82,6 +82,11 @@ class Locator:
         configured = self.configured()
         return _distinct(self._named(spec, configured, must_exist) for spec in specs)
 
+    def left_out(self, locations: Sequence[Location]) -> list[str]:
+        """The names of the release's files that belong at none of `locations`."""
+        covered = {artifact.name for each in locations for artifact in each.expected}
+        return [each.name for each in self._deliverables() if each.name not in covered]
+
     def _named(self, spec: str, configured: list[Location], must_exist: bool) -> Location:
         for entry in self.settings.locations_for(self.history.release.project):
             if entry.name == spec:
@@ -172,6 +177,11 @@ def _distinct(locations: Iterable[Location]) -> list[Location]:
     by_label: dict[str, Location] = {}
     for each in locations:
         first = by_label.setdefault(each.label, each)
+        if getattr(first.source, "query", None) != getattr(each.source, "query", None):
+            raise LedgerError(
+                f"two locations at {each.label} differ only in their query, which may be a secret "
+                "and is not recorded. Name only one of them"
+            )
         by_label[each.label] = replace(
             first,
             expected=_union(first.expected, each.expected),

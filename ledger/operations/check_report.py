@@ -1,0 +1,122 @@
+"""Turning a check's verdicts into findings, and into a report on each location."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ledger.core.errors import LedgerError
+from ledger.core.findings import Finding
+from ledger.core.grid import Grid, draw_grid
+from ledger.core.history import History
+from ledger.core.matrix import expand, fill
+from ledger.core.model import Release, plural
+from ledger.core.settings import Settings
+from ledger.core.variants import variant_of
+from ledger.operations.explain import Whereabouts, last_seen, whereabouts
+from ledger.operations.tally import Tally
+from ledger.store.database import reading
+
+
+@dataclass(frozen=True)
+class LocationReport:
+    """The verdict on one release at one location. `name` is the one in the settings."""
+
+    release: Release
+    location: str
+    name: str | None
+    ok: bool
+    checked: int
+    matched: int
+    grid: Grid | None
+
+
+@dataclass
+class CheckReport:
+    """Grows by one release at a time."""
+
+    ledger: Path
+    settings: Settings
+    findings: list[Finding] = field(default_factory=list)
+    waived: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    locations: list[LocationReport] = field(default_factory=list)
+
+    def add(self, history: History, tallies: Sequence[Tally]) -> None:
+        unbuilt = _empty_cells(history, self.settings)
+        if unbuilt:
+            self.notes.append(
+                f"{history.release} lacks {plural(len(unbuilt), 'expected variant')}: "
+                "run ledger checklist"
+            )
+        self.findings += history.conflict_findings(history.records)
+        past = self._whereabouts(history.release, tallies)
+        for tally in tallies:
+            standing, waived = history.apply_waivers(_findings(tally, past))
+            self.findings += standing
+            self.waived += waived
+            self.notes += tally.notes
+            self.locations.append(_location_report(tally, standing, waived, unbuilt))
+
+    def _whereabouts(self, release: Release, tallies: Sequence[Tally]) -> Whereabouts:
+        if not any(tally.having("missing") for tally in tallies):
+            return {}
+        with reading(self.ledger) as store:
+            earlier = store.checks(release)
+        # With a receipt, this run's checks are not in the ledger.
+        return whereabouts([*earlier, *(check for tally in tallies for check in tally.checks())])
+
+
+def _findings(tally: Tally, past: Whereabouts) -> Iterator[Finding]:
+    label = tally.location.label
+    if not tally.location.expected:
+        message = f"no artifact of {tally.release} belongs at {label}, so nothing is proved"
+        yield Finding("unchecked", message, location=label)
+    for each in tally.verdicts:
+        artifact = each.artifact
+        if each.outcome == "ok":
+            code, texts = "bad-archive", each.examined.problems if each.examined else ()
+        elif artifact and each.outcome == "missing":
+            seen = last_seen(label, past[each.name, artifact.sha256])
+            code, texts = "missing", (f"{each.message}. {seen}",)
+        else:
+            code, texts = each.outcome, (str(each.message),)
+        for text in texts:
+            variant = (artifact.variant if artifact else variant_of(each.name)) or None
+            yield Finding(code, f"{each.name} at {label}: {text}", each.name, label, variant)
+
+
+def _location_report(
+    tally: Tally,
+    standing: Sequence[Finding],
+    waived: Sequence[Finding],
+    unbuilt: Sequence[dict[str, str]],
+) -> LocationReport:
+    excused = {finding.name for finding in waived}
+    states = [
+        (each.artifact.variant, "waived" if each.name in excused else each.outcome)
+        for each in tally.verdicts
+        if each.artifact
+    ]
+    return LocationReport(
+        release=tally.release,
+        location=tally.location.label,
+        name=tally.location.alias,
+        ok=not standing,
+        checked=len(states),
+        matched=sum(each.artifact is not None for each in tally.having("ok")),
+        grid=draw_grid([*states, *((cell, "unbuilt") for cell in unbuilt)]),
+    )
+
+
+def _empty_cells(history: History, settings: Settings) -> list[dict[str, str]]:
+    project = settings.project(history.release.project)
+    try:
+        cells = expand(project.expect, history.release.version, {})
+    except LedgerError:  # The matrix needs variables, which only the checklist takes.
+        return []
+    if not cells:
+        return []
+    named = [(each.name, each.variant) for each in history.deliverables(project.ignore)]
+    filled = fill(cells, named).filled
+    gaps = [Finding("missing", "", variant=c) for c, n in zip(cells, filled, strict=True) if not n]
+    return [finding.variant or {} for finding in history.apply_waivers(gaps)[0]]
