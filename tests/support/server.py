@@ -1,6 +1,8 @@
 """A real HTTP server on loopback that answers as a test tells it to, faults included."""
 
 import hashlib
+import select
+import socket
 import threading
 import time
 from collections.abc import Iterable
@@ -55,6 +57,24 @@ class _Handler(BaseHTTPRequestHandler):
         for chunk in [answer.body[: answer.cut_after]] if whole else answer.body:
             self.wfile.write(chunk)
 
+    def do_CONNECT(self):
+        """As a proxy: an answer of 200 opens a tunnel, to loopback only."""
+        incoming = Incoming(self.path, {}, self.headers, self.path)
+        self.server.owner.requests.append(incoming)
+        status = self.server.owner.handler(incoming).status
+        self.send_response(status)
+        self.end_headers()
+        self.close_connection = True
+        if status != 200:
+            return
+        with socket.create_connection(("127.0.0.1", int(self.path.rpartition(":")[2]))) as far:
+            other_end = {far: self.connection, self.connection: far}
+            while True:
+                source = select.select(list(other_end), [], [])[0][0]
+                if not (data := source.recv(65536)):
+                    return
+                other_end[source].sendall(data)
+
     def handle(self):
         with suppress(OSError):  # Clients hang up on purpose.
             super().handle()
@@ -102,3 +122,24 @@ def static(files):
         return Answer(body, 200, headers)
 
     return handle
+
+
+def chunked(body, headers=None):
+    """An answer in the chunked transfer coding, which states no length."""
+    frames = [b"%x\r\n%s\r\n" % (len(body), body), b"0\r\n\r\n"]
+    return Answer(frames, headers={"Transfer-Encoding": "chunked", **(headers or {})})
+
+
+def in_turn(*handlers):
+    """Each handler or Answer serves one request, and the last serves all that follow."""
+    waiting = list(handlers)
+
+    def handle(incoming):
+        handler = waiting.pop(0) if len(waiting) > 1 else waiting[0]
+        return handler if isinstance(handler, Answer) else handler(incoming)
+
+    return handle
+
+
+def redirect(url):
+    return Answer(status=302, headers={"Location": url})
