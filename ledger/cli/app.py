@@ -77,7 +77,7 @@ def _build_app(names: Sequence[str]) -> TyperGroup:
     group = typer.main.get_command(app)
     assert isinstance(group, TyperGroup)
     for command in (group, *group.commands.values()):
-        for parameter in command.params:
+        for parameter in command.get_params(typer.Context(command)):
             _spare_validation(parameter)
     return group
 

@@ -18,7 +18,7 @@ class Outcome:
     page: Callable[[], Iterable[Block]]
     data: str | None = None
     exit_code: int = 0
-    """Applies where the result itself has no finding."""
+    """Counts beside the result's own, by the same rule: 1 wins over 3."""
 
 
 def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
@@ -40,7 +40,7 @@ def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
         write(github_actions.annotations(result.findings))
         title = Line(f"ledger {command}: {'ok' if result.ok else 'not ok'}", "heading")
         github_actions.append_summary([title, *_verdict(result), *outcome.page()])
-    return result.exit_code or outcome.exit_code
+    return min(filter(None, (result.exit_code, outcome.exit_code)), default=0)
 
 
 def present_failure(message: str, code: str | None, *, as_json: bool) -> None:

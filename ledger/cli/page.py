@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from ledger.core.text import spelt_out
+
 if TYPE_CHECKING:
     from ledger.core.grid import Grid
 
 Tone = Literal["plain", "good", "bad", "unknown", "faint", "heading"]
-
-# Controls, line and paragraph separators, direction overrides, and bytes that were not UTF-8.
-_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,7 @@ Block = Line | Table | Patch
 
 def printable(text: str) -> str:
     """Text that can neither steer a terminal nor pass for a CI runner's command."""
-    if not text.isprintable():
-        text = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+    text = spelt_out(text)
     if "##" in text or "::" in text:
         text = re.sub(r"^(\s*)::", r"\1:\\:", re.sub(r"##(?=(vso)?\[)", r"#\\#", text))
     return text

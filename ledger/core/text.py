@@ -1,4 +1,4 @@
-"""Reading the small text files that users hand in."""
+"""Reading the small text files that users hand in, and showing their text safely."""
 
 import json
 import os
@@ -27,3 +27,10 @@ def read_unicode(path: Path, limit: int) -> str:
         raise LedgerError(
             f"{path} is not UTF-8 or UTF-16 text (at byte {error.start}). Save it as UTF-8"
         ) from error
+
+
+def spelt_out(text: str) -> str:
+    """With escapes for controls and direction overrides, by which one name can pass for another."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -15,6 +15,7 @@ from ledger.core.digests import describe, sha256_hex
 from ledger.core.findings import EXIT_CODES, Finding
 from ledger.core.grid import GridRow
 from ledger.core.model import describe_variant, plural
+from ledger.core.text import spelt_out
 from ledger.core.version import VERSION
 from ledger.operations.reporting.view import Page
 
@@ -75,7 +76,6 @@ def _allowed(inline: str) -> str:
 
 
 def _legible(value: object, most: int, absolute: Sequence[Path]) -> object:
-    """Controls and direction overrides are spelt out, or one name could pass for another."""
     if isinstance(value, Markup):
         return value
     text = "" if value is None else str(value)
@@ -83,9 +83,7 @@ def _legible(value: object, most: int, absolute: Sequence[Path]) -> object:
         text = text.replace(str(path), path.name)
     if len(text) > most:
         text = f"{text[:most]}… ({len(text) - most:,} more characters)"
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return spelt_out(text)
 
 
 def _tone(state: str) -> str:
