@@ -21,7 +21,10 @@ def promote_command(
 
     Example: ledger promote acme/demo@$COMMIT demo@1.0 --include '*.whl'
     """
-    return recorded(ledger.promote(build, release, include=include or (), db=common.db))
+    result = ledger.promote(
+        build, release, include=include or (), db=common.db, config=common.config
+    )
+    return recorded(result)
 
 
 def withdraw_command(

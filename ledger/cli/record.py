@@ -1,5 +1,6 @@
 """The commands that add artifacts: collect, import and merge."""
 
+import shlex
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -160,8 +161,10 @@ def recorded(result: "ledger.RecordResult") -> Outcome:
             "heading",
         )
         if result.receipt:
-            yield Line(f"Wrote {result.receipt}. Next: ledger merge {result.receipt.parent}")
+            folder = shlex.quote(str(result.receipt.parent))
+            yield Line(f"Wrote {result.receipt}. Next: ledger merge {folder}")
         elif result.ok:
-            yield Line(f"Next: ledger {'check' if claimed else 'checklist'} {result.releases[0]}")
+            release = shlex.quote(str(result.releases[0]))
+            yield Line(f"Next: ledger {'check' if claimed else 'checklist'} {release}")
 
     return Outcome(result, page)

@@ -83,6 +83,10 @@ class History:
                 return "; ".join(f"{how} {some_of(n)}" for how, n in groups.items() if n)
         return None
 
+    def builds_of(self, artifact: Artifact) -> list[Build]:
+        """A check's receipt may have been merged without the build that it names."""
+        return [self.builds[each] for each in artifact.builds if each in self.builds]
+
     def provenance(self, record: Record) -> str:
         """Where a record came from, for a message."""
         build = self.builds.get(record.build or "")
@@ -146,6 +150,9 @@ def archive_findings(artifacts: Iterable[Artifact]) -> list[Finding]:
 def _covers(waiver: Waiver, finding: Finding) -> bool:
     if waiver.code != finding.code or finding.code not in WAIVABLE:
         return False
-    if waiver.glob and not (finding.name and matches(finding.name, [waiver.glob])):
+    variant = finding.variant or {}
+    # A file that was never built has no name but the one that its cell asks for.
+    name = finding.name or variant.get("name")
+    if waiver.glob and not (name and matches(name, [waiver.glob])):
         return False
-    return waiver.variant.items() <= (finding.variant or {}).items()
+    return waiver.variant.items() <= variant.items()

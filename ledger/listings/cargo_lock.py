@@ -1,9 +1,10 @@
 """`Cargo.lock`, versions 1 to 4.
 
 It names a registry's index, and only that index knows the download URL. So these claims have
-no URL.
+no URL: `origin.source` and `origin.index` in their details say where to ask for one.
 """
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -40,9 +41,23 @@ def packages(document: Document) -> Iterator[Locked]:
         files: tuple[Claim, ...] = ()
         if checksum != "<none>":
             digests = locks.checked_digests(document, {"sha256": checksum})
-            files = (Claim(f"{name}-{version}.crate", None, digests),)
+            files = (Claim(f"{name}-{version}.crate", None, digests, None, _served_by(package)),)
         if source or files:
             yield Locked("cargo", name, version, files, _origin(source or ""))
+
+
+def _served_by(package: _Package) -> dict[str, str]:
+    """Empty for an index that is a git repository, which only Cargo can read."""
+    crate = f"{package.name}@{package.version}"
+    kind, _, url = (package.source or "").partition("+")
+    index = locks.public_url(url) or ""
+    if not re.fullmatch(r"\w[\w-]*@\d[\w.+-]*", crate, re.ASCII):
+        return {}
+    if kind == "registry" and index.endswith(_DEFAULT_INDEX):
+        return {"origin.source": f"crate:{crate}"}
+    if kind == "sparse" and re.match(r"https?://[\w\[]", index):
+        return {"origin.source": f"crate:{crate}", "origin.index": index.rstrip("/") + "/"}
+    return {}
 
 
 def _origin(source: str) -> dict[str, str]:

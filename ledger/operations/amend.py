@@ -13,6 +13,7 @@ from ledger.core.findings import WAIVABLE, Result
 from ledger.core.history import History, Recorded
 from ledger.core.model import Release, required_text, selected, storable
 from ledger.core.naming import escape_glob, release_of, same_version
+from ledger.core.settings import load_settings
 from ledger.core.text import StrPath
 from ledger.operations.context import several
 from ledger.operations.provenance import detect_person
@@ -35,6 +36,7 @@ def promote(
     *,
     include: str | Iterable[str] = (),
     db: StrPath | None = None,
+    config: StrPath | None = None,
 ) -> RecordResult:
     """Record the artifacts of `build`, with where they came from, as those of `release` too."""
     source, target, globs = Release.parse(build), Release.parse(release), several(include)
@@ -42,11 +44,21 @@ def promote(
         raise LedgerError(f"{source} cannot be promoted to itself. Name the new release second")
     with reading(ledger_path(db)) as store:
         history = store.known_history(source)
-    records = [record for record in history.records if selected(record.name, globs)]
+    # One batch cannot say which labels are the newer, so all records get the artifact's own.
+    records = [
+        replace(record, labels=artifact.records[0].labels, variant=artifact.variant)
+        for artifact in history.artifacts
+        if selected(artifact.name, globs)
+        for record in artifact.records
+    ]
     if not records:
         raise LedgerError(f"no artifact of {source} is left to promote. See ledger list {source}")
     haul = Haul(builds=dict(history.builds))
-    haul.records[target] = [_promoted(record, target, narrowed=bool(globs)) for record in records]
+    project = load_settings(config).project(target.project)
+    haul.records[target] = [
+        _promoted(each, target, project.labels_for(each.name), narrowed=bool(globs))
+        for each in records
+    ]
     others = {
         str(own)
         for record in records
@@ -128,12 +140,21 @@ def _person(by: str | None) -> str:
     return storable(by or detect_person(), "--by")
 
 
-def _promoted(record: Record, target: Release, *, narrowed: bool) -> Record:
+def _promoted(record: Record, target: Release, labels: dict[str, str], *, narrowed: bool) -> Record:
+    """`labels` are from the patterns of the target's project, which the build was not under."""
     origin = record.origin
     if narrowed and origin and origin.source:
         # What was left behind must not be unexpected when the release is checked at its origin.
         origin = replace(origin, include=(escape_glob(record.inside or record.name),))
-    return replace(record, project=target.project, version=target.version, origin=origin)
+    labels = labels | record.labels
+    return replace(
+        record,
+        project=target.project,
+        version=target.version,
+        origin=origin,
+        labels=labels,
+        variant=record.variant | labels,
+    )
 
 
 def _records_to_withdraw(history: History, name: str, digest: str | None) -> list[Recorded]:
@@ -155,6 +176,9 @@ def _records_to_withdraw(history: History, name: str, digest: str | None) -> lis
         and each.state == "current"
         and any(value.startswith(prefix) for value in each.record.digests.values())
     ]
+    if len(unify(each.record for each in picked)) > 1:
+        # A claim may share a digest with a measurement, yet be too weak or have another size.
+        picked = [each for each in picked if not each.record.measured]
     if len(unify(each.record for each in picked)) != 1:
         raise LedgerError(f"--sha256 {digest} does not pick one content of {name}: {contents}")
     # Claims about the same bytes go too, unless the digest singles out a wrong claim.

@@ -1,5 +1,6 @@
 """The release manager's one question: built, signed, published?"""
 
+import os
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from ledger.core.text import StrPath
 from ledger.operations.completeness import Completeness, assess
 from ledger.operations.context import Network, workshop
 from ledger.operations.locations import Locator
-from ledger.operations.publication import Publication, Publishing, age
+from ledger.operations.publication import Publication, Publishing, age, assess_publishing
 from ledger.store.database import ledger_path, reading
 
 STEPS = ("build", "sign", "publish")
@@ -58,35 +59,45 @@ def checklist(
         built = assess(store, history, settings, variables, commit)
         checks = store.latest_checks(history.release) if until == "publish" else []
         surveys = store.latest_surveys(history.release) if checks else {}
-    quoted = shlex.quote(str(history.release))
-    steps = [_build_step(built, quoted)]
+    target = _arguments(history.release, db, config)
+    steps = [_build_step(built, target)]
     findings, waived, notes = list(built.findings), list(built.waived), list(built.notes)
-    publications: list[Publication] = []
+    publications: tuple[Publication, ...] = ()
     if until != "build":
-        step, unsigned = _sign_step(history, built.artifacts, quoted)
+        options = [f"--var={key}={value}" for key, value in (variables or {}).items()]
+        options += [f"--commit={commit}"] if commit else []
+        export = f"ledger export {target} {shlex.join([*options, '-o', 'DIR'])}"
+        step, unsigned = _sign_step(history, built.artifacts, export)
         steps.append(step)
         findings += unsigned
     if until == "publish":
         with workshop(network, None) as shop:
-            publishing = Publishing(Locator(history, settings, shop), built, checks, surveys)
-        standing, excused = history.apply_waivers(publishing.findings)
-        publications = publishing.publications(standing, excused)
-        steps.append(_publish_step(publications, not standing, publishing.is_located, quoted))
-        findings += standing
-        waived += excused
+            locator = Locator(history, settings, shop)
+            publishing = assess_publishing(locator, built.artifacts, checks, surveys)
+        publications = publishing.publications
+        steps.append(_publish_step(publishing, target))
+        findings += publishing.findings
+        waived += publishing.waived
         notes += publishing.notes
     return ChecklistResult(
         release=history.release,
         steps=tuple(steps),
         grid=built.grid,
-        locations=tuple(publications),
+        locations=publications,
         findings=tuple(findings),
         waived=tuple(waived),
         notes=tuple(notes),
     )
 
 
-def _build_step(built: Completeness, release: str) -> Step:
+def _arguments(release: Release, db: StrPath | None, config: StrPath | None) -> str:
+    """What a suggested command needs in order to act on the same release as this one."""
+    files = {"--db": db, "--config": config}
+    options = [f"{flag}={os.fspath(path)}" for flag, path in files.items() if path]
+    return shlex.join([str(release), *options])
+
+
+def _build_step(built: Completeness, target: str) -> Step:
     summary = plural(len(built.artifacts), "artifact")
     if built.matrix is None:
         summary += "; no matrix configured"
@@ -97,19 +108,18 @@ def _build_step(built: Completeness, release: str) -> Step:
         return Step("build", True, summary, None)
     first = built.findings[0]
     if first.code in ("missing", "unchecked") or not first.name:
-        command = f"ledger collect FILE --release {release}"
+        command = f"ledger collect FILE --release {target}"
     elif first.code == "unmeasured":
-        command = f"ledger check {release} --at LOCATION"
+        command = f"ledger check {target} --at LOCATION"
     else:
         which = " --sha256 HEX" if first.code == "conflict" else ""
-        command = f"ledger withdraw {release} {shlex.quote(first.name)}{which} --reason TEXT"
+        command = f"ledger withdraw {target} {shlex.quote(first.name)}{which} --reason TEXT"
     return Step("build", False, summary, command)
 
 
 def _sign_step(
-    history: History, artifacts: Sequence[Artifact], release: str
+    history: History, artifacts: Sequence[Artifact], command: str
 ) -> tuple[Step, list[Finding]]:
-    command = f"ledger export {release} -o DIR"
     if not history.manifests:
         finding = Finding("unsigned", f"{history.release} has no signed manifest")
         return Step("sign", False, "no manifest", command), [finding]
@@ -123,13 +133,12 @@ def _sign_step(
     return Step("sign", True, f"signed {age(newest.created_at)} by {who}", None), []
 
 
-def _publish_step(
-    publications: Sequence[Publication], ok: bool, is_located: bool, release: str
-) -> Step:
+def _publish_step(publishing: Publishing, target: str) -> Step:
+    ok = not publishing.findings
     summary = "; ".join(
         f"{each.name or each.location}: "
         + (f"{each.matched:,} of {each.expected:,} match, {each.age}" if each.age else "unchecked")
-        for each in publications
+        for each in publishing.publications
     )
-    command = f"ledger check {release}{'' if is_located else ' --at LOCATION'}"
+    command = f"ledger check {target}{'' if publishing.is_located else ' --at LOCATION'}"
     return Step("publish", ok, summary or "never checked", None if ok else command)

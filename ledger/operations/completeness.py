@@ -2,18 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ledger.core.artifacts import Artifact
+from ledger.core.digests import WEAK, computable, describe
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.findings import Finding
 from ledger.core.grid import Grid, draw_grid
 from ledger.core.history import History, archive_findings, describe_build, is_ignored
 from ledger.core.matrix import Cell, expand, fill
-from ledger.core.model import Release, describe_variant, plural
-from ledger.core.naming import previous_version, release_of, same_version
+from ledger.core.model import Release, describe_variant, plural, some_of
+from ledger.core.naming import looks_like_commit, previous_version, release_of, same_version
 from ledger.core.settings import Settings
+from ledger.core.variants import is_sidecar
 from ledger.operations.recording import supersession_notes
 from ledger.store.reader import Reader
 
@@ -45,6 +47,7 @@ def assess(
     notes = supersession_notes(history)
     matrix = expand(project.expect, release.version, variables or {}) if project.expect else None
     fitting, findings = _without_strays(artifacts, release)
+    notes += _version_notes(fitting, release)
     if matrix is None:
         hint = did_you_mean(release.project, set(settings.projects) - {release.project})
         notes.append(
@@ -60,11 +63,7 @@ def assess(
         findings.append(Finding("unmeasured", f"{release} has no artifact left. Collect some"))
     findings += history.conflict_findings(record for each in minded for record in each.records)
     findings += archive_findings(minded)
-    findings += [
-        Finding("unmeasured", f"{each.name} is only claimed. Check it, or collect it", each.name)
-        for each in minded
-        if not each.measured
-    ]
+    findings += _unmeasured(minded)
     findings += _failed_builds(history, artifacts)
     findings += _commit_findings(history, artifacts, commit)
     notes += _provenance_notes(history, artifacts)
@@ -77,21 +76,41 @@ def assess(
     return Completeness(artifacts, matrix, standing, waived, tuple(notes), draw_grid(states))
 
 
+def companions_among(names: Iterable[str], project: str) -> set[str]:
+    """Other projects' wheels and sdists, where the project has some of its own beside them.
+
+    They fill only the cells that name them, or they would hide the loss of the project's own.
+    """
+    projects = {name: own.project for name in names if (own := release_of(name))}
+    if project not in projects.values():
+        return set()
+    return {name for name, other in projects.items() if other != project}
+
+
+def _versions_named(artifacts: Sequence[Artifact], project: str) -> dict[str, str]:
+    named = ((each.name, release_of(each.name)) for each in artifacts)
+    return {name: own.version for name, own in named if own and own.project == project}
+
+
 def _without_strays(
     artifacts: Sequence[Artifact], release: Release
 ) -> tuple[list[Artifact], list[Finding]]:
     """A left-over wheel of another version must not stand in for the one that is missing."""
-    named = [(each, release_of(each.name)) for each in artifacts]
-    versions = {own.version for _, own in named if own and own.project == release.project}
-    ours = {each for each in versions if _same_public_version(each, release.version)}
-    fitting, findings = [], []
-    for artifact, own in named:
-        if ours and own and own.project == release.project and own.version not in ours:
-            message = f"{artifact.name} is of version {own.version}, not {release.version}"
-            findings.append(Finding("unexpected", message, artifact.name))
-        else:
-            fitting.append(artifact)
-    return fitting, findings
+    versions = _versions_named(artifacts, release.project)
+    ours = {each for each in set(versions.values()) if _same_public_version(each, release.version)}
+    strays = {name: version for name, version in versions.items() if ours and version not in ours}
+    return [each for each in artifacts if each.name not in strays], [
+        Finding("unexpected", f"{name} is of version {version}, not {release.version}", name)
+        for name, version in strays.items()
+    ]
+
+
+def _version_notes(artifacts: Sequence[Artifact], release: Release) -> Iterator[str]:
+    """A release may be named after a tag or a date, so this is no finding."""
+    versions = set(_versions_named(artifacts, release.project).values())
+    others = {each for each in versions if not _same_public_version(each, release.version)}
+    if others and not looks_like_commit(release.version):
+        yield f"the files are named for version {some_of(others)}, not {release.version}"
 
 
 def _same_public_version(one: str, other: str) -> bool:
@@ -103,11 +122,7 @@ def _against_matrix(
 ) -> tuple[list[Finding], list[Cell]]:
     variants = {each.name: each.variant for each in artifacts}
     filling = fill(cells, [(each.name, each.variant) for each in artifacts])
-    projects = {name: own.project for name in variants if (own := release_of(name))}
-    # Beside the project's own wheels, a companion project's fill only the cells that name them.
-    companions = {name for name, project in projects.items() if project != release.project}
-    if len(companions) == len(projects):
-        companions = set()
+    companions = companions_among(variants, release.project)
     findings, filled = [], []
     for cell, names in zip(cells, filling.filled, strict=True):
         if set(names) - (set() if "name" in cell else companions):
@@ -134,24 +149,41 @@ def _lost_variants(
     while not before and (earlier := previous_version(version, versions)):
         version = earlier
         before = store.history(Release(release.project, version)).deliverables(ignore)
-    for variant in sorted(_kinds(before) - _kinds(artifacts)):
+    for variant in sorted(_kinds(before, release.project) - _kinds(artifacts, release.project)):
         message = f"nothing was built for {describe_variant(dict(variant))}, which {version} had"
         yield Finding("missing", message, variant=dict(variant))
 
 
-def _kinds(artifacts: Sequence[Artifact]) -> set[tuple[tuple[str, str], ...]]:
+def _kinds(artifacts: Sequence[Artifact], project: str) -> set[tuple[tuple[str, str], ...]]:
     """Their variants. A source distribution has none, yet losing it is just as bad."""
+    companions = companions_among((each.name for each in artifacts), project)
     return {
         tuple(sorted(each.variant.items())) or (("name", "*.tar.gz"),)
         for each in artifacts
         if each.variant or (each.name.endswith(".tar.gz") and release_of(each.name))
+        if each.name not in companions and not is_sidecar(each.name)
     }
+
+
+def _unmeasured(artifacts: Sequence[Artifact]) -> Iterator[Finding]:
+    measured = {each.name for each in artifacts if each.measured}
+    for each in artifacts:
+        if each.measured:
+            continue
+        strong = computable(each.digests.keys() - WEAK)
+        if each.name not in measured:
+            cure = "Check it, or collect it"
+        elif strong:
+            cure = f"To compare it with the file, collect that with --digest {min(strong)}"
+        else:
+            cure = f"Nothing can tie {describe(each)} to the file: withdraw it with --sha256"
+        yield Finding("unmeasured", f"{each.name} is only claimed. {cure}", each.name)
 
 
 def _failed_builds(history: History, artifacts: Sequence[Artifact]) -> Iterator[Finding]:
     made = {build_id: each.name for each in artifacts for build_id in each.builds}
-    for build_id, name in sorted(made.items()):
-        build = history.builds[build_id]
+    for build_id in sorted(made.keys() & history.builds.keys()):
+        build, name = history.builds[build_id], made[build_id]
         if False in (build.build_passed, build.tests_passed):
             stage = "the build" if build.build_passed is False else "the tests"
             where = f" ({text})" if (text := describe_build(build)) else ""
@@ -160,7 +192,7 @@ def _failed_builds(history: History, artifacts: Sequence[Artifact]) -> Iterator[
 
 
 def _commits(history: History, artifact: Artifact) -> set[str]:
-    return {commit.lower() for each in artifact.builds if (commit := history.builds[each].commit)}
+    return {build.commit.lower() for build in history.builds_of(artifact) if build.commit}
 
 
 def _commit_findings(
@@ -189,7 +221,7 @@ def _provenance_notes(history: History, artifacts: Sequence[Artifact]) -> Iterat
         yield f"{plural(hosted, 'artifact')} came from a host; who built them is not known"
     if len(unknown) > hosted:
         yield f"no commit is recorded for {plural(len(unknown) - hosted, 'artifact')}"
-    if any(history.builds[build].dirty for each in artifacts for build in each.builds):
+    if any(build.dirty for each in artifacts for build in history.builds_of(each)):
         yield "the git tree was dirty when some artifacts were collected"
     for artifact in artifacts:
         if any("yanked" in record.details for record in artifact.records):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from ledger.core.entries import Origin, Record
+from ledger.core.entries import Origin, Record, Waiver
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.findings import Finding
 from ledger.core.manifest import MANIFEST, Manifest
@@ -22,6 +22,7 @@ from ledger.transfer.client import Http
 from ledger.transfer.request import Request, public_url
 
 _VARIANT = "variant."
+_ORIGIN = "origin."
 
 
 def import_listings(
@@ -105,10 +106,13 @@ def _claimed(
     release: Release, claim: Claim, labels: dict[str, str], build: str | None = None
 ) -> Record:
     variant, details = variant_of(claim.name), claim.details
+    origin = Origin(url=claim.url) if claim.url else None
     if details:
+        if source := details.get(f"{_ORIGIN}source"):
+            origin = Origin(source=source, index=details.get(f"{_ORIGIN}index"))
         stated = {k.removeprefix(_VARIANT): v for k, v in details.items() if k.startswith(_VARIANT)}
         labels = dict(stated.items() - variant.items()) | labels
-        details = {key: value for key, value in details.items() if not key.startswith(_VARIANT)}
+        details = {k: v for k, v in details.items() if not k.startswith((_VARIANT, _ORIGIN))}
     return Record(
         project=release.project,
         version=release.version,
@@ -119,7 +123,7 @@ def _claimed(
         variant=variant | labels if labels else variant,
         labels=labels,
         build=build,
-        origin=Origin(url=claim.url) if claim.url else None,
+        origin=origin,
         details=details,
     )
 
@@ -127,7 +131,25 @@ def _claimed(
 def _add_manifest(haul: Haul, manifest: Manifest, named: Release | None) -> None:
     if named and named != manifest.release:
         raise LedgerError(f"the export is of {manifest.release}, not {named}. Drop --release")
+    # The manifest signs batches that this ledger may lack, so an audit would refuse it.
+    haul.notes.append(
+        f"the signature of {manifest.release} holds, but is not recorded: keep the export"
+    )
     haul.builds |= manifest.builds
+    # Without them, the rebuilt release would fail on what its signer accepted.
+    haul.waivers += [
+        Waiver(
+            project=manifest.release.project,
+            version=manifest.version,
+            code=each.code,
+            glob=each.name,
+            variant=each.variant,
+            reason=each.reason,
+            by=each.by,
+            at=each.at,
+        )
+        for each in manifest.waivers
+    ]
     for artifact in manifest.artifacts:
         claim = Claim(artifact.name, artifact.size, artifact.digests)
         labels = dict(artifact.variant.items() - variant_of(artifact.name).items())

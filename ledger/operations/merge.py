@@ -9,11 +9,10 @@ import msgspec
 
 from ledger.core.errors import LedgerError, TamperedError, file_errors
 from ledger.core.findings import Finding, Result
-from ledger.core.history import archive_findings
 from ledger.core.model import Release
 from ledger.core.text import StrPath
 from ledger.operations.context import several
-from ledger.operations.recording import supersession_notes
+from ledger.operations.recording import record_findings, supersession_notes
 from ledger.store.batches import Batch, require_sound
 from ledger.store.database import is_database, ledger_path, reading, writing
 from ledger.store.integrity import require_intact
@@ -73,8 +72,7 @@ def merge(paths: StrPath | Iterable[StrPath], *, db: StrPath | None = None) -> M
     for release in sorted(releases):
         with reading(ledger) as reader:
             history = reader.history(release)
-        found = history.conflict_findings(history.records) + archive_findings(history.artifacts)
-        standing, excused = history.apply_waivers(found)
+        standing, excused = record_findings(history)
         findings += standing
         waived += excused
         notes += supersession_notes(history)

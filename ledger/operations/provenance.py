@@ -68,7 +68,7 @@ def _public_remote(remote: str) -> str | None:
     """Without its login. A remote that is a local path is left out."""
     if re.match(r"(https?|ssh|git)://(.*@)?[\w.-]+(:\d+)?/", remote):
         return public_url(re.sub(r"//.*@", "//", remote))
-    scp_like = re.fullmatch(r"(?:.*@)?([\w.-]{2,}):(?!//)(.+)", remote)
+    scp_like = re.fullmatch(r"(?:.*@)?([\w.-]{2,}):(?!//)([^@]+)", remote)
     return f"{scp_like[1]}:{scp_like[2]}" if scp_like else None
 
 

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 
 from ledger.core.artifacts import Artifact
 from ledger.core.entries import Check
 from ledger.core.findings import EXIT_CODES, Finding
 from ledger.core.grid import Grid, draw_grid
+from ledger.core.history import History
 from ledger.core.model import plural
 from ledger.core.variants import variant_of
-from ledger.operations.completeness import Completeness
-from ledger.operations.locations import Locator
+from ledger.operations.locations import Location, Locator
 
 _CLOCK_TOLERANCE = timedelta(minutes=10)
 
@@ -30,134 +31,58 @@ class Publication:
     grid: Grid | None
 
 
+@dataclass(frozen=True)
 class Publishing:
-    """The latest checks, held against what belongs at each location today."""
+    """`is_located` says whether `check` knows where to look without being told."""
 
-    def __init__(
-        self,
-        locator: Locator,
-        built: Completeness,
-        checks: Sequence[Check],
-        surveys: Mapping[str, str],
-    ) -> None:
-        self._history = locator.history
-        self._surveys = surveys
-        self._latest: dict[str, dict[str, Check]] = {}
-        for check in checks:
-            self._latest.setdefault(check.location, {})[check.name] = check
-        self._horizon = (datetime.now(UTC) + _CLOCK_TOLERANCE).isoformat()
-        configured = locator.configured()
-        origins = [] if configured else locator.origins()
-        self._aliases = {each.label: each.alias for each in configured}
-        self._expected = {each.label: each.expected for each in configured} or {
-            label: self._asked_of(label, built.artifacts) for label in sorted(self._latest)
-        } | {
-            each.label: each.expected
-            for each in origins
-            if each.label in self._latest and each.partial
-        }
-        self.is_located = bool(configured or origins)
-        self.findings = [finding for label in self._expected for finding in self._findings(label)]
-        self.notes = [
-            f"the last check at {label} failed, but it is not a configured location"
-            for label, latest in sorted(self._latest.items())
-            if label not in self._expected and any(c.outcome != "ok" for c in latest.values())
-        ]
-        covered = {each.name for expected in self._expected.values() for each in expected}
-        nowhere = [each.name for each in built.artifacts if each.name not in covered]
-        if nowhere and configured:
-            self.notes.append(
-                f"{plural(len(nowhere), 'artifact')} belong at no configured location"
-            )
-        elif nowhere or not self._expected:
-            what = plural(len(nowhere), "artifact") if covered else str(self._history.release)
-            self.findings.append(Finding("unchecked", f"{what}: not checked at any location"))
+    publications: tuple[Publication, ...]
+    findings: tuple[Finding, ...]
+    waived: tuple[Finding, ...]
+    notes: tuple[str, ...]
+    is_located: bool
 
-    def publications(
-        self, standing: Sequence[Finding], waived: Sequence[Finding]
-    ) -> list[Publication]:
-        publications = []
-        for label, expected in self._expected.items():
-            excused = {each.name for each in waived if each.location == label}
-            checks = [(each, self._check_of(label, each)) for each in expected]
-            oldest = min((check.at for _, check in checks if check), default=None)
-            states = [
-                (
-                    each.variant,
-                    "waived" if each.name in excused else c.outcome if c else "unchecked",
-                )
-                for each, c in checks
-            ]
-            publications.append(
-                Publication(
-                    location=label,
-                    name=self._aliases.get(label),
-                    ok=not any(each.location == label for each in standing),
-                    expected=len(expected),
-                    matched=sum(state == "ok" for _, state in states),
-                    checked_at=oldest,
-                    age=oldest and age(oldest),
-                    grid=draw_grid(states),
-                )
-            )
-        return publications
 
-    def _asked_of(self, label: str, artifacts: Sequence[Artifact]) -> list[Artifact]:
-        latest = self._latest[label]
-        is_partial = all(check.partial for check in latest.values())
-        return [
-            each for each in artifacts if each.name in latest or not (is_partial or each.is_wrapper)
-        ]
-
-    def _check_of(self, label: str, artifact: Artifact) -> Check | None:
-        """A check of other bytes says nothing, and one from the future hides all later ones."""
-        check = self._latest.get(label, {}).get(artifact.name)
-        if check is None or check.at > self._horizon or check.outcome == "unexpected":
-            return None
-        return check if check.sha256 == artifact.sha256 else None
-
-    def _findings(self, label: str) -> Iterator[Finding]:
-        expected = self._expected[label]
-        checks = [(each, self._check_of(label, each)) for each in expected]
-        unchecked = [each.name for each, check in checks if not check]
-        if len(unchecked) == 1:
-            message = f"{unchecked[0]} at {label}: not checked as it is today"
-            yield Finding("unchecked", message, unchecked[0], label)
-        elif unchecked:
-            message = f"{plural(len(unchecked), 'artifact')} not checked at {label}"
-            yield Finding("unchecked", message, location=label)
-        elif not any(check and check.outcome == "ok" for _, check in checks) and (
-            self._aliases.get(label) or expected
-        ):
-            failures = [self._failure(check, each.variant) for each, check in checks if check]
-            if not self._history.apply_waivers(failures)[0]:
-                yield Finding("unchecked", f"no artifact is verified at {label}", location=label)
-        for artifact, check in checks:
-            if check and check.outcome != "ok":
-                yield self._failure(check, artifact.variant)
-        yield from self._other_files(label, {each.name for each in expected})
-
-    def _other_files(self, label: str, expected: set[str]) -> Iterator[Finding]:
-        """What the last listing of a location showed beyond what belongs there."""
-        recorded = {(each.name, each.sha256) for each in self._history.artifacts}
-        names = {name for name, _ in recorded}
-        for name, check in sorted(self._latest.get(label, {}).items()):
-            if name in expected or label not in self._surveys or check.at < self._surveys[label]:
-                continue
-            if check.outcome == "unexpected":
-                if name not in names:
-                    yield self._failure(check, variant_of(name))
-            elif check.outcome == "mismatch" and (name, check.sha256) in recorded:
-                yield self._failure(check, variant_of(name))
-            elif check.outcome in ("ok", "mismatch") and name not in names:
-                message = f"{name} at {label}: was served at the last check, and is withdrawn now"
-                yield Finding("unchecked", message, name, label)
-
-    def _failure(self, check: Check, variant: dict[str, str]) -> Finding:
-        message = f"{check.name} at {check.location}: {check.message} ({age(check.at)})"
-        # A newer tool may have recorded an outcome that this one does not know.
-        code = check.outcome if check.outcome in EXIT_CODES else "unchecked"
-        return Finding(code, message, check.name, check.location, variant or None)
+def assess_publishing(
+    locator: Locator,
+    artifacts: Sequence[Artifact],
+    checks: Sequence[Check],
+    surveys: Mapping[str, str],
+) -> Publishing:
+    """The configured locations count; without any, every location that was ever checked does."""
+    history = locator.history
+    latest: dict[str, dict[str, Check]] = {}
+    for check in checks:
+        latest.setdefault(check.location, {})[check.name] = check
+    configured = locator.configured()
+    origins = [] if configured else locator.origins()
+    locations = configured or _checked_locations(latest, origins, artifacts)
+    publications, findings, waived = [], list[Finding](), list[Finding]()
+    for location in locations:
+        label = location.label
+        evidence = _Evidence(history, location, latest.pop(label, {}), surveys.get(label))
+        standing, excused = history.apply_waivers(evidence.findings())
+        publications.append(evidence.publication(not standing, {each.name for each in excused}))
+        findings += standing
+        waived += excused
+    notes = [
+        f"the last check at {label} failed, but it is not a configured location"
+        for label, others in sorted(latest.items())
+        if any(check.outcome != "ok" for check in others.values())
+    ]
+    if not configured and len({each.ok for each in publications}) > 1:
+        notes.append(
+            "every location that was ever checked counts. If one is obsolete or was mistyped, "
+            "list the right ones in ledger.toml"
+        )
+    covered = {each.name for location in locations for each in location.expected}
+    nowhere = sum(each.name not in covered for each in artifacts)
+    if configured and nowhere:
+        notes.append(f"no configured location includes {plural(nowhere, 'artifact')}")
+    elif nowhere or not locations:
+        what = plural(nowhere, "artifact") if covered else str(history.release)
+        findings.append(Finding("unchecked", f"{what}: not checked at any location"))
+    is_located = bool(configured or origins)
+    return Publishing(tuple(publications), tuple(findings), tuple(waived), tuple(notes), is_located)
 
 
 def age(moment: str) -> str:
@@ -166,3 +91,125 @@ def age(moment: str) -> str:
         if seconds >= length:
             return f"{plural(int(seconds // length), unit)} ago"
     return f"{plural(max(0, int(seconds)), 'second')} ago"
+
+
+def _checked_locations(
+    latest: Mapping[str, Mapping[str, Check]],
+    origins: Sequence[Location],
+    artifacts: Sequence[Artifact],
+) -> list[Location]:
+    """Each must serve the whole release, unless it was only ever asked for a part."""
+    partial_origins = {each.label: each for each in origins if each.partial}
+    locations = []
+    for label, checks in sorted(latest.items()):
+        is_partial = all(check.partial for check in checks.values())
+        expected = [
+            each for each in artifacts if each.name in checks or not (is_partial or each.is_wrapper)
+        ]
+        locations.append(partial_origins.get(label) or Location(label, None, expected))
+    return locations
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """The latest check of each name at one location, and when it was last listed in full."""
+
+    history: History
+    location: Location
+    latest: Mapping[str, Check]
+    surveyed_at: str | None
+
+    def findings(self) -> Iterator[Finding]:
+        failures = [
+            _failure(check, artifact.variant)
+            for artifact, check in self._checks
+            if check and check.outcome != "ok"
+        ]
+        if gap := self._gap(failures):
+            yield gap
+        yield from failures
+        yield from self._other_files()
+
+    def publication(self, ok: bool, excused: set[str | None]) -> Publication:
+        states = [
+            (each.variant, "waived" if each.name in excused else _outcome(check))
+            for each, check in self._checks
+        ]
+        oldest = min((check.at for _, check in self._checks if check), default=None)
+        return Publication(
+            location=self.location.label,
+            name=self.location.alias,
+            ok=ok,
+            expected=len(states),
+            matched=sum(state == "ok" for _, state in states),
+            checked_at=oldest,
+            age=oldest and age(oldest),
+            grid=draw_grid(states),
+        )
+
+    @cached_property
+    def _horizon(self) -> str:
+        return (datetime.now(UTC) + _CLOCK_TOLERANCE).isoformat()
+
+    @cached_property
+    def _checks(self) -> list[tuple[Artifact, Check | None]]:
+        return [(each, self._check_of(each)) for each in self.location.expected]
+
+    def _check_of(self, artifact: Artifact) -> Check | None:
+        """A check of other bytes says nothing, and one from the future hides all later ones."""
+        check = self.latest.get(artifact.name)
+        if check is None or check.at > self._horizon or check.outcome == "unexpected":
+            return None
+        return check if check.sha256 == artifact.sha256 else None
+
+    def _gap(self, failures: Sequence[Finding]) -> Finding | None:
+        """What is not known here, as one finding however many artifacts it concerns."""
+        label = self.location.label
+        unchecked = [each.name for each, check in self._checks if not check]
+        if unchecked:
+            name = unchecked[0] if len(unchecked) == 1 else None
+            what = name or plural(len(unchecked), "artifact")
+            message = f"{what} at {label}: not checked as recorded today"
+            newest = max((self.latest[n].at for n in unchecked if n in self.latest), default="")
+            if newest > self._horizon:
+                message += f". A check dated {newest} hides all until then: is a clock wrong?"
+            return Finding("unchecked", message, name, label)
+        # Neither waivers nor a narrow `include` may pass a location that serves nothing.
+        should_serve = self.location.alias or self.location.expected
+        if (
+            should_serve
+            and len(failures) == len(self._checks)
+            and not self.history.apply_waivers(failures)[0]
+        ):
+            return Finding("unchecked", f"no artifact is verified at {label}", location=label)
+        return None
+
+    def _other_files(self) -> Iterator[Finding]:
+        """What the last listing showed beyond what belongs here."""
+        if self.surveyed_at is None:
+            return
+        expected = {each.name for each in self.location.expected}
+        contents = {(each.name, each.sha256) for each in self.history.artifacts}
+        names = {name for name, _ in contents}
+        for name in sorted(self.latest.keys() - expected):
+            check = self.latest[name]
+            if check.at < self.surveyed_at:
+                continue
+            if name in names:
+                if check.outcome == "mismatch" and (name, check.sha256) in contents:
+                    yield _failure(check, variant_of(name))
+            elif check.outcome == "unexpected":
+                yield _failure(check, variant_of(name))
+            elif check.outcome in ("ok", "mismatch"):
+                message = f"{name} at {check.location}: was served when checked, and is withdrawn"
+                yield Finding("unchecked", f"{message} now", name, check.location)
+
+
+def _outcome(check: Check | None) -> str:
+    # A newer tool may have recorded an outcome that this one does not know.
+    return check.outcome if check and check.outcome in ("ok", *EXIT_CODES) else "unchecked"
+
+
+def _failure(check: Check, variant: dict[str, str]) -> Finding:
+    message = f"{check.name} at {check.location}: {check.message} ({age(check.at)})"
+    return Finding(_outcome(check), message, check.name, check.location, variant or None)

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,15 +18,17 @@ from ledger.core.entries import (
     Entry,
     MemberEntry,
     Record,
+    Waiver,
     canonical,
     identify,
 )
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result
 from ledger.core.history import History, Recorded, archive_findings
-from ledger.core.model import Build, Release, storable
+from ledger.core.model import Build, Release, some_of, storable
 from ledger.core.text import StrPath
 from ledger.core.variants import canonical_value
+from ledger.operations.inputs import with_stated
 from ledger.store.batches import seal
 from ledger.store.database import writing
 from ledger.store.reader import Reader
@@ -52,6 +55,7 @@ class Haul:
     records: defaultdict[Release, list[Record]] = field(default_factory=lambda: defaultdict(list))
     builds: dict[str, Build] = field(default_factory=dict)
     archives: "dict[str, Contents]" = field(default_factory=dict)
+    waivers: list[Waiver] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -87,7 +91,7 @@ def save(command: str, haul: Haul, ledger: Path, receipt: StrPath | None = None)
         store.append(command, entries)
         after = [
             store.history(release, names[release])
-            if history.recorded or history.waivers or history.manifests
+            if history.recorded or history.waivers or history.manifests or haul.waivers
             else _unsaved(release, added, haul)
             for release, history in before.items()
         ]
@@ -112,6 +116,14 @@ def archive_entries(archives: "Mapping[str, Contents]", store: Reader | None) ->
                 for each in contents.members
             ]
     return entries
+
+
+def record_findings(
+    history: History, reported: Container[str | None] = ()
+) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+    """Conflicts and bad archives, standing and waived, less the conflicts `reported` by name."""
+    found = history.conflict_findings(each for each in history.records if each.name not in reported)
+    return history.apply_waivers([*found, *archive_findings(history.artifacts)])
 
 
 def supersession_notes(history: History) -> list[str]:
@@ -143,8 +155,18 @@ def _new_entries(
             for each in sorted(new_builds)
         ]
         entries += records
+        entries += _new_waivers(haul, history)
         added[release] = records
     return entries + archive_entries(haul.archives, store), added
+
+
+def _new_waivers(haul: Haul, history: History) -> list[Waiver]:
+    distinct = {canonical(each): each for each in haul.waivers}.values()
+    return [
+        each
+        for each in distinct
+        if Release(each.project, each.version) == history.release and each not in history.waivers
+    ]
 
 
 def _with_first_commit(haul: Haul, history: History) -> list[Record]:
@@ -156,22 +178,37 @@ def _with_first_commit(haul: Haul, history: History) -> list[Record]:
     if not history.recorded:
         return records
     earlier = by_name(history.records)
+    stale: set[str] = set()
+
+    @cache
+    def restated(old_id: str, new_id: str) -> str | None:
+        """The earlier build, with whatever is stated now: a failed log must not get lost."""
+        old, new = history.builds[old_id], haul.builds[new_id]
+        return haul.name_build(
+            old if with_stated(Build(), new) == Build() else with_stated(old, new)
+        )
 
     def attributed(record: Record) -> Record:
-        build = haul.builds.get(record.build or "")
-        if not build or build.system != "git":
+        if not record.build or haul.builds[record.build].system != "git":
             return record
-        same = [
-            (old, history.builds[old.build].commit)
+        by_commit = {
+            build.commit: old.build
             for old in earlier[record.name]
-            if old.build and compare(old, record) is Comparison.AGREE
-        ]
-        commits = {commit for _, commit in same if commit}
-        if not commits or build.commit in commits:
+            if old.build and (build := history.builds.get(old.build)) and build.commit
+            if compare(old, record) is Comparison.AGREE
+        }
+        if not by_commit or haul.builds[record.build].commit in by_commit:
             return record
-        return replace(record, build=next(old.build for old, commit in same if commit))
+        stale.add(record.name)
+        return replace(record, build=restated(next(iter(by_commit.values())), record.build))
 
-    return list(map(attributed, records))
+    records = list(map(attributed, records))
+    if stale:
+        haul.notes.append(
+            f"unchanged, so still of an earlier commit: {some_of(stale)}. "
+            "If rebuilt to the same bytes, withdraw and collect again"
+        )
+    return records
 
 
 def _not_yet_recorded(records: Iterable[Record], history: History) -> list[Record]:
@@ -180,10 +217,19 @@ def _not_yet_recorded(records: Iterable[Record], history: History) -> list[Recor
     for name, namesakes in sorted(by_name(records).items()):
         if len(namesakes) > 1 or name in known:
             distinct = {canonical(record): record for record in namesakes}
-            new = distinct.keys() - set(map(canonical, known[name]))
+            new = distinct.keys() - set(map(canonical, _not_relabelled(known[name])))
             namesakes = [distinct[key] for key in sorted(new)]
         fresh += namesakes
     return fresh
+
+
+def _not_relabelled(namesakes: Iterable[Record]) -> Iterator[Record]:
+    """The newest labels count, so going back to earlier ones takes a new record."""
+    newest: dict[tuple[bool, str | None], dict[str, str]] = {}
+    for record in namesakes:
+        content = (record.measured, record.digests.get("sha256"))
+        if not record.labels or newest.setdefault(content, record.labels) == record.labels:
+            yield record
 
 
 def _unsaved(release: Release, added: Mapping[Release, Sequence[Record]], haul: Haul) -> History:
@@ -202,10 +248,7 @@ def _result(
     # A claim that its own download contradicts is one fault, already reported as a mismatch.
     contradicted = {finding.name for finding in findings if finding.code == "mismatch"}
     for history in after:
-        found = history.conflict_findings(
-            record for record in history.records if record.name not in contradicted
-        )
-        standing, excused = history.apply_waivers([*found, *archive_findings(history.artifacts)])
+        standing, excused = record_findings(history, contradicted)
         findings += standing
         waived += excused
         artifacts += history.artifacts

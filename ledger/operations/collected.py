@@ -1,0 +1,136 @@
+"""Turning what `collect` found at a source into records and findings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from ledger.core.digests import Comparison, compare, describe
+from ledger.core.entries import Origin, Record, identify
+from ledger.core.errors import LedgerError, NotThereError
+from ledger.core.findings import Finding
+from ledger.core.model import Build, Release, storable
+from ledger.core.settings import Settings
+from ledger.core.variants import variant_of
+from ledger.operations.examine import Examined, describe_served, is_distribution
+from ledger.operations.recording import Haul
+from ledger.sources.local import File, Folder, relative_path
+from ledger.sources.protocol import Listing, Offer, Source
+
+
+@dataclass
+class Place:
+    """One listed source, and what all of its records share. Only a host has an `origin`."""
+
+    source: Source
+    listing: Listing
+    offers: list[Offer]
+    origin: Origin | None
+    build_id: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.source, Folder | File)
+
+
+class Job(Struct, frozen=True, gc=False):
+    place: Place
+    offer: Offer
+    release: Release
+
+
+@dataclass(frozen=True)
+class Recorder:
+    """Adds to `haul`. `labels` are those that the user stated."""
+
+    haul: Haul
+    settings: Settings
+    labels: Mapping[str, str]
+
+    def take(self, job: Job, outcome: Examined | LedgerError | None) -> None:
+        """`outcome` is None where the file was not to be downloaded."""
+        if not isinstance(outcome, Examined):
+            self._take_claim_alone(job, outcome)
+            return
+        name = job.offer.claim.name
+        if job.place.origin:
+            self._take_claim_beside(job, outcome)
+        if outcome.measurement.digests:  # A download that outgrew its claim has none.
+            self._add(job, name, outcome, wrapper=outcome.is_wrapper)
+            for inner in outcome.inside:
+                self._add(job, storable(inner.name, "the file name"), inner, inside=name)
+
+    def _take_claim_alone(self, job: Job, error: LedgerError | None) -> None:
+        name = job.offer.claim.name
+        self._add(job, name, None, wrapper=bool(job.offer.is_wrapper) and not is_distribution(name))
+        if error:
+            code = "missing" if isinstance(error, NotThereError) else error.code or "unreachable"
+            self._report(job, code, str(error))
+
+    def _take_claim_beside(self, job: Job, examined: Examined) -> None:
+        claim, served = job.offer.claim, examined.measurement
+        comparison = compare(served, claim)
+        # A claim that is too weak to be tied to its measurement would stay unmeasured for ever.
+        if comparison is not Comparison.INCOMPARABLE:
+            self._add(job, claim.name, None, wrapper=examined.is_wrapper)
+        if comparison is Comparison.DIFFER:
+            problem = f"the host claims {describe(claim)}, and serves {describe_served(served)}"
+            self._report(job, "mismatch", problem)
+
+    def _report(self, job: Job, code: str, problem: str) -> None:
+        name = job.offer.claim.name
+        self.haul.findings.append(Finding(code, f"{name}: {problem}", name, job.place.source.label))
+
+    def _add(
+        self,
+        job: Job,
+        name: str,
+        seen: Examined | None,
+        *,
+        wrapper: bool = False,
+        inside: str | None = None,
+    ) -> None:
+        """The record of what was `seen`, or else of what the host claims."""
+        place, claim = job.place, job.offer.claim
+        content = seen.measurement if seen else claim
+        members = seen.contents if seen else None
+        labels = {**self.settings.project(job.release.project).labels_for(name), **self.labels}
+        lineage, attempt = _lineage(self.haul.builds.get(place.build_id or ""), labels)
+        self.haul.records[job.release].append(
+            Record(
+                project=job.release.project,
+                version=job.release.version,
+                name=name,
+                size=content.size,
+                digests=content.digests,
+                measured=seen is not None,
+                variant=variant_of(name) | (job.offer.variant or {}) | labels,
+                labels=labels,
+                build=place.build_id,
+                lineage=lineage,
+                attempt=attempt,
+                origin=place.origin or (Origin(url=claim.url) if claim.url else None),
+                folder=_folder_of(job.offer) if members else None,
+                wrapper=wrapper,
+                inside=inside,
+                pin=place.listing.pin,
+                problems=seen.problems if seen else (),
+                details={} if inside else claim.details,
+            )
+        )
+        if members:
+            self.haul.archives[content.digests["sha256"]] = members
+
+
+def _lineage(build: Build | None, labels: dict[str, str]) -> tuple[str | None, int | None]:
+    """What the attempts of one CI job have in common, and which of them this is."""
+    if not (build and build.run) or build.attempt is None:
+        return None, None
+    return identify([build.repository, build.run, build.job, labels])[:32], build.attempt
+
+
+def _folder_of(offer: Offer) -> str | None:
+    if not isinstance(offer.address, str):
+        return None
+    folder = relative_path(offer.address[: -len(offer.claim.name)] or ".")
+    return folder if folder and folder.isprintable() else None

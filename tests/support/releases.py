@@ -1,0 +1,71 @@
+"""A small release, and the CI jobs that build it."""
+
+import os
+from pathlib import Path
+from unittest.mock import patch
+
+from tests.support.archives import wheel_bytes
+from tests.support.commands import write_files
+
+DEMO = "demo@1.0"
+COMMIT, OTHER_COMMIT = "c0ffee" + "1" * 34, "decade" + "2" * 34
+LINUX, WINDOWS = "cp312-cp312-manylinux_2_28_x86_64", "cp312-cp312-win_amd64"
+MATRIX = """
+[[project.demo.expect]]
+os = ["linux", "windows"]
+python = "3.12"
+"""
+
+
+def wheel_name(tag, version="1.0", project="demo"):
+    return f"{project}-{version}-{tag}.whl"
+
+
+def write_wheels(folder, tags=(LINUX, WINDOWS), version="1.0", project="demo", code=b""):
+    """Other `code` gives other bytes under the same names."""
+    files = {
+        wheel_name(tag, version, project): wheel_bytes(project, version, tag, {"main.py": code})
+        for tag in tags
+    }
+    return write_files(folder, files)
+
+
+def configure(text):
+    Path("ledger.toml").write_text(text)
+
+
+def github_job(run=7, attempt=1, job="build", commit=COMMIT):
+    """`with github_job():` runs commands as a job on GitHub Actions does."""
+    variables = {
+        "GITHUB_ACTIONS": "true",
+        "GITHUB_REPOSITORY": "acme/demo",
+        "GITHUB_SHA": commit,
+        "GITHUB_RUN_ID": str(run),
+        "GITHUB_RUN_ATTEMPT": str(attempt),
+        "GITHUB_JOB": job,
+        "GITHUB_ACTOR": "octocat",
+    }
+    return patch.dict(os.environ, variables)
+
+
+def sign(cli, *options, release=DEMO):
+    """Exports into `signed` with a plain key, which is quicker to open than an encrypted one."""
+    from cryptography.hazmat.primitives import serialization as pem
+    from cryptography.hazmat.primitives.asymmetric import ec
+
+    if not Path("signer.key").exists():
+        key = ec.generate_private_key(ec.SECP256R1())
+        private = key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
+        public = key.public_key().public_bytes(
+            pem.Encoding.PEM, pem.PublicFormat.SubjectPublicKeyInfo
+        )
+        write_files(".", {"signer.key": private, "signer.pub": public})
+    return cli.json("export", release, "-o", "signed", "--key", "signer.key", *options)
+
+
+def artifacts(cli, *options, release=DEMO):
+    return cli.ok("list", release, *options)["artifacts"]
+
+
+def names(cli, *options, release=DEMO):
+    return [each["name"] for each in artifacts(cli, *options, release=release)]
