@@ -9,10 +9,10 @@ from ledger.core.entries import Origin, Record, Waiver
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.findings import Finding
 from ledger.core.manifest import MANIFEST, Manifest
-from ledger.core.model import Claim, Release
+from ledger.core.model import Claim, Release, some_of
 from ledger.core.settings import load_settings
 from ledger.core.text import StrPath, read_bounded
-from ledger.core.variants import variant_of
+from ledger.core.variants import canonical_value, variant_of
 from ledger.listings.read import MAX_LISTING_BYTES, read_listing
 from ledger.operations.context import Network, Progress, several, workshop
 from ledger.operations.recording import Haul, RecordResult, parse_labels, save
@@ -71,7 +71,7 @@ def import_listings(
                     "a listing does not name its release. Add --release PROJECT@VERSION"
                 )
             parsed = read_listing(*_read(spec, shop.http), format, digest)
-            haul.notes += parsed.notes
+            haul.notes += [*parsed.notes, *_override_notes(parsed.claims)]
             project = settings.project(named.project)
             haul.records[named] += [
                 _claimed(named, claim, project.labels_for(claim.name) | stated)
@@ -102,6 +102,26 @@ def _read(spec: str, http: Http) -> tuple[bytes, str | None]:
     return read_bounded(Path(spec), MAX_LISTING_BYTES), Path(spec).name
 
 
+def _listed_variant(claim: Claim) -> dict[str, str]:
+    """What a table's `variant.KEY` columns say, spelt as `--label` would spell it."""
+    cells = {
+        k.removeprefix(_VARIANT): v for k, v in claim.details.items() if k.startswith(_VARIANT)
+    }
+    return {key: canonical_value(key, value.strip()) for key, value in cells.items()}
+
+
+def _override_notes(claims: Iterable[Claim]) -> list[str]:
+    """A spreadsheet turns Python 3.10 into 3.1, so a column that contradicts a name is shown."""
+    overrides = {
+        f"{key}={value} for {claim.name}"
+        for claim in claims
+        if claim.details
+        for key, value in _listed_variant(claim).items()
+        if variant_of(claim.name).get(key, value) != value
+    }
+    return [f"the listing overrides what names say: {some_of(overrides)}"] if overrides else []
+
+
 def _claimed(
     release: Release, claim: Claim, labels: dict[str, str], build: str | None = None
 ) -> Record:
@@ -110,7 +130,7 @@ def _claimed(
     if details:
         if source := details.get(f"{_ORIGIN}source"):
             origin = Origin(source=source, index=details.get(f"{_ORIGIN}index"))
-        stated = {k.removeprefix(_VARIANT): v for k, v in details.items() if k.startswith(_VARIANT)}
+        stated = _listed_variant(claim)
         labels = dict(stated.items() - variant.items()) | labels
         details = {k: v for k, v in details.items() if not k.startswith((_VARIANT, _ORIGIN))}
     return Record(

@@ -191,6 +191,13 @@ def test_what_is_written_is_read_back_and_holds(cli, format):
     assert cli.ok("check", DEMO, "--at", "dist", "--db", "copy.db")["locations"][0]["matched"] == 3
 
 
+def test_variant_columns_are_respelt_and_shown_where_they_contradict_the_name(cli):
+    row = f"demo-1.0-cp310-cp310-win_amd64.whl;{digest('sha256')}; Windows ;AMD64;3.1"
+    result = take(cli, f"name;sha256;variant.os;variant.arch;variant.python\n{row}\n")
+    assert artifacts(cli)[0]["variant"] == {"os": "windows", "arch": "x86_64", "python": "3.1"}
+    assert [note.partition(": ")[2][:15] for note in result.data["notes"]] == ["python=3.1 for "]
+
+
 def test_a_lost_ledger_is_rebuilt_from_an_export(cli):
     configure(MATRIX)
     with github_job():
