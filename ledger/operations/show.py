@@ -15,11 +15,9 @@ from ledger.core.text import StrPath
 from ledger.store import search
 from ledger.store.database import ledger_path, reading
 from ledger.store.reader import Reader
-from ledger.store.search import Membership
+from ledger.store.search import Found, Membership
 from ledger.transfer.client import Http
 from ledger.transfer.measure import measure
-
-_Found = tuple[list[Recorded], list[Membership]]
 
 
 @dataclass(frozen=True)
@@ -108,7 +106,7 @@ def _doubts(
         yield Finding("unexpected", f"{subject} is not in the ledger", name)
 
 
-def _look_up(store: Reader, text: str) -> _Found:
+def _look_up(store: Reader, text: str) -> Found:
     """By index where that finds anything, and only then by reading everything."""
     found = search.by_name(store, text)
     if digest := re.fullmatch(r"(?:(\w+):)?([0-9a-f]{4,128})", text.lower()):

@@ -9,7 +9,7 @@ from zlib import crc32
 
 from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, TamperedError
-from ledger.core.manifest import Manifest, decode_manifest
+from ledger.core.manifest import MANIFEST_FORMAT, Manifest, decode_manifest
 from ledger.store import last_write, schema
 from ledger.store.batches import Header, parse_header
 from ledger.store.faults import DATABASE_ERRORS, is_damage
@@ -131,6 +131,8 @@ def _manifest_damage(reader: Reader, chain: Chain) -> Iterator[str]:
         try:
             manifest = decode_manifest(str(text))
         except LedgerError as error:
+            if _is_newer_manifest(reader.connection, str(text)):
+                raise
             yield f"{where} cannot be read: {error}"
             continue
         is_of_release = (manifest.project, manifest.version) == (project, version)
@@ -140,6 +142,12 @@ def _manifest_damage(reader: Reader, chain: Chain) -> Iterator[str]:
             if head not in chain.headers:
                 yield f"{where} signs batch {head}, which is gone"
         yield from (f"{where} {fault}" for fault in unmeasured_in(reader, manifest))
+
+
+def _is_newer_manifest(connection: sqlite3.Connection, text: str) -> bool:
+    """What a newer tool wrote cannot be judged, and is not damaged for that."""
+    query = "SELECT json_extract(:text, '$.format') > :known WHERE json_valid(:text)"
+    return (1,) in connection.execute(query, {"text": text, "known": MANIFEST_FORMAT})
 
 
 def unmeasured_in(reader: Reader, manifest: Manifest) -> Iterator[str]:

@@ -14,8 +14,13 @@ _HAS_DIGEST = (
     "instr(body, ?) AND EXISTS (SELECT 1 FROM json_each(digests)"
     f" WHERE ? IN ('', key) AND {_STARTS_WITH.format('value')})"
 )
-_ENDS_WITH = (
-    "{0} IN (SELECT name FROM entries INDEXED BY entries_by_name WHERE substr(name, ?) = ?)"
+# Left to itself, SQLite prefers `kind = ?` on another index to a range on the right one.
+_SHA256_STARTS_WITH = (
+    "sha256 IN (SELECT sha256 FROM entries INDEXED BY entries_by_digest"
+    f" WHERE {_STARTS_WITH.format('sha256')})"
+)
+_NAME_ENDS_WITH = (
+    "name IN (SELECT name FROM entries INDEXED BY entries_by_name WHERE substr(name, ?) = ?)"
 )
 
 
@@ -32,9 +37,11 @@ class Membership:
     state: str
 
 
-def by_sha256(store: Reader, prefix: str) -> tuple[list[Recorded], list[Membership]]:
-    condition, values = _indexed("entries_by_digest", _STARTS_WITH.format("sha256")), [prefix] * 2
-    return store.recorded(condition, values), _memberships(store, condition, values)
+Found = tuple[list[Recorded], list[Membership]]
+
+
+def by_sha256(store: Reader, prefix: str) -> Found:
+    return _both(store, _SHA256_STARTS_WITH, [prefix, prefix])
 
 
 def by_other_digest(store: Reader, algorithm: str, prefix: str) -> list[Recorded]:
@@ -42,21 +49,17 @@ def by_other_digest(store: Reader, algorithm: str, prefix: str) -> list[Recorded
     return store.recorded(_HAS_DIGEST, [f'":"{prefix}', algorithm, prefix, prefix])
 
 
-def by_name(store: Reader, name: str) -> tuple[list[Recorded], list[Membership]]:
-    return store.with_name(name), _memberships(store, "name = ?", [name])
+def by_name(store: Reader, name: str) -> Found:
+    return _both(store, "name = ?", [name])
 
 
-def by_file_name(store: Reader, name: str) -> tuple[list[Recorded], list[Membership]]:
+def by_file_name(store: Reader, name: str) -> Found:
     """In any folder. This reads the whole index of names."""
-    condition, values = _ENDS_WITH.format("name"), [-len(name) - 1, f"/{name}"]
+    return _both(store, _NAME_ENDS_WITH, [-len(name) - 1, f"/{name}"])
+
+
+def _both(store: Reader, condition: str, values: Sequence[object]) -> Found:
     return store.recorded(condition, values), _memberships(store, condition, values)
-
-
-def _indexed(index: str, condition: str) -> str:
-    # Left to itself, SQLite prefers `kind = ?` on another index to a range on this one.
-    return (
-        f"(batch, line) IN (SELECT batch, line FROM entries INDEXED BY {index} WHERE {condition})"
-    )
 
 
 def _memberships(store: Reader, condition: str, values: Sequence[object]) -> list[Membership]:

@@ -1,0 +1,1 @@
+from tests.store.conftest import past  # noqa: F401

@@ -1,0 +1,178 @@
+"""The ten questions get the right answers, from the command line and from Datasette."""
+
+import hashlib
+import json
+import re
+import subprocess
+import urllib.request
+from pathlib import Path
+from urllib.parse import urlencode
+
+import pytest
+
+from ledger.store.questions import questions
+from tests.store.ledgers import (
+    COMMIT,
+    INPUT_SHA256,
+    LINUX,
+    MODULE,
+    OLD,
+    RELEASE,
+    WINDOWS,
+    query,
+    wheel,
+)
+from tests.support.commands import write_files
+
+ROOT = Path(__file__).parents[2]
+METADATA = ROOT / "data/datasette.json"
+OF_RELEASE = ("--release", RELEASE)
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def ask(cli, question, columns, *arguments):
+    return [tuple(row[each] for each in columns.split()) for row in cli.rows(question, *arguments)]
+
+
+def times(name, location):
+    select = "SELECT checked_at FROM checks WHERE name = ? AND location LIKE ? ORDER BY 1"
+    return [at for (at,) in query(select, name, f"%{location}%")]
+
+
+def test_files(past):
+    assert ask(past, "files", "name size sha256 os", *OF_RELEASE) == [
+        (name, len(wheel(name)), sha256(wheel(name)), system)
+        for name, system in [(LINUX, "linux"), (WINDOWS, "windows")]
+    ]
+
+
+@pytest.mark.parametrize(("attempt", "state"), [(1, "superseded"), (2, "current")])
+def test_origin(past, attempt, state):
+    digest = f"digest=sha256:{sha256(wheel(LINUX, attempt)).upper()}"
+    assert ask(past, "origin", "name state commit_sha run attempt job", "--param", digest) == [
+        (LINUX, state, COMMIT, "77", attempt, "wheels")
+    ]
+
+
+def test_gaps(past):
+    gaps = ask(past, "gaps", "gap variant", *OF_RELEASE)
+    assert [(gap, json.loads(variant)) for gap, variant in gaps] == [
+        ("never built", {"os": system, "python": "3.11"}) for system in ("linux", "windows")
+    ]
+    assert ask(past, "gaps", "gap name", "--release", "demo@2.0") == [
+        ("never published", "next.txt"),
+        ("unknown: no signed manifest holds a matrix", None),
+    ]
+
+
+def test_strangers(past):
+    strangers = [(WINDOWS, "mismatch"), ("demo-1.0.exe", "unexpected")]
+    assert ask(past, "strangers", "name outcome") == strangers
+    assert ask(past, "strangers", "name", "--release", "demo@2.0") == []
+    write_files("west", {WINDOWS: wheel(WINDOWS, 9)})
+    Path("west/demo-1.0.exe").unlink()
+    assert past.json("check", RELEASE, "--at", "west").codes == ["mismatch"]
+    assert ask(past, "strangers", "name") == [], "withdrawn bytes are wrong, yet were built"
+
+
+def test_two_contents(past):
+    assert ask(past, "two-contents", "name state") == [
+        (LINUX, "superseded"),
+        (LINUX, "current"),
+        (WINDOWS, "current"),
+        (WINDOWS, "withdrawn"),
+    ]
+    Path("claim.csv").write_text(f"name,size,md5\nnext.txt,5,{'0' * 32}\n")
+    assert past.json("import", "claim.csv", "--release", "demo@2.0").codes == ["conflict"]
+    assert ask(past, "two-contents", "size", "--release", "demo@2.0") == [(4,), (5,)]
+
+
+def test_agreement(past):
+    columns = "name locations matching contents_served all_agree"
+    assert ask(past, "agreement", columns) == [(WINDOWS, 2, 1, 2, 0), (LINUX, 2, 2, 1, 1)]
+
+
+def test_last_match(past):
+    assert dict(ask(past, "last-match", "name last_matched_at")) == {
+        "next.txt": None,
+        LINUX: times(LINUX, "west")[-1],
+        WINDOWS: times(WINDOWS, "east")[-1],
+    }
+
+
+def test_incidents(past):
+    good, bad, _, mended = times(LINUX, "east")
+    assert ask(past, "incidents", "name outcomes last_good_at first_bad_at mended_at") == [
+        (LINUX, "mismatch", good, bad, mended),
+        (WINDOWS, "mismatch", *times(WINDOWS, "west"), None),
+    ]
+
+
+def test_decisions(past):
+    first, second = (sha256(Path(f, "manifest.json").read_bytes()) for f in ("first", "signed"))
+    key = past.ok("verify", "signed", "--key", "release.pub")["signer"]["key"]
+    assert ask(past, "decisions", "decision subject who reason", *OF_RELEASE) == [
+        ("superseded", LINUX, None, "a later attempt of its job"),
+        ("waived", 'missing {"python":"3.11"}', "ada", "no runner"),
+        ("signed", first, key, None),
+        ("withdrawn", WINDOWS, "ada", "built on a laptop"),
+        ("withdrawn", OLD, "ada", "crashes"),
+        ("signed", second, key, None),
+        ("superseded", first, key, "drop 3.11"),
+    ]
+
+
+def test_uses(past):
+    def uses(name):
+        return ask(past, "uses", "version found_as artifact", "--param", f"name={name}")
+
+    for member in ("demo/core.py", sha256(MODULE)):
+        assert uses(member) == [("1.0", "member", LINUX), ("1.0", "member", WINDOWS)]
+    for name in ("left-pad", "left-pad@1.3.0", INPUT_SHA256, f"sha256:{INPUT_SHA256}"):
+        assert uses(name) == [("1.0", "input", None)]
+    assert uses("left-pad@9") == []
+
+
+def test_the_metadata_the_help_and_the_docs_have_all_ten(past):
+    metadata = json.loads(METADATA.read_text())["databases"]["ledger"]
+    assert len(questions()) == 10
+    assert metadata["queries"] == {
+        name: {"title": each.title, "sql": each.sql} for name, each in questions().items()
+    }
+    described = {name for name, each in metadata["tables"].items() if "description" in each}
+    assert {(name,) for name in described} == set(
+        query("SELECT name FROM sqlite_master WHERE type = 'view'")
+    )
+    page, usage = (ROOT / "docs/views.md").read_text("utf-8"), past("sql", "--help").out
+    for name, each in questions().items():
+        assert f"| `{name}` | {each.title} |" in page
+        assert name in re.sub(r"\s", "", usage)
+
+
+def test_datasette_gives_the_same_answers(past, program):
+    values = {"project": "demo", "version": "1.0", "name": "demo/core.py"}
+    values["digest"] = sha256(wheel(LINUX))
+    command = [program("datasette"), "-i", "ledger.db", "-m", METADATA, "-h", "127.0.0.1", "-p0"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as server:
+        try:
+            addresses = (re.search(rb"http://127.0.0.1:\d+", line) for line in server.stderr)
+            base = next(filter(None, addresses))[0].decode()
+
+            def get(path):
+                with urllib.request.urlopen(f"{base}/ledger/{path}", timeout=60) as reply:
+                    return reply.read().decode()
+
+            for name, question in questions().items():
+                given = {key: values[key] for key in question.parameters}
+                rows = json.loads(get(f"{name}.json?_shape=array&{urlencode(given)}"))
+                assert rows
+                assert rows == past.rows(name, *(f"--param={k}={v}" for k, v in given.items()))
+            assert len(json.loads(get("last-match.json?_shape=array"))) == 3
+            for (view,) in query("SELECT name FROM sqlite_master WHERE type = 'view'"):
+                assert view in get(view)
+            assert "that a release has today" in get("artifacts")
+        finally:
+            server.terminate()
