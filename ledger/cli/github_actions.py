@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from ledger.cli import terminal
 from ledger.cli.page import Block, as_markdown, printable
+from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
 
 MAX_ANNOTATIONS = 50
@@ -18,6 +19,13 @@ def annotations(findings: Sequence[Finding]) -> str:
         f"::error title=ledger {each.code}::{_escaped(each.message)}\n"
         for each in findings[:MAX_ANNOTATIONS]
     )
+
+
+def refuse_commands_in(data: str) -> None:
+    """A listing must be exact, so it cannot be escaped; and a pipe may lead to the job's log."""
+    for line in [] if terminal.is_redirected_to_file() else data.splitlines():
+        if line.lstrip().startswith("::") or "##[" in line:
+            raise LedgerError(f"the runner would obey the line {line!r}. Redirect this to a file")
 
 
 def append_summary(blocks: Iterable[Block]) -> None:

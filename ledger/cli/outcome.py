@@ -29,6 +29,10 @@ def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
 
         terminal.write(json_text({"ok": result.ok, **public_fields(result)}))
     elif outcome.data is not None:
+        if _on_github_actions():
+            from ledger.cli.github_actions import refuse_commands_in
+
+            refuse_commands_in(outcome.data)
         terminal.write_data(outcome.data)
         terminal.warn("".join(f"{printable(line.text)}\n" for line in _verdict(result)))
     else:

@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -50,6 +51,13 @@ def write_data(text: str) -> None:
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         _drop_further_output()
+
+
+def is_redirected_to_file() -> bool:
+    try:
+        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    except OSError:
+        return False
 
 
 def warn(text: str) -> None:

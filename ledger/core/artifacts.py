@@ -46,7 +46,7 @@ class Artifact:
 
     @property
     def is_wrapper(self) -> bool:
-        return any(record.wrapper for record in self.records)
+        return self.records[0].wrapper
 
 
 def unify(records: Iterable[Record]) -> list[Artifact]:

@@ -10,12 +10,10 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from ledger.core.model import Claim
+from ledger.core.registries import DEFAULT_CRATE_REPOSITORY
 from ledger.listings import locks
 from ledger.listings.document import Document
 from ledger.listings.locks import Locked
-
-# Lock files name the default registry by this repository, however it was fetched.
-_DEFAULT_INDEX = "/rust-lang/crates.example-index"
 
 
 class _Package(Struct):
@@ -53,7 +51,7 @@ def _served_by(package: _Package) -> dict[str, str]:
     index = locks.public_url(url) or ""
     if not re.fullmatch(r"\w[\w-]*@\d[\w.+-]*", crate, re.ASCII):
         return {}
-    if kind == "registry" and index.endswith(_DEFAULT_INDEX):
+    if kind == "registry" and index.endswith(DEFAULT_CRATE_REPOSITORY):
         return {"origin.source": f"crate:{crate}"}
     if kind == "sparse" and re.match(r"https?://[\w\[]", index):
         return {"origin.source": f"crate:{crate}", "origin.index": index.rstrip("/") + "/"}
@@ -65,4 +63,6 @@ def _origin(source: str) -> dict[str, str]:
     if kind == "git":
         return locks.vcs_qualifier("git", url, url.partition("#")[2])
     index = locks.public_url(url)
-    return {"repository_url": index} if index and not index.endswith(_DEFAULT_INDEX) else {}
+    return (
+        {"repository_url": index} if index and not index.endswith(DEFAULT_CRATE_REPOSITORY) else {}
+    )

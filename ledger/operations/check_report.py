@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
 from ledger.core.grid import Grid, draw_grid
 from ledger.core.history import History
-from ledger.core.matrix import expand, fill
 from ledger.core.model import Release, plural
 from ledger.core.settings import Settings
 from ledger.core.variants import variant_of
+from ledger.operations.completeness import empty_cells
 from ledger.operations.explain import Whereabouts, last_seen, whereabouts
 from ledger.operations.tally import Tally
 from ledger.store.database import reading
@@ -42,7 +41,7 @@ class CheckReport:
     locations: list[LocationReport] = field(default_factory=list)
 
     def add(self, history: History, tallies: Sequence[Tally]) -> None:
-        unbuilt = _empty_cells(history, self.settings)
+        unbuilt = empty_cells(history, self.settings)
         if unbuilt:
             self.notes.append(
                 f"{history.release} lacks {plural(len(unbuilt), 'expected variant')}: "
@@ -106,17 +105,3 @@ def _location_report(
         matched=sum(each.artifact is not None for each in tally.having("ok")),
         grid=draw_grid([*states, *((cell, "unbuilt") for cell in unbuilt)]),
     )
-
-
-def _empty_cells(history: History, settings: Settings) -> list[dict[str, str]]:
-    project = settings.project(history.release.project)
-    try:
-        cells = expand(project.expect, history.release.version, {})
-    except LedgerError:  # The matrix needs variables, which only the checklist takes.
-        return []
-    if not cells:
-        return []
-    named = [(each.name, each.variant) for each in history.deliverables(project.ignore)]
-    filled = fill(cells, named).filled
-    gaps = [Finding("missing", "", variant=c) for c, n in zip(cells, filled, strict=True) if not n]
-    return [finding.variant or {} for finding in history.apply_waivers(gaps)[0]]

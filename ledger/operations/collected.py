@@ -12,7 +12,7 @@ from ledger.core.findings import Finding
 from ledger.core.model import Build, Release, storable
 from ledger.core.settings import Settings
 from ledger.core.variants import variant_of
-from ledger.operations.examine import Examined, describe_served, is_distribution
+from ledger.operations.examine import Examined, describe_served
 from ledger.operations.recording import Haul
 from ledger.sources.local import File, Folder, relative_path
 from ledger.sources.protocol import Listing, Offer, Source
@@ -62,7 +62,7 @@ class Recorder:
 
     def _take_claim_alone(self, job: Job, error: LedgerError | None) -> None:
         name = job.offer.claim.name
-        self._add(job, name, None, wrapper=bool(job.offer.is_wrapper) and not is_distribution(name))
+        self._add(job, name, None, wrapper=bool(job.offer.is_wrapper))
         if error:
             code = "missing" if isinstance(error, NotThereError) else error.code or "unreachable"
             self._report(job, code, str(error))

@@ -76,6 +76,20 @@ def assess(
     return Completeness(artifacts, matrix, standing, waived, tuple(notes), draw_grid(states))
 
 
+def empty_cells(history: History, settings: Settings) -> list[Cell]:
+    """Less those that are waived. None is known where the matrix needs variables."""
+    project, release = settings.project(history.release.project), history.release
+    try:
+        cells = expand(project.expect, release.version, {})
+    except LedgerError:
+        return []
+    if not cells:
+        return []
+    fitting, _ = _without_strays(history.deliverables(project.ignore), release)
+    gaps, _ = history.apply_waivers(_against_matrix(cells, fitting, release)[0])
+    return [each.variant for each in gaps if each.code == "missing" and each.variant]
+
+
 def companions_among(names: Iterable[str], project: str) -> set[str]:
     """Other projects' wheels and sdists, where the project has some of its own beside them.
 

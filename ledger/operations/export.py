@@ -180,7 +180,9 @@ def _manifest(
         ],
         builds={
             build: history.builds[build]
-            for build in sorted({build for each in built.artifacts for build in each.builds})
+            for build in sorted(
+                {b for each in built.artifacts for b in each.builds} & history.builds.keys()
+            )
         },
         matrix=built.matrix,
         unfilled=[each.variant for each in built.waived if each.code == "missing" and each.variant],

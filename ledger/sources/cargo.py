@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim, Release
+from ledger.core.registries import DEFAULT_CRATE_INDEX
 from ledger.sources.indexes import public_index, same_index
 from ledger.sources.listed import ListedSource, by_name, no_such_version
 from ledger.sources.logins import token_in
@@ -25,7 +26,6 @@ from ledger.transfer.client import Http
 from ledger.transfer.logins import credential_in
 from ledger.transfer.request import Credential, FixedCredential, Reply, Request, origin_of
 
-DEFAULT_CRATE_INDEX = "https://index.crates.example/"
 MAX_CRATE_PAGE = 64 * MIB
 
 _SPEC = re.compile(r"(\w[\w-]*)@(\d[\w.+-]*)", re.ASCII)

@@ -38,9 +38,10 @@ def remembered_indexes(index: str | None, given: Indexes) -> Indexes:
     """The indexes with which to reopen a source that was stored with `index`.
 
     The stored index wins. A flag or variable that names the same one supplies its password.
+    Only the default index gives way, and only to a flag: that is how a mirror of it is named.
     """
     if index is None:
-        return Indexes(python=DEFAULT_INDEX, crates=DEFAULT_INDEX)
+        return Indexes(python=given.python or DEFAULT_INDEX, crates=given.crates or DEFAULT_INDEX)
     return Indexes(
         python=_with_password(index, python_indexes(given)),
         crates=_with_password(index, [given.crates or ""]),

@@ -12,7 +12,7 @@ from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.variants import canonical_value
 from ledger.sources.listed import ListedSource, by_name
-from ledger.sources.oci_login import HUB_API, HUB_NAMES, RegistryLogin, is_loopback
+from ledger.sources.oci_login import RegistryLogin, is_loopback
 from ledger.sources.oci_registry import (
     INDEX_TYPES,
     Descriptor,
@@ -62,8 +62,6 @@ def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
         raise LedgerError(f"plain HTTP is used on loopback only. Serve {host} over HTTPS")
     prefix = "https://" if is_local and scheme == "https" else ""
     title = prefix + host + text[parts.end("registry") :]
-    if host in HUB_NAMES:
-        host, repository = HUB_API, repository if "/" in repository else f"library/{repository}"
     url = f"{scheme}://{host}"
     registry = Registry(http, f"{url}/v2/{repository}", title, RegistryLogin(http, url, repository))
     return ListedSource(f"oci:{title}", partial(_list, registry, parts["digest"] or parts["tag"]))

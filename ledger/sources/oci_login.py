@@ -19,10 +19,6 @@ from ledger.transfer.client import Http
 from ledger.transfer.logins import basic
 from ledger.transfer.request import FixedCredential, Reply, Request, origin_of, public_url
 
-# Docker Hub goes by three names: in references, for its API, and in Docker's list of logins.
-HUB_API = "registry-1.hub.example"
-HUB_NAMES = ("hub.example", HUB_API, "index.hub.example")
-
 _PARAMETER = re.compile(r'(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))')
 _COUNTRY_SUFFIX = re.compile(r"(ac|com?|edu|gov|ne|net|or|org)\.[a-z]{2}")
 
@@ -138,12 +134,11 @@ def same_site(registry: str, realm: str) -> bool:
 
 def _stored_login(url: str) -> str | None:
     host = urlsplit(url).netloc
-    names = HUB_NAMES if host == HUB_API else (host,)
     path = Path(os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker"), "config.json")
     try:
         text = read_unicode(path, MIB) if path.is_file() else "{}"
         for key, stored in (msgspec.json.decode(text, type=_DockerConfig).auths or {}).items():
-            if re.sub(r"^https?://", "", key).partition("/")[0].lower() not in names:
+            if re.sub(r"^https?://", "", key).partition("/")[0].lower() != host:
                 continue
             if stored.auth:
                 user, _, password = b64decode(stored.auth).decode().partition(":")

@@ -225,3 +225,20 @@ def test_no_token_or_signed_url_gets_out(cli, github, run, wheels, caplog):
         assert SIGNATURE_PREFIX not in text
     assert any("page" in each.query for each in github.storage.requests)
     assert not any(github.token in f"{r.headers}{r.target}" for r in github.storage.requests)
+
+
+def test_claims_alone_of_a_wrapper_named_like_its_wheel(cli, run, wheels):
+    for name, body in wheels.items():
+        run.add(name, zip_bytes({name: body}))
+    cli.ok("collect", run.spec, "--no-download")
+    cli.ok("check", BUILD)
+    cli.ok("check", BUILD)
+
+
+def test_claims_alone_of_an_unzipped_upload(cli, run, wheels):
+    run.add("wheels", zip_bytes(wheels))
+    run.add("tool.exe", b"program", raw=True)
+    cli.ok("collect", run.spec, "--no-download")
+    cli.ok("check", BUILD)
+    result = cli.json("check", BUILD, "--at", write_files("mirror", wheels))
+    assert result.findings == [("missing", "tool.exe")]

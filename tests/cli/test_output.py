@@ -162,3 +162,14 @@ def test_the_api_is_frozen_typed_and_raises_one_error(cli, recorded):
         result.findings = ()
     with pytest.raises(ledger.LedgerError, match="no release"):
         ledger.checklist("other@1.0")
+
+
+def test_an_exact_listing_never_reaches_a_runner_as_a_command(cli, monkeypatch):
+    cli.ok("import", "-", "--release", "demo@1", stdin=b"1" * 64 + b"  ::warning::x\n")
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    command = ["list", "demo@1", "--format", "csv"]
+    piped = cli(*command)
+    assert (piped.code, piped.out) == (2, "")
+    with open("list.csv", "wb") as file:
+        subprocess.run([*LEDGER, *command], stdout=file, check=True)
+    assert "\n::warning::x," in Path("list.csv").read_text()

@@ -3,6 +3,8 @@
 import base64
 import hashlib
 
+from ledger.core.registries import DEFAULT_CRATE_REPOSITORY
+
 FILES = {
     "café-1.0.tar.gz": b"source",
     "demo-1.0-py3-none-any.whl": b"a wheel",
@@ -136,7 +138,7 @@ version = "0.1.0"
 [[package]]
 name = "cudarc"
 version = "0.19.3"
-source = "registry+https://code.example/rust-lang/crates.example-index"
+source = "registry+https://code.example{DEFAULT_CRATE_REPOSITORY}"
 checksum = "{digest(b"cudarc")}"
 
 [[package]]

@@ -129,7 +129,9 @@ def test_an_index_must_be_a_url():
 
 def test_a_stored_default_index_wins_over_flags_and_variables(monkeypatch):
     monkeypatch.setenv("PIP_INDEX_URL", "https://example.org/other/")
-    indexes = remembered_indexes(None, Indexes("https://example.org/a", "https://example.org/b"))
+    flags = Indexes("https://example.org/a", "https://example.org/b")
+    assert remembered_indexes(None, flags) == flags
+    indexes = remembered_indexes(None, Indexes())
     assert opened("pypi:a==1", indexes).index is None
     assert opened("crate:a@1.0.0", indexes).index is None
 
