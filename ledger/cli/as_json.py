@@ -8,8 +8,10 @@ from typing import Any
 
 import msgspec
 
+from ledger.core.artifacts import Artifact
 from ledger.core.model import Release
 
+_ARTIFACT_KEYS = ("name", "size", "digests", "variant", "measured")
 _WITHOUT_NULLS = ("Finding", "MemberChange")
 """Their optional keys are left out, where other objects say null."""
 
@@ -34,6 +36,8 @@ def sql_value(value: object) -> object:
 def _simplified(value: object) -> object:
     if isinstance(value, Release | Path):
         return str(value)
+    if isinstance(value, Artifact):
+        return {key: getattr(value, key) for key in _ARTIFACT_KEYS}
     if not is_dataclass(value):
         return msgspec.to_builtins(value)
     if type(value).__name__ in _WITHOUT_NULLS:

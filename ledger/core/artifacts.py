@@ -4,17 +4,20 @@ The `artifacts` and `conflicts` views state the same rules in SQL, for readers w
 but sqlite3. A property test holds the two together.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import combinations
+from operator import attrgetter
 
-from ledger.core.digests import Comparison, compare
+from msgspec import Struct
+
+from ledger.core.digests import Comparison, compare, describe
 from ledger.core.entries import Record
 
+_name = attrgetter("name")
 
-@dataclass(frozen=True, slots=True)
-class Artifact:
+
+class Artifact(Struct, frozen=True, gc=False):
     """One name with one content. `digests` has what was measured and what was claimed."""
 
     name: str
@@ -22,7 +25,11 @@ class Artifact:
     digests: dict[str, str]
     variant: dict[str, str]
     measured: bool
-    records: tuple[Record, ...] = field(repr=False, compare=False)
+    records: tuple[Record, ...]
+    """The best one first. No part of the public API."""
+
+    def __repr__(self) -> str:
+        return f"<Artifact {self.name} {describe(self)}>"
 
     @property
     def sha256(self) -> str | None:
@@ -51,27 +58,34 @@ class Artifact:
 
 def unify(records: Iterable[Record]) -> list[Artifact]:
     """The artifacts that `records`, newest first, describe; sorted by name."""
-    artifacts = []
-    for _, namesakes in sorted(by_name(records).items()):
-        if len(namesakes) == 1:
-            only = namesakes[0]
-            artifacts.append(
-                Artifact(only.name, only.size, only.digests, only.variant, only.measured, (only,))
-            )
-        else:
-            contents = (_artifact(group, namesakes) for group in _same_contents(namesakes))
-            artifacts += sorted(contents, key=lambda artifact: sorted(artifact.digests.items()))
+    alone, repeated = split_namesakes(records)
+    artifacts = [Artifact(r.name, r.size, r.digests, r.variant, r.measured, (r,)) for r in alone]
+    for namesakes in repeated.values():
+        contents = (_artifact(group, namesakes) for group in _same_contents(namesakes))
+        artifacts += sorted(contents, key=lambda artifact: sorted(artifact.digests.items()))
+    artifacts.sort(key=_name)
     return artifacts
 
 
 def conflicts(records: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
     """For each name with two contents, a pair of records that proves it."""
-    for namesakes in by_name(records).values():
-        if len(namesakes) > 1:
-            for one, other in combinations(namesakes, 2):
-                if compare(one, other) is Comparison.DIFFER and not _may_wrap(one, other):
-                    yield one, other
-                    break
+    for namesakes in split_namesakes(records)[1].values():
+        for one, other in combinations(namesakes, 2):
+            if compare(one, other) is Comparison.DIFFER and not _may_wrap(one, other):
+                yield one, other
+                break
+
+
+def split_namesakes(records: Iterable[Record]) -> tuple[list[Record], dict[str, list[Record]]]:
+    """The records that are alone with their name, as nearly all are, and the others by name."""
+    records = list(records)
+    counts = Counter(map(_name, records))
+    if len(counts) == len(records):
+        return records, {}
+    return (
+        [record for record in records if counts[record.name] == 1],
+        by_name(record for record in records if counts[record.name] > 1),
+    )
 
 
 def by_name(records: Iterable[Record]) -> dict[str, list[Record]]:

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from ledger.core.artifacts import Artifact, conflicts, unify
 from ledger.core.digests import describe
@@ -15,7 +17,7 @@ from ledger.core.model import Build, Release, matches, some_of
 State = Literal["current", "superseded", "withdrawn"]
 
 
-class Recorded(NamedTuple):
+class Recorded(Struct, frozen=True, gc=False):
     record: Record
     state: State
     at: str = ""
@@ -143,6 +145,7 @@ def archive_findings(artifacts: Iterable[Artifact]) -> list[Finding]:
     return [
         Finding("bad-archive", f"{each.name}: {problem}", name=each.name, variant=each.variant)
         for each in artifacts
+        if each.records[0].problems or len(each.records) > 1
         for problem in each.problems
     ]
 

@@ -36,6 +36,10 @@ class ProjectSettings:
             if value
         }
 
+    def labels_with(self, stated: dict[str, str], name: str) -> dict[str, str]:
+        """The patterns' labels for `name`, under those that the user stated."""
+        return self.labels_for(name) | stated if self.patterns else stated
+
 
 @dataclass(frozen=True)
 class LocationSettings:

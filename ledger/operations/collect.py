@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 
 from ledger.core.digests import parse_algorithm
 from ledger.core.entries import Origin
 from ledger.core.errors import LedgerError, UnreachableError
-from ledger.core.model import Release, matches, selected, storable
+from ledger.core.model import Build, Release, matches, selected, storable
 from ledger.core.naming import release_of
-from ledger.core.settings import load_settings
+from ledger.core.settings import Settings, load_settings
 from ledger.core.text import StrPath
 from ledger.operations.collected import Job, Place, Recorder
 from ledger.operations.context import Network, Progress, Workshop, own_files, several, workshop
@@ -56,32 +56,38 @@ def collect(
     unwrap = partial(matches, globs=several(unpack)) if unpack else is_distribution
     if not receipt:
         holds_ledger(ledger)  # Refuse a wrong file before the work, not after it.
-    haul = Haul()
-    with workshop(network, progress) as shop:
-        own, filters = own_files(ledger, receipt), (several(include), several(exclude))
-        places = [
-            place
-            for spec in several(sources)
-            for place in _list(fill_in(spec, named), shop, own, *filters)
-        ]
-        jobs = _assign_releases(places, named)
+    own, filters = own_files(ledger, receipt), (several(include), several(exclude))
+
+    def gather(shop: Workshop) -> Haul:
+        """All that is listed here is freed before the records are written."""
+        haul = Haul()
+        specs = [fill_in(spec, named) for spec in several(sources)]
+        places = [place for spec in specs for place in _list(spec, shop, own, *filters)]
+        jobs = _assign_releases(places, named, settings)
         work = partial(_fetch, shop, algorithms, contents, download, unwrap)
         with shop.each("Measuring", work, [(job.offer, job) for job in jobs]) as outcomes:
             # The threads are hashing by now, so these cost no time of their own.
-            local_build = detect_build() if any(place.is_local for place in places) else None
+            _attach_builds(haul, places, stated)
             if not receipt:
                 preload_writer()
-            for place in places:
-                haul.notes += place.listing.notes
-                found = local_build if place.is_local else place.listing.build
-                place.build_id = haul.name_build(with_stated(found, stated))
-            recorder = Recorder(haul, settings, stated_labels)
+            recorder = Recorder(haul, stated_labels)
             for job, outcome in outcomes:
                 recorder.take(job, outcome)
+        haul.findings.sort(key=lambda finding: finding.name or "")
+        return haul
+
+    with workshop(network, progress) as shop:
+        return save("collect", gather(shop), ledger, receipt)
+
+
+def _attach_builds(haul: Haul, places: Sequence[Place], stated: Build | None) -> None:
+    local_build = detect_build() if any(place.is_local for place in places) else None
+    for place in places:
+        haul.notes += place.listing.notes
+        found = local_build if place.is_local else place.listing.build
+        place.build_id = haul.name_build(with_stated(found, stated))
     if local_build and local_build.dirty:
         haul.notes.append("the git tree has uncommitted changes, which is recorded with the build")
-    haul.findings.sort(key=lambda finding: finding.name or "")
-    return save("collect", haul, ledger, receipt)
 
 
 def _list(
@@ -127,7 +133,9 @@ def _listing_of(source: Source) -> Listing:
     return listing
 
 
-def _assign_releases(places: Sequence[Place], named: Release | None) -> list[Job]:
+def _assign_releases(
+    places: Sequence[Place], named: Release | None, settings: Settings
+) -> list[Job]:
     found = [
         (place, offer, named or place.listing.release or release_of(offer.claim.name))
         for place in places
@@ -137,7 +145,7 @@ def _assign_releases(places: Sequence[Place], named: Release | None) -> list[Job
         raise LedgerError("no file is left to collect. Check --include and --exclude")
     releases = {named} if named else {release for _, _, release in found if release}
     only = next(iter(releases)) if len(releases) == 1 else None
-    jobs = []
+    jobs, project_of = [], cache(settings.project)
     for place, offer, release in found:
         storable(offer.claim.name, "the file name")
         if not (release := release or only):
@@ -146,7 +154,7 @@ def _assign_releases(places: Sequence[Place], named: Release | None) -> list[Job
                 f"{offer.claim.name} does not name its release, and the other files name "
                 f"{others}. Add --release PROJECT@VERSION"
             )
-        jobs.append(Job(place, offer, release))
+        jobs.append(Job(place, offer, release, project_of(release.project)))
     return jobs
 
 

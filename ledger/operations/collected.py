@@ -1,6 +1,5 @@
 """Turning what `collect` found at a source into records and findings."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -10,7 +9,7 @@ from ledger.core.entries import Origin, Record, identify
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.findings import Finding
 from ledger.core.model import Build, Release, storable
-from ledger.core.settings import Settings
+from ledger.core.settings import ProjectSettings
 from ledger.core.variants import variant_of
 from ledger.operations.examine import Examined, describe_served
 from ledger.operations.recording import Haul
@@ -37,6 +36,7 @@ class Job(Struct, frozen=True, gc=False):
     place: Place
     offer: Offer
     release: Release
+    project: ProjectSettings
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,7 @@ class Recorder:
     """Adds to `haul`. `labels` are those that the user stated."""
 
     haul: Haul
-    settings: Settings
-    labels: Mapping[str, str]
+    labels: dict[str, str]
 
     def take(self, job: Job, outcome: Examined | LedgerError | None) -> None:
         """`outcome` is None where the file was not to be downloaded."""
@@ -94,7 +93,8 @@ class Recorder:
         place, claim = job.place, job.offer.claim
         content = seen.measurement if seen else claim
         members = seen.contents if seen else None
-        labels = {**self.settings.project(job.release.project).labels_for(name), **self.labels}
+        labels = job.project.labels_with(self.labels, name)
+        variant = variant_of(name) | (job.offer.variant or {})
         lineage, attempt = _lineage(self.haul.builds.get(place.build_id or ""), labels)
         self.haul.records[job.release].append(
             Record(
@@ -104,7 +104,7 @@ class Recorder:
                 size=content.size,
                 digests=content.digests,
                 measured=seen is not None,
-                variant=variant_of(name) | (job.offer.variant or {}) | labels,
+                variant=variant | labels if variant else labels,
                 labels=labels,
                 build=place.build_id,
                 lineage=lineage,

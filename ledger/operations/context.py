@@ -1,9 +1,8 @@
 """What the operations that move bytes have in common: options, progress, and scheduling."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +18,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 SMALL_FILE = 64 * 1024
-_SMALL_FILES_PER_TASK = 500
+_SMALL_FILES_PER_STEP = 500
 
 
 @dataclass(frozen=True)
@@ -67,26 +66,21 @@ class Workshop:
     ) -> Iterator[Iterator[Outcome]]:
         """Start `work` on every item, on as many threads as the items' offers are worth."""
         large, small = _by_size(jobs)
-        groups = [[item] for item in large] + [
-            small[start : start + _SMALL_FILES_PER_TASK]
-            for start in range(0, len(small), _SMALL_FILES_PER_TASK)
-        ]
-        # Small files are all interpreter time, so two threads on them only fight for its lock.
-        one_at_a_time = threading.Lock()
 
-        def run(group: list[Item]) -> list[Outcome]:
-            with one_at_a_time if len(group) > 1 else nullcontext():
-                return [work(item) for item in group]
-
-        def flattened(finished: Iterable[list[Outcome]]) -> Iterator[Outcome]:
-            for outcomes in finished:
-                self.progress.advance(len(outcomes))
-                yield from outcomes
+        def outcomes(finished: Iterable[Outcome]) -> Iterator[Outcome]:
+            # Small files are all interpreter time: on other threads they only fight for its lock.
+            for start in range(0, len(small), _SMALL_FILES_PER_STEP):
+                step = small[start : start + _SMALL_FILES_PER_STEP]
+                yield from map(work, step)
+                self.progress.advance(len(step))
+            for outcome in finished:
+                self.progress.advance(1)
+                yield outcome
 
         is_remote = any(offer and isinstance(offer.address, Request) for offer, _ in jobs)
-        with in_parallel(run, groups, self.network.connections if is_remote else CORES) as finished:
+        with in_parallel(work, large, self.network.connections if is_remote else CORES) as finished:
             self.progress.start(task, len(jobs))
-            yield flattened(finished)
+            yield outcomes(finished)
 
 
 @contextmanager

@@ -10,9 +10,10 @@ from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.findings import Finding
 from ledger.core.manifest import MANIFEST, Manifest
 from ledger.core.model import Claim, Release, some_of
-from ledger.core.settings import load_settings
+from ledger.core.settings import ProjectSettings, load_settings
 from ledger.core.text import StrPath, read_bounded
 from ledger.core.variants import canonical_value, variant_of
+from ledger.listings.document import ParsedListing
 from ledger.listings.read import MAX_LISTING_BYTES, read_listing
 from ledger.operations.context import Network, Progress, several, workshop
 from ledger.operations.recording import Haul, RecordResult, parse_labels, save
@@ -70,16 +71,26 @@ def import_listings(
                 raise LedgerError(
                     "a listing does not name its release. Add --release PROJECT@VERSION"
                 )
-            parsed = read_listing(*_read(spec, shop.http), format, digest)
-            haul.notes += [*parsed.notes, *_override_notes(parsed.claims)]
             project = settings.project(named.project)
-            haul.records[named] += [
-                _claimed(named, claim, project.labels_for(claim.name) | stated)
-                for claim in parsed.claims
-            ]
+            _add_listing(
+                haul, read_listing(*_read(spec, shop.http), format, digest), named, project, stated
+            )
     if not haul.records:
         raise LedgerError("name at least one listing")
     return save("import", haul, ledger_path(db))
+
+
+def _add_listing(
+    haul: Haul,
+    parsed: ParsedListing,
+    release: Release,
+    project: ProjectSettings,
+    labels: dict[str, str],
+) -> None:
+    haul.notes += [*parsed.notes, *_override_notes(parsed.claims)]
+    haul.records[release] += [
+        _claimed(release, claim, project.labels_with(labels, claim.name)) for claim in parsed.claims
+    ]
 
 
 def _is_export(spec: str) -> bool:
@@ -140,7 +151,7 @@ def _claimed(
         size=claim.size,
         digests=claim.digests,
         measured=False,
-        variant=variant | labels if labels else variant,
+        variant=variant | labels if variant else labels,
         labels=labels,
         build=build,
         origin=origin,

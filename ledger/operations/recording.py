@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from ledger.core.artifacts import Artifact, by_name
+from ledger.core.artifacts import Artifact, by_name, split_namesakes
 from ledger.core.digests import Comparison, compare, describe
 from ledger.core.entries import (
     ArchiveEntry,
@@ -85,12 +86,15 @@ def save(command: str, haul: Haul, ledger: Path, receipt: StrPath | None = None)
         path = write_receipt(Path(receipt), seal(command, entries))
         return _result(haul, before, [_unsaved(each, added, haul) for each in added], path)
     with writing(ledger, create=True) as store:
-        names = {each: {record.name for record in haul.records[each]} for each in haul.records}
-        before = {release: store.history(release, names[release]) for release in names}
+
+        def history_of(release: Release) -> History:
+            return store.history(release, (record.name for record in haul.records[release]))
+
+        before = {release: history_of(release) for release in haul.records}
         entries, added = _new_entries(haul, before, store)
         store.append(command, entries)
         after = [
-            store.history(release, names[release])
+            history_of(release)
             if history.recorded or history.waivers or history.manifests or haul.waivers
             else _unsaved(release, added, haul)
             for release, history in before.items()
@@ -213,14 +217,14 @@ def _with_first_commit(haul: Haul, history: History) -> list[Record]:
 
 def _not_yet_recorded(records: Iterable[Record], history: History) -> list[Record]:
     known = by_name(each.record for each in history.recorded if each.state != "withdrawn")
-    fresh: list[Record] = []
-    for name, namesakes in sorted(by_name(records).items()):
-        if len(namesakes) > 1 or name in known:
-            distinct = {canonical(record): record for record in namesakes}
-            new = distinct.keys() - set(map(canonical, _not_relabelled(known[name])))
-            namesakes = [distinct[key] for key in sorted(new)]
-        fresh += namesakes
-    return fresh
+    alone, repeated = split_namesakes(records)
+    fresh = [record for record in alone if record.name not in known]
+    repeated |= {record.name: [record] for record in alone if record.name in known}
+    for name, namesakes in repeated.items():
+        distinct = {canonical(record): record for record in namesakes}
+        new = distinct.keys() - set(map(canonical, _not_relabelled(known[name])))
+        fresh += [distinct[key] for key in sorted(new)]
+    return sorted(fresh, key=attrgetter("name"))
 
 
 def _not_relabelled(namesakes: Iterable[Record]) -> Iterator[Record]:

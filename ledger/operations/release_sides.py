@@ -34,6 +34,7 @@ def release_side(
     ledger = ledger_path(db)
     with reading(ledger) as store:
         history = store.known_history(release)
+        listed = {a.sha256 for a in history.artifacts if a.sha256 and store.archive(a.sha256)}
         checks = [] if at is None else store.latest_checks(release)
     places = None
     if at is not None:
@@ -48,7 +49,7 @@ def release_side(
             content=each,
             offers=partial(places.offers, each) if places else tuple,
             is_recorded=True,
-            members=partial(_members, ledger, each),
+            members=partial(_members, ledger, each.sha256 if each.sha256 in listed else None),
         )
         for each in artifacts
     ]
@@ -66,9 +67,12 @@ def _without_labels(artifact: Artifact) -> dict[str, str]:
     return variant_of(artifact.name) | unlabelled
 
 
-def _members(ledger: Path, artifact: Artifact) -> Sequence[Member] | None:
+def _members(ledger: Path, sha256: str | None) -> Sequence[Member] | None:
+    """Loaded for one pair at a time, as all of a large release's would not fit in memory."""
+    if sha256 is None:
+        return None
     with reading(ledger) as store:
-        return store.members(artifact.sha256) if artifact.sha256 else None
+        return store.members(sha256)
 
 
 class _Places:

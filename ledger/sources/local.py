@@ -11,6 +11,9 @@ from ledger.core.manifest import BUNDLE, EXPORT_FILES
 from ledger.core.model import Claim, escapes, some_of
 from ledger.sources.protocol import Listing, Offer
 
+_NONE: dict[str, str] = {}
+"""Shared, where each claim would make its own: a folder may have very many files."""
+
 
 class Folder:
     """Every file below a folder, named by its relative path.
@@ -49,7 +52,7 @@ class Folder:
                 elif entry.is_dir():
                     waiting.append((entry.path, f"{name}/"))
                 else:
-                    self._offers[name] = Offer(Claim(name), entry.path)
+                    self._offers[name] = Offer(Claim(name, None, _NONE, None, _NONE), entry.path)
         notes = (f"passed over ({why}): {some_of(names)}" for why, names in passed_over.items())
         return Listing(self._offers, notes=tuple(sorted(notes)))
 

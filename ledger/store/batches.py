@@ -106,6 +106,6 @@ def _canonical_fields(line: bytes, what: str) -> dict[str, object]:
 
 def _digest(lines: Sequence[bytes]) -> str:
     state = hashlib.sha256()
-    for line in lines:
-        state.update(line + b"\n")
+    for start in range(0, len(lines), 1000):
+        state.update(b"\n".join([*lines[start : start + 1000], b""]))
     return state.hexdigest()

@@ -15,7 +15,8 @@ from ledger.store.reader import Reader
 from ledger.store.writer import Writer
 
 BUSY_TIMEOUT = 120.0
-WRITE_CACHE_KIB = 32 * 1024
+PAGE_SIZE = 16 * 1024
+WRITE_CACHE_KIB = 16 * 1024
 OLDEST_SQLITE = (3, 31)
 
 
@@ -56,6 +57,7 @@ def writing(path: Path, *, create: bool = False) -> Iterator[Writer]:
         path.parent.mkdir(parents=True, exist_ok=True)
     with database_errors(path), closing(_connect(path, "mode=rwc")) as connection:
         database = Database(connection, execute_plugins=False)
+        database.execute(f"PRAGMA page_size = {PAGE_SIZE}")  # Counts only for a new file.
         # Undoes another program's switch to WAL: a copy of a live WAL database loses rows.
         database.execute("PRAGMA journal_mode = DELETE")
         database.execute("PRAGMA synchronous = FULL")

@@ -1,7 +1,7 @@
 """The questions that operations ask of a ledger. Each one is answered from an index."""
 
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -94,7 +94,7 @@ class Reader:
         query = f"SELECT 1 FROM entries WHERE kind = 'artifact' AND {_OF_RELEASE}"
         return bool(self.connection.execute(query, (release.project, release.version)).fetchone())
 
-    def history(self, release: Release, names: Collection[str] | None = None) -> History:
+    def history(self, release: Release, names: Iterable[str] | None = None) -> History:
         """Empty for a release that was never recorded. `names` limits the records loaded."""
         condition, values = _OF_RELEASE, [release.project, release.version]
         if names is not None and self.has_release(release):

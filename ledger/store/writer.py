@@ -1,7 +1,8 @@
 """Appending batches, inside a write transaction."""
 
+import sqlite3
 from collections.abc import Sequence
-from itertools import count, repeat
+from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zlib import crc32
@@ -13,6 +14,8 @@ from ledger.store.reader import Reader
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
+
+_ROWS_PER_STATEMENT = 2_500
 
 
 class Writer(Reader):
@@ -35,8 +38,16 @@ class Writer(Reader):
         seq = self._database.execute(
             "INSERT INTO batches (id, header) VALUES (?, ?)", [batch.id, batch.header.decode()]
         ).lastrowid
-        # Three times as fast as `insert_all`.
-        self.connection.executemany(
-            "INSERT INTO entries (batch, line, checksum, body) VALUES (?, ?, ?, ?)",
-            zip(repeat(seq), count(1), map(crc32, batch.lines), map(bytes.decode, batch.lines)),
-        )
+        # Many rows to a statement take a third less time than `executemany`, which in turn
+        # takes a third of the time of `insert_all`.
+        most_values = self.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
+        step = min(_ROWS_PER_STATEMENT, most_values // 3)
+        for start in range(0, len(batch.lines), step):
+            lines = batch.lines[start : start + step]
+            rows = zip(count(start + 1), map(crc32, lines), map(bytes.decode, lines))
+            # OR FAIL spares a journal for each statement; the transaction is rolled back whole.
+            self._database.execute(
+                "INSERT OR FAIL INTO entries (batch, line, checksum, body) VALUES "
+                + ", ".join([f"({seq}, ?, ?, ?)"] * len(lines)),
+                list(chain.from_iterable(rows)),
+            )

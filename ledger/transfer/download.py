@@ -105,12 +105,12 @@ class Download:
         return self._delivery
 
     def _begin(self, response: httpx.Response) -> None:
-        headers = response.headers
+        headers = dict(response.headers.items())
         encoding = _compressions(headers.get("content-encoding", ""))
         chunked = "chunked" in headers.get("transfer-encoding", "").lower()
         stated = headers.get("content-length", "")
         length = int(stated) if stated.isdecimal() and len(stated) < 20 and not chunked else None
-        reply = Reply(response.status_code, str(response.url), dict(headers), b"")
+        reply = Reply(response.status_code, str(response.url), headers, b"")
         self._delivery = Delivery(reply, encoding, length, chunked or length is not None)
         # Only a strong ETag promises that a range belongs to the same bytes.
         etag = headers.get("etag", "")

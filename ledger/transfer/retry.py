@@ -4,12 +4,14 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import httpx
-import tenacity
 
 from ledger.core.errors import UnreachableError
+
+if TYPE_CHECKING:
+    from tenacity import RetryCallState
 
 T = TypeVar("T")
 
@@ -22,8 +24,6 @@ MAX_PAUSE = 300.0
 SECONDARY_LIMIT_PAUSE = 60.0
 UNSTATED_PAUSE = 1.0
 
-_BACKOFF = tenacity.wait_exponential(multiplier=0.2, max=3) + tenacity.wait_random(0, 0.1)
-
 
 class TransientError(Exception):
     """Asking again may help. `pause` is how long the host asked to be left alone."""
@@ -31,6 +31,9 @@ class TransientError(Exception):
     def __init__(self, message: str, pause: float | None = None) -> None:
         super().__init__(message)
         self.pause = pause
+
+
+_TRANSIENT = (TransientError, httpx.TransportError)
 
 
 def requested_pause(status: int, headers: Mapping[str, str], body: bytes) -> float | None:
@@ -51,6 +54,12 @@ def requested_pause(status: int, headers: Mapping[str, str], body: bytes) -> flo
     return UNSTATED_PAUSE if status == 429 else None
 
 
+def _backoff(state: "RetryCallState") -> float:
+    from tenacity import wait_exponential, wait_random
+
+    return (wait_exponential(multiplier=0.2, max=3) + wait_random(0, 0.1))(state)
+
+
 class Patience:
     """The retry budget of one request."""
 
@@ -63,21 +72,34 @@ class Patience:
         self._pauses: list[float] = []
 
     def run(self, attempt: Callable[[], T]) -> T:
+        try:
+            return attempt()
+        except _TRANSIENT as error:
+            return self._retry(attempt, error)
+
+    def _retry(self, attempt: Callable[[], T], first_failure: Exception) -> T:
+        """Most requests never get here, and so do not pay for the library."""
+        import tenacity
+
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type((TransientError, httpx.TransportError)),
+            retry=tenacity.retry_if_exception_type(_TRANSIENT),
             stop=self._is_spent,
-            wait=self._delay,
+            wait=lambda state: 0.0 if self._progress() > self._furthest else _backoff(state),
             reraise=True,
         )
+        failures = [first_failure]
+
+        def next_attempt() -> T:
+            if failures:
+                raise failures.pop()
+            return attempt()
+
         try:
-            return retrying(attempt)
-        except (TransientError, httpx.TransportError) as error:
+            return retrying(next_attempt)
+        except _TRANSIENT as error:
             raise UnreachableError(f"{error}. Try again later") from error
 
-    def _delay(self, state: tenacity.RetryCallState) -> float:
-        return 0.0 if self._progress() > self._furthest else _BACKOFF(state)
-
-    def _is_spent(self, state: tenacity.RetryCallState) -> bool:
+    def _is_spent(self, state: "RetryCallState") -> bool:
         pause = getattr(state.outcome and state.outcome.exception(), "pause", None)
         if pause is not None:
             self._pauses.append(pause)

@@ -32,6 +32,15 @@ for _logger in ("httpx", "urllib3.connectionpool", "urllib3.connection"):
     logging.getLogger(_logger).addFilter(lambda record: not _sending.get())
 
 
+class _NoCookies(httpx.Cookies):
+    def extract_cookies(self, response: httpx.Response) -> None:
+        """None is ever sent back, and looking for them is a tenth of a small download's cost."""
+
+
+class _Client(httpx.Client):
+    cookies = _NoCookies()  # type: ignore[override]
+
+
 @dataclass
 class _Host:
     paused_until: float = 0.0
@@ -48,7 +57,7 @@ class Session:
     def __init__(self, timeout: float, notify: Callable[[str], None]) -> None:
         self._timeout = timeout
         self._notify = notify
-        self._client = httpx.Client(transport=PooledTransport(timeout), trust_env=False)
+        self._client = _Client(transport=PooledTransport(timeout), trust_env=False)
         self._lock = threading.Lock()
         self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
         self._closed = threading.Event()
@@ -65,9 +74,8 @@ class Session:
     def open(self, request: Request, headers: Mapping[str, str]) -> Iterator[httpx.Response]:
         """A 2xx response whose body has not been read."""
         url = _parse(request.url)
-        credential = request.credential or credential_in(str(url))
-        sent = httpx.Headers({**_HEADERS, **headers})
-        sent.update(request.headers)
+        credential = request.credential or (credential_in(str(url)) if url.userinfo else None)
+        sent = {**_HEADERS, **headers, **{k.lower(): v for k, v in request.headers.items()}}
         renewed = False
         for _ in range(MAX_REDIRECTS):
             origin = origin_of(str(url))
@@ -86,7 +94,7 @@ class Session:
         raise UnreachableError(f"the host redirected more than {MAX_REDIRECTS} times")
 
     def _send(
-        self, url: httpx.URL, origin: str, headers: httpx.Headers, credential: Credential | None
+        self, url: httpx.URL, origin: str, headers: dict[str, str], credential: Credential | None
     ) -> httpx.Response:
         with self._lock:
             host = self._hosts[origin]
@@ -178,4 +186,4 @@ def _refusal(response: httpx.Response) -> Reply:
         body = next(chunks, b"") + next(chunks, b"")
     except httpx.TransportError:
         body = b""
-    return Reply(response.status_code, str(response.url), dict(response.headers), body)
+    return Reply(response.status_code, str(response.url), dict(response.headers.items()), body)

@@ -41,7 +41,7 @@ class PooledTransport(httpx.BaseTransport):
             response = self._pool_for(request.url).urlopen(
                 request.method,
                 str(request.url),
-                headers=dict(request.headers),
+                headers=dict(request.headers.items()),
                 redirect=False,
                 retries=False,
                 timeout=self._timeout,

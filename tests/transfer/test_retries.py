@@ -24,8 +24,8 @@ def recorded(record):
 @pytest.fixture
 def backoff(monkeypatch):
     """The delays that retries asked for. None of them is waited out."""
-    delays, real = [], retry._BACKOFF
-    monkeypatch.setattr(retry, "_BACKOFF", lambda state: delays.append(real(state)) or 0)
+    delays, real = [], retry._backoff
+    monkeypatch.setattr(retry, "_backoff", lambda state: delays.append(real(state)) or 0)
     return delays
 
 
