@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ledger.core.findings import Finding
 from ledger.core.grid import Grid, draw_grid
-from ledger.core.history import History
+from ledger.core.history import History, is_ignored
 from ledger.core.model import Release, plural
 from ledger.core.settings import Settings
 from ledger.core.variants import variant_of
@@ -48,6 +48,7 @@ class CheckReport:
                 "run ledger checklist"
             )
         self.findings += history.conflict_findings(history.records)
+        self.findings += self._unread_uploads(history, tallies)
         past = self._whereabouts(history.release, tallies)
         for tally in tallies:
             standing, waived = history.apply_waivers(_findings(tally, past))
@@ -55,6 +56,21 @@ class CheckReport:
             self.waived += waived
             self.notes += tally.notes
             self.locations.append(_location_report(tally, standing, waived, unbuilt))
+
+    def _unread_uploads(self, history: History, tallies: Sequence[Tally]) -> Iterator[Finding]:
+        """A wrapper is expected only at its run, but until it is read it may hold anything."""
+        unread = [each for each in history.artifacts if each.is_wrapper and not each.measured]
+        if not unread:
+            return
+        ignore = self.settings.project(history.release.project).ignore
+        sought = {id(each) for tally in tallies for each in tally.location.expected}
+        for each in unread:
+            if id(each) not in sought and not is_ignored(each, ignore):
+                message = (
+                    f"the upload {each.name} was never read, so the files in it were not sought. "
+                    "Collect its run again, or withdraw it"
+                )
+                yield Finding("unmeasured", message, each.name)
 
     def _whereabouts(self, release: Release, tallies: Sequence[Tally]) -> Whereabouts:
         if not any(tally.having("missing") for tally in tallies):

@@ -11,7 +11,7 @@ from ledger.core.model import Build, Release, matches, selected, storable
 from ledger.core.naming import release_of
 from ledger.core.settings import Settings, load_settings
 from ledger.core.text import StrPath
-from ledger.operations.collected import Job, Place, Recorder
+from ledger.operations.collected import Job, Place, Recorder, note_unopened, pass_over_rezipped
 from ledger.operations.context import Network, Progress, Workshop, own_files, several, workshop
 from ledger.operations.examine import Examined, examine, is_distribution
 from ledger.operations.inputs import stated_build, with_stated
@@ -53,10 +53,10 @@ def collect(
         raise LedgerError("--label name=... would hide the file's name. Choose another key")
     algorithms = frozenset(map(parse_algorithm, several(digests)))
     stated = stated_build(several(inputs), toolchain, image)
-    unwrap = partial(matches, globs=several(unpack)) if unpack else is_distribution
     if not receipt:
         holds_ledger(ledger)  # Refuse a wrong file before the work, not after it.
     own, filters = own_files(ledger, receipt), (several(include), several(exclude))
+    unwrap = partial(_is_taken_out, several(unpack), filters[1])
 
     def gather(shop: Workshop) -> Haul:
         """All that is listed here is freed before the records are written."""
@@ -73,11 +73,20 @@ def collect(
             recorder = Recorder(haul, stated_labels)
             for job, outcome in outcomes:
                 recorder.take(job, outcome)
+        if any(place.listing.wraps for place in places):
+            note_unopened(haul, settings)
+            if not receipt:
+                pass_over_rezipped(haul, jobs, ledger)
         haul.findings.sort(key=lambda finding: finding.name or "")
         return haul
 
     with workshop(network, progress) as shop:
         return save("collect", gather(shop), ledger, receipt)
+
+
+def _is_taken_out(unpack: tuple[str, ...], exclude: tuple[str, ...], path: str) -> bool:
+    is_wanted = matches(path, unpack) if unpack else is_distribution(path)
+    return is_wanted and not matches(path, exclude)
 
 
 def _attach_builds(haul: Haul, places: Sequence[Place], stated: Build | None) -> None:
@@ -142,7 +151,11 @@ def _assign_releases(
         for offer in place.offers
     ]
     if not found:
-        raise LedgerError("no file is left to collect. Check --include and --exclude")
+        hint = ". In a run, --include picks uploads, and --unpack the files inside them"
+        raise LedgerError(
+            "no file is left to collect. Check --include and --exclude"
+            + (hint if any(place.listing.wraps for place in places) else "")
+        )
     releases = {named} if named else {release for _, _, release in found if release}
     only = next(iter(releases)) if len(releases) == 1 else None
     jobs, project_of = [], cache(settings.project)

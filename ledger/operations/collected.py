@@ -1,6 +1,8 @@
 """Turning what `collect` found at a source into records and findings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -8,13 +10,14 @@ from ledger.core.digests import Comparison, compare, describe
 from ledger.core.entries import Origin, Record, identify
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.findings import Finding
-from ledger.core.model import Build, Release, storable
-from ledger.core.settings import ProjectSettings
+from ledger.core.model import Build, Release, matches, some_of, storable
+from ledger.core.settings import ProjectSettings, Settings
 from ledger.core.variants import variant_of
 from ledger.operations.examine import Examined, describe_served
 from ledger.operations.recording import Haul
 from ledger.sources.local import File, Folder, relative_path
 from ledger.sources.protocol import Listing, Offer, Source
+from ledger.store.database import holds_ledger, reading
 
 
 @dataclass
@@ -120,6 +123,45 @@ class Recorder:
         )
         if members:
             self.haul.archives[content.digests["sha256"]] = members
+
+
+def note_unopened(haul: Haul, settings: Settings) -> None:
+    """Beside wrappers that gave up files, one that gave none would drop out unnoticed."""
+    for release, records in haul.records.items():
+        if holders := {each.inside for each in records if each.inside}:
+            ignore = settings.project(release.project).ignore
+            zips = {each.name for each in records if each.wrapper and each.measured}
+            if names := [name for name in zips - holders if not matches(name, ignore)]:
+                haul.notes.append(
+                    f"nothing was taken out of {some_of(names)}, so nothing of that is signed or "
+                    "expected elsewhere. To keep a file from there, add --unpack GLOB"
+                )
+
+
+def pass_over_rezipped(haul: Haul, jobs: Sequence[Job], ledger: Path) -> None:
+    """A zip that is made anew for each download is no second content of its upload.
+
+    That holds only for packaging, where a change shows in the files that were taken out.
+    """
+    unclaimed = {job.offer.claim.name for job in jobs if not job.offer.claim.digests}
+    if not (unclaimed and holds_ledger(ledger)):
+        return
+
+    def upload_of(record: Record) -> tuple[str, str | None, int | None] | None:
+        is_sound = record.measured and not record.problems
+        if record.wrapper and is_sound and record.origin and record.name in unclaimed:
+            return record.name, record.origin.source, record.attempt
+        return None
+
+    for release, records in haul.records.items():
+        if not any(each.inside for each in records):
+            continue
+        with reading(ledger) as store:
+            earlier = store.history(release, unclaimed).records
+        known = set(filter(None, map(upload_of, earlier)))
+        records[:] = [each for each in records if upload_of(each) not in known]
+    kept = {each.digests.get("sha256") for records in haul.records.values() for each in records}
+    haul.archives = {digest: each for digest, each in haul.archives.items() if digest in kept}
 
 
 def _lineage(build: Build | None, labels: dict[str, str]) -> tuple[str | None, int | None]:

@@ -1,5 +1,6 @@
 """Reading one offered file: its digests, its members, and what a wrapper has inside."""
 
+import re
 import threading
 from collections.abc import Callable, Collection
 from typing import IO, TYPE_CHECKING
@@ -14,12 +15,13 @@ from ledger.sources.protocol import Offer
 from ledger.transfer.client import Http
 from ledger.transfer.measure import measure, measured_file
 from ledger.transfer.parallel import CORES, in_parallel
-from ledger.transfer.request import Measurement
+from ledger.transfer.request import Measurement, Reply
 
 if TYPE_CHECKING:
     from ledger.archives.contents import Contents
 
 _PARTS_AT_ONCE = 4
+_SUFFIX = re.compile(r"\.(?:[a-z][a-z0-9]*|[37][a-z]+)\Z", re.IGNORECASE)
 _unpacking = threading.Semaphore(CORES)
 """Many downloads may end together; unpacking more than one a core only costs memory."""
 
@@ -53,19 +55,48 @@ def examine(
     if not offer.is_wrapper and not (read_members and kind_of(name)):
         examined = Examined(name, measure(offer.address, http, algorithms, expected))
     else:
-        with measured_file(offer.address, http, algorithms, expected) as (measurement, file):
-            reply = measurement.reply
-            content_type = reply.headers.get("content-type", "") if reply else ""
-            with _unpacking, file_errors("read", name):
-                if not measurement.digests:
-                    examined = Examined(name, measurement)
-                elif reply and offer.is_wrapper and offer.is_wrapper(reply.url, content_type):
-                    examined = _unwrap(name, measurement, file, algorithms, read_members, unwrap)
-                else:
-                    examined = _with_members(name, measurement, file, read_members)
+        with (
+            measured_file(offer.address, http, algorithms, expected) as (measurement, file),
+            _unpacking,
+            file_errors("read", name),
+        ):
+            if not measurement.digests:
+                examined = Examined(name, measurement)
+            elif _is_wrapped(offer, measurement.reply, file):
+                examined = _unwrap(name, measurement, file, algorithms, read_members, unwrap)
+            else:
+                examined = _with_members(name, measurement, file, read_members)
     if offer.parts:
         _verify_parts(offer.parts, http)
     return examined
+
+
+def _is_wrapped(offer: Offer, reply: Reply | None, file: IO[bytes]) -> bool:
+    """The host's label counts, unless the name and the zip's own paths speak against it.
+
+    A store may label every download alike, and either mistake drops a wheel from the release.
+    """
+    if not (reply and offer.is_wrapper):
+        return False
+    name = offer.claim.name
+    is_labelled = offer.is_wrapper(reply.url, reply.headers.get("content-type", ""))
+    # An unzipped upload is named after its file, so it has a suffix, and it always has a digest.
+    has_suffix = bool(_SUFFIX.search(name))
+    if is_labelled and not has_suffix:
+        return True
+    file.seek(0)
+    if file.read(2) != b"PK":
+        return is_labelled and not offer.claim.digests
+    from ledger.archives.zip_directory import read_directory
+
+    try:
+        paths = [entry.path for entry in read_directory(file).entries]
+    except LedgerError:
+        return is_labelled
+    if name in paths or not has_suffix:
+        return True
+    is_wheel = kind_of(name) == "wheel" and any(p.endswith(".dist-info/WHEEL") for p in paths)
+    return is_labelled and not is_wheel
 
 
 def _with_members(name: str, measurement: Measurement, file: IO[bytes], wanted: bool) -> Examined:

@@ -45,7 +45,7 @@ def judge(
     served = examined.measurement
     comparison = compare(served, artifact)
     outcome, message = "mismatch", None
-    if pin and (moved := _moved_tag(artifact, pin)):
+    if pin and (moved := moved_tag(artifact, pin)):
         message = moved
     elif comparison is Comparison.DIFFER or not served.digests:
         message = f"recorded as {describe(artifact)}, but served as {describe_served(served)}"
@@ -61,7 +61,7 @@ def judge(
 
 
 def absent(artifact: Artifact, pin: str | None = None) -> Verdict:
-    moved = pin and _moved_tag(artifact, pin)
+    moved = pin and moved_tag(artifact, pin)
     outcome = "mismatch" if moved else "missing"
     return Verdict(artifact.name, outcome, now(), moved or "not served", artifact)
 
@@ -71,6 +71,6 @@ def failed(name: str, error: LedgerError, artifact: Artifact | None = None) -> V
     return Verdict(name, outcome, now(), str(error), artifact)
 
 
-def _moved_tag(artifact: Artifact, pin: str) -> str | None:
+def moved_tag(artifact: Artifact, pin: str) -> str | None:
     pins = {record.pin for record in artifact.records if record.pin}
     return f"the tag has moved from {min(pins)} to {pin}" if pins and pin not in pins else None

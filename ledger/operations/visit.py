@@ -13,7 +13,7 @@ from ledger.operations.context import Workshop
 from ledger.operations.examine import examine
 from ledger.operations.locations import Location
 from ledger.operations.renames import measure_candidates, pair_renamed
-from ledger.operations.verdicts import Leftovers, Verdict, absent, failed, judge
+from ledger.operations.verdicts import Leftovers, Verdict, absent, failed, judge, moved_tag
 from ledger.operations.wrappers import WrapperSearch
 from ledger.sources.protocol import Listing, Offer
 
@@ -52,6 +52,8 @@ class Visit:
         else:
             yield from self._download(artifacts, listing.pin)
             gone = [a for a in artifacts if a.name not in listing.offers and self._is_gone(a)]
+            if listing.pin:  # A moved tag stays a mismatch: a rename could be waived.
+                gone = [each for each in gone if not moved_tag(each, listing.pin)]
             names = [offer.claim.name for offer in extras]
             leftovers = Leftovers(gone, names, measure_candidates(gone, extras, self.shop))
         yield from self._account_for(leftovers)

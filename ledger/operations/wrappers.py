@@ -8,7 +8,7 @@ from ledger.core.digests import Comparison, compare, describe
 from ledger.core.entries import now
 from ledger.core.errors import LedgerError, MismatchError
 from ledger.core.history import History
-from ledger.core.model import some_of
+from ledger.core.model import matches, some_of
 from ledger.operations.context import Workshop
 from ledger.operations.examine import Examined, describe_served, examine, is_distribution
 from ledger.operations.locations import Location
@@ -96,7 +96,9 @@ class WrapperSearch:
         read_members = any(not artifact.measured for artifact in artifacts)
 
         def is_wanted(path: str) -> bool:
-            return path.rpartition("/")[2] in self._recorded or is_distribution(path)
+            if path.rpartition("/")[2] in self._recorded:
+                return True
+            return is_distribution(path) and not matches(path, self._location.exclude)
 
         def download(offer: Offer) -> tuple[Offer, Examined | LedgerError]:
             try:

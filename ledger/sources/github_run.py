@@ -76,7 +76,7 @@ def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
 
 
 def is_wrapper(url: str, content_type: str) -> bool:
-    """Whether a download is GitHub's zip around the upload. Bytes cannot tell: a wheel is a zip."""
+    """Whether a download is labelled as GitHub's zip around the upload."""
     return media_type(content_type) in _ZIP_TYPES or urlsplit(url).path.lower().endswith(".zip")
 
 
@@ -131,7 +131,7 @@ def _offer(repository: Repository, artifact: _Artifact, tokenless: _Tokenless, w
     claim = Claim(artifact.name, artifact.size_in_bytes if digests else None, digests)
     expired = f"GitHub no longer keeps the artifact {artifact.name}. Run the workflow again"
     if artifact.expired:
-        return Offer(claim, ExpiredError(expired))
+        return Offer(claim, ExpiredError(expired), is_wrapper=is_wrapper)
 
     def explain(reply: Reply) -> LedgerError | None:
         if reply.status == 410:

@@ -17,7 +17,7 @@ class Offer(Struct, frozen=True, gc=False):
     `address` is a local path or a request, or the reason why a listed file cannot be had.
     `variant` holds axes that the source states beyond the name. `parts` are further files that
     must all hold for this one to be whole, such as an image's layers. `is_wrapper`, given the
-    download's last URL and content type, tells whether the host wrapped the upload in a zip.
+    download's last URL and content type, tells whether the host says that it zipped the upload.
     """
 
     claim: Claim

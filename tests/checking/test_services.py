@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
+from ledger.core.digests import sha256_hex
 from ledger.core.manifest import EXPORT_FILES
 from tests.support.archives import tar_bytes
 from tests.support.cargo import CargoIndex
@@ -174,3 +175,20 @@ def test_local_work_loads_no_http_library(built, command, index_url):
     environment = os.environ | {"PIP_INDEX_URL": index_url}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert output.splitlines()[-1] == ("3" if command.startswith("checklist") else "0")
+
+
+def test_a_moved_tag_is_no_rename(cli):
+    config = {"digest": f"sha256:{sha256_hex(b'{}')}", "size": 2}
+    manifest = json.dumps({"config": config, "layers": []}).encode()
+    child = {"digest": f"sha256:{sha256_hex(manifest)}", "size": len(manifest)}
+    platform = {"os": "linux", "architecture": "amd64"}
+
+    def answer(incoming):
+        if incoming.path.endswith("/manifests/1"):
+            return Answer(json.dumps({"manifests": [child | {"platform": platform}]}).encode())
+        return Answer(manifest if "/manifests/" in incoming.path else b"{}")
+
+    with Server(answer) as server:
+        cli.ok("collect", f"oci:{server.url}/demo:1", "--release", "demo@1")
+        platform["architecture"] = "arm64"
+        assert ("mismatch", "demo/linux-amd64") in cli.json("check", "demo@1").findings
