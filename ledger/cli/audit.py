@@ -77,7 +77,7 @@ def report_command(
     common: Common,
     output: Annotated[str, Option("--output", "-o", metavar="FILE.html", help="What to write.")],
     release: Annotated[
-        str | None, Argument(metavar="[RELEASE]", help="Default: every release.")
+        str | None, Argument(metavar="RELEASE", help="Default: every release.")
     ] = None,
     var: Variables = None,
 ) -> Outcome:

@@ -21,7 +21,7 @@ _FORMATS = ("table", "csv", "sha256sums", "bsd", "gentoo", "record")
 def list_command(
     common: Common,
     release: Annotated[
-        str | None, Argument(metavar="[RELEASE]", help="Default: a list of the releases.")
+        str | None, Argument(metavar="RELEASE", help="Default: a list of the releases.")
     ] = None,
     format: Annotated[
         str, Option("--format", metavar="F", help=f"{', '.join(_FORMATS)}.")

@@ -59,7 +59,7 @@ def waive_command(
         list[str] | None,
         Option("--variant", metavar="K=V", help="Findings about variants with all these values."),
     ] = None,
-    more: Annotated[list[str] | None, Argument(metavar="[K=V]...", hidden=True)] = None,
+    more: Annotated[list[str] | None, Argument(metavar="K=V", hidden=True)] = None,
     by: By = None,
 ) -> Outcome:
     """Accept a finding. It is still shown, and the manifest carries the reason.

@@ -26,7 +26,7 @@ from ledger.core.model import plural
 def check_command(
     common: Common,
     hosts: Hosts,
-    release: Annotated[str | None, Argument(metavar="[RELEASE]", help="PROJECT@VERSION.")] = None,
+    release: Annotated[str | None, Argument(metavar="RELEASE", help="PROJECT@VERSION.")] = None,
     all_releases: Annotated[bool, Option("--all", help="Every release in the ledger.")] = False,
     at: Annotated[
         list[str] | None,

@@ -32,7 +32,7 @@ def collect_command(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="A file, folder, glob or URL; pypi:NAME==VERSION, gh-run:OWNER/REPO/ID, "
             "gh-release:OWNER/REPO@TAG, crate:NAME@VERSION or oci:REGISTRY/REPO:TAG.",
         ),
@@ -104,7 +104,7 @@ def import_command(
     trust: Trusting,
     listings: Annotated[
         list[str],
-        Argument(metavar="LISTING...", help="A file, a URL, - for standard input, or an export."),
+        Argument(metavar="LISTING", help="A file, a URL, - for standard input, or an export."),
     ],
     release: ReleaseOption = None,
     format: Annotated[
@@ -135,7 +135,7 @@ def import_command(
 def merge_command(
     common: Common,
     paths: Annotated[
-        list[str], Argument(metavar="PATH...", help="Receipts, folders of them, other ledgers.")
+        list[str], Argument(metavar="PATH", help="Receipts, folders of them, other ledgers.")
     ],
 ) -> Outcome:
     """Take in receipts and other ledgers, in any order, any number of times.

@@ -82,7 +82,7 @@ def verify_command(
     export: Annotated[str, Argument(metavar="DIR|BUNDLE", help="An export, or any bundle.")],
     files: Annotated[
         list[str] | None,
-        Argument(metavar="[FILE|DIR|sha256:HEX]...", help="Default: what lies beside the bundle."),
+        Argument(metavar="FILE|DIR|sha256:HEX", help="Default: what lies beside the bundle."),
     ] = None,
     complete: Annotated[bool, Option("--complete", help="Demand every signed file.")] = False,
     release: ReleaseOption = None,

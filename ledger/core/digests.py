@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import IO, Protocol
 
 from ledger.core.errors import LedgerError
+from ledger.core.model import plural
 
 WEAK = frozenset({"md5", "sha1"})
 CHUNK_SIZE = 256 * 1024
@@ -48,7 +49,7 @@ def describe(content: Content) -> str:
     """The best digest and the size, for a message."""
     best = min(content.digests, key=lambda name: (name != "sha256", name in WEAK), default=None)
     digest = f"{best}:{content.digests[best]}" if best else "no digest"
-    return digest if content.size is None else f"{digest} ({content.size:,} bytes)"
+    return digest if content.size is None else f"{digest} ({plural(content.size, 'byte')})"
 
 
 @cache

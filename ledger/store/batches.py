@@ -13,6 +13,8 @@ from ledger.core.errors import LedgerError, TamperedError
 from ledger.core.version import VERSION
 
 BATCH_FORMAT = 1
+MAX_NESTING = 100
+"""Python and SQLite each stop at a depth of their own, which varies with the version."""
 MALFORMED = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
@@ -101,7 +103,16 @@ def _canonical_fields(line: bytes, what: str) -> dict[str, object]:
             raise TamperedError(f"{what} is not canonical JSON")
     except MALFORMED as error:
         raise TamperedError(f"{what} is malformed ({error})") from error
+    if line.count(b"{") + line.count(b"[") > MAX_NESTING and _is_too_deep(fields, MAX_NESTING):
+        raise TamperedError(f"{what} is nested more than {MAX_NESTING} deep")
     return fields
+
+
+def _is_too_deep(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    inner = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_is_too_deep(each, levels - 1) for each in inner)
 
 
 def _digest(lines: Sequence[bytes]) -> str:

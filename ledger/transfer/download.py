@@ -101,7 +101,7 @@ class Download:
         size_is_unstated = not (self._delivery.framed or self._delivery.encoding)
         whole_size = self._expected_size if size_is_unstated else self._delivery.length
         if self._sink.size < (whole_size or 0) and not self._sink.is_full:
-            raise TransientError(f"the download ended after {self._sink.size:,} bytes")
+            raise TransientError(f"the download ended at byte {self._sink.size:,}")
         return self._delivery
 
     def _begin(self, response: httpx.Response) -> None:
