@@ -36,10 +36,10 @@ class NameIndex:
         candidates = range(len(self._names)) if rarest is None else rarest
         for piece in sorted(plain.removeprefix(TOP_FOLDER).split("*"), key=len, reverse=True):
             candidates = {position for position in candidates if piece in self._names[position]}
-        return {position for position in candidates if _fits(self._names[position], glob)}
+        return {position for position in candidates if fits(self._names[position], glob)}
 
 
-def _fits(name: str, glob: str) -> bool:
+def fits(name: str, glob: str) -> bool:
     """`model.matches`, and besides: `./` pins a glob to the top folder, and `{version}` in an
     otherwise plain name stands for any version."""
     if name == glob:

@@ -8,9 +8,16 @@ from itertools import product
 from math import prod
 
 from ledger.core.errors import LedgerError, did_you_mean
-from ledger.core.globs import VERSION_MARK, NameIndex
-from ledger.core.naming import escape_glob, looks_like_commit, parse_version, same_version
-from ledger.core.variants import is_sidecar
+from ledger.core.globs import VERSION_MARK, NameIndex, fits
+from ledger.core.naming import (
+    companions_among,
+    escape_glob,
+    looks_like_commit,
+    parse_version,
+    same_version,
+    under_project,
+)
+from ledger.core.variants import accompanied_by, is_sidecar
 
 MAX_CELLS = 100_000
 
@@ -115,18 +122,20 @@ def _release_numbers(value: str) -> str | None:
     return found[1] or found[2] if found else None
 
 
-def fill(cells: Sequence[Cell], artifacts: Sequence[tuple[str, dict[str, str]]]) -> Filling:
+def fill(
+    cells: Sequence[Cell], artifacts: Sequence[tuple[str, dict[str, str]]], project: str = ""
+) -> Filling:
     """Match artifacts, as name and variant, to cells. A cell asks only about the axes it has.
 
-    A musl build fills only a cell that says so. A checksum or signature file has the variant of
-    the file that it is for: it is expected wherever that file is, yet only a `name` can make it
-    fill a cell, or it would hide the loss of that file.
+    A musl build fills only a cell that says so. A look-alike is expected wherever the file that
+    it resembles is, yet fills only a cell whose `name` tells the two apart. Otherwise it would
+    hide the loss of that file.
     """
     names = [name for name, _ in artifacts]
     by_name = NameIndex(names if any("name" in cell for cell in cells) else ())
     by_axes: dict[tuple[str, ...], dict[tuple[str | None, ...], set[int]]] = {}
     by_glob: dict[str, set[int]] = {}
-    sidecars = {position for position, name in enumerate(names) if is_sidecar(name)}
+    resembled = _look_alikes(names, project)
     expected: set[int] = set()
     filled = []
     for cell in cells:
@@ -139,10 +148,18 @@ def fill(cells: Sequence[Cell], artifacts: Sequence[tuple[str, dict[str, str]]])
                 by_glob[cell["name"]] = by_name.find(cell["name"])
             positions = positions & by_glob[cell["name"]]
         expected |= positions
-        fillers = positions if "name" in cell else positions - sidecars
-        filled.append(list(dict.fromkeys(names[position] for position in sorted(fillers))))
+        fitting = dict.fromkeys(names[position] for position in sorted(positions))
+        glob = cell.get("name", "*")
+        filled.append([n for n in fitting if n not in resembled or not fits(resembled[n], glob)])
     unexpected = (name for position, name in enumerate(names) if position not in expected)
     return Filling(filled, list(dict.fromkeys(unexpected)))
+
+
+def _look_alikes(names: Sequence[str], project: str) -> dict[str, str]:
+    """Checksums, signatures and other projects' packages, each with the name that it resembles."""
+    companions = companions_among(names, project) if project else ()
+    sidecars = {name: accompanied_by(name) for name in names if is_sidecar(name)}
+    return sidecars | {name: under_project(name, project) for name in companions}
 
 
 def _positions_by_values(

@@ -150,3 +150,18 @@ def _spellings(version: str) -> re.Pattern[str]:
         before = r"(?<!\d\.)" + ("" if bare.count(".") >= 2 else "(?<![A-Za-uw-z])")
         after = r"(?!\.\d+(?![A-Za-z\d]))"
     return re.compile(rf"(?<!\d){before}(?:{choices})(?![A-Za-z\d]){after}")
+
+
+def companions_among(names: Iterable[str], project: str) -> set[str]:
+    """Other projects' wheels and sdists, where the project has some of its own beside them."""
+    projects = {name: own.project for name in names if (own := release_of(name))}
+    if project not in projects.values():
+        return set()
+    return {name for name, other in projects.items() if other != project}
+
+
+def under_project(name: str, project: str) -> str:
+    """What a wheel, an sdist or a crate would be called if it were that of `project`."""
+    folder, slash, file_name = name.rpartition("/")
+    version = file_name.find("-") if name.endswith(".whl") else file_name.rfind("-")
+    return folder + slash + project.replace("-", "_") + file_name[version:]

@@ -39,6 +39,11 @@ def intended_value(axis: str, value: str) -> str | None:
     return None if canonical == value else canonical
 
 
+def misspelling_among(names: Iterable[str], word: str) -> str | None:
+    """The name that is one slip from `word`. Other digits make another name: `-cu12`, `-cu13`."""
+    return _one_slip_from(word, (name for name in names if _letters(name) != _letters(word)))
+
+
 def _letters(word: str) -> str:
     return "".join(character for character in word if not character.isdigit())
 

@@ -38,7 +38,7 @@ _LOCATION_EXAMPLE = """\
 """
 
 
-def cells_of(version: str, artifacts: _Artifacts) -> list[Cell]:
+def cells_of(project: str, version: str, artifacts: _Artifacts) -> list[Cell]:
     """One cell for each artifact, which no other artifact of the release can fill."""
     variants = dict(artifacts)
     usable = {pair for pair in {p for _, each in artifacts for p in each.items()} if _loads(*pair)}
@@ -46,12 +46,12 @@ def cells_of(version: str, artifacts: _Artifacts) -> list[Cell]:
         name: dict(pair for pair in variant.items() if pair in usable)
         for name, variant in variants.items()
     }
-    unsettled = _not_told_apart(cells, artifacts)
+    unsettled = _not_told_apart(cells, artifacts, project)
     globs = {name: _globs_for(name, version) for name in unsettled}
     while unsettled := [name for name in unsettled if globs[name]]:
         for name in unsettled:
             cells[name]["name"] = globs[name].pop(0)
-        unsettled = _not_told_apart({name: cells[name] for name in unsettled}, artifacts)
+        unsettled = _not_told_apart({name: cells[name] for name in unsettled}, artifacts, project)
     return list(cells.values())
 
 
@@ -62,9 +62,10 @@ def _loads(key: str, value: str) -> bool:
     return not intended_key(key) and not intended_value(key, value)
 
 
-def _not_told_apart(cells: dict[str, Cell], artifacts: _Artifacts) -> list[str]:
+def _not_told_apart(cells: dict[str, Cell], artifacts: _Artifacts, project: str) -> list[str]:
     distinct = {frozenset(cell.items()): cell for cell in cells.values() if cell}
-    filled = dict(zip(distinct, fill(list(distinct.values()), artifacts).filled, strict=True))
+    filling = fill(list(distinct.values()), artifacts, project)
+    filled = dict(zip(distinct, filling.filled, strict=True))
     return [name for name, cell in cells.items() if filled.get(frozenset(cell.items())) != [name]]
 
 
@@ -84,7 +85,7 @@ def starter_toml(project: str | None, version: str | None, artifacts: _Artifacts
     if project is None:
         return "\n".join((_HEADER, _PROJECT_EXAMPLE, _LOCATION_EXAMPLE))
     sections = [_HEADER, f"[project.{_key(project)}]\n"]
-    for block in _blocks(cells_of(version or "", artifacts)):
+    for block in _blocks(cells_of(project, version or "", artifacts)):
         lines = [f"{_key(axis)} = {_values(values)}\n" for axis, values in block.items()]
         sections.append(f"[[project.{_key(project)}.expect]]\n{''.join(lines)}")
     return "\n".join((*sections, _LOCATION_EXAMPLE))

@@ -34,7 +34,9 @@ _CLUES = frozenset(
         *vocabulary.JOINED,
         *vocabulary.SYSTEM_OF_SUFFIX,
         *vocabulary.CI_WORDS,
-        *("cpython", "python", "pypy", "graalpy", "cp", "py", "pp", "cuda", "cu", "silicon"),
+        *("cpython", "python", "pypy", "graalpy", "cp", "py", "pp", "cuda", "cu"),
+        # Parts of architectures that are written as two words.
+        *("silicon", "armeabi"),
     )
     for stem in word.encode().translate(_LETTERS).split()[:1]
     if len(stem) > 1
@@ -57,8 +59,7 @@ def variant_of(name: str) -> dict[str, str]:
         return {}
     folder, _, file_name = name.rpartition("/")
     if is_sidecar(file_name):
-        suffixes = filter(name.lower().endswith, vocabulary.SIDECAR_SUFFIXES)
-        file_name = file_name[: -len(max(suffixes, key=len))]
+        file_name = accompanied_by(file_name)
         if file_name.endswith(".whl") and (fields := wheel_fields(file_name)):
             return _wheel_variant(*fields)
     file_name = file_name.lower()
@@ -92,6 +93,12 @@ def is_sidecar(name: str) -> bool:
     return name.lower().endswith(vocabulary.SIDECAR_SUFFIXES)
 
 
+def accompanied_by(sidecar: str) -> str:
+    """The name of the file that a sidecar is for."""
+    suffixes = filter(sidecar.lower().endswith, vocabulary.SIDECAR_SUFFIXES)
+    return sidecar[: -len(max(suffixes, key=len))]
+
+
 def is_source_archive(file_name: str) -> bool:
     """Whether a name is just `PROJECT-VERSION` and a suffix, whatever words the project has."""
     text = file_name.lower()
@@ -110,8 +117,8 @@ def is_source_archive(file_name: str) -> bool:
         is_build = "arch" in platform_in(f"{project}-{public}") or python_in(project)
         return not is_build and not _ends_in_system(words_of(project))
     if archive[0] == ".tar.gz":
-        # These end the names of Python projects more often than those of builds.
-        project = re.sub(r"^([a-z0-9]+)[-_](?:win32|x86)$", r"\1", project)
+        # Beside one other word, these name Python projects more often than builds.
+        project = re.sub(r"^([a-z0-9]+)[-_](?:win32|x86)$|^win32[-_](?=[a-z]+$)", r"\1", project)
     elif cuda_in(local):
         return False
     return not _names_a_build(project, is_zip=archive[0] in (".zip", ".7z"))

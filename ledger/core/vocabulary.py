@@ -82,11 +82,11 @@ BUILD_KINDS = frozenset({"bin", "cpu", "gpu", "static", "portable", "setup", "de
 
 # File formats that exist for one system only.
 SYSTEM_OF_SUFFIX = {
-    **dict.fromkeys(("deb", "udeb", "ddeb", "rpm", "appimage", "flatpak"), "linux"),
+    **dict.fromkeys(("deb", "udeb", "ddeb", "rpm", "ipk", "appimage", "flatpak"), "linux"),
     **dict.fromkeys(("exe", "msi", "msix", "msixbundle", "appx"), "windows"),
     "dmg": "macos",
 }
-SYSTEM_PACKAGES = frozenset({"deb", "udeb", "ddeb", "rpm"})
+SYSTEM_PACKAGES = frozenset({"deb", "udeb", "ddeb", "rpm", "ipk"})
 # `linux.py` is about Linux, and no build for it.
 SOURCE_SUFFIXES = frozenset(
     {"crate", "py", "pyc", "pyi", "c", "h", "cc", "cpp", "hpp", "cu", "cuh", "rs", "go"}

@@ -13,7 +13,7 @@ from ledger.listings.document import Document, ParsedListing
 from ledger.listings.entries import ROUNDED_SIZE, Entries
 
 HEADING = r"(?i)^[ \t|]*+(?:Produced during runtime[ \t|]*+$|Name[\s|]{1,20}Size[\s|]{1,20}Digest)"
-SIGNATURE = rf"(?i)(?<![\d.,]){ROUNDED_SIZE}[\s|]{{1,20}}sha256:"
+SIGNATURE = rf"(?i)(?<![\d.,]){ROUNDED_SIZE}[\s|]{{1,20}}sha256:(?!\s)"
 
 _SIZE = re.compile(ROUNDED_SIZE, re.IGNORECASE)
 _TITLES = re.compile(r"(?i)Produced during runtime|(?:Name|Size|Digest|[\s:-])+")

@@ -35,6 +35,8 @@ def parse_line(line: str) -> Claim | None:
         if (is_size or known_algorithm(tag)) and not line.endswith((")", ":")):
             raise DamagedEntryError(f"expected {tag} (NAME) = VALUE")
         return None
+    if not start[1]:
+        gnu.require_one_entry(end[1])
     name, value = gnu.unescape(end[1]) if start[1] else end[1], end[2]
     if is_size:
         return Claim(name, parse_size(value.lower().removesuffix("bytes").rstrip()))

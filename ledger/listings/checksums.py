@@ -24,12 +24,22 @@ _DEBIAN_LINE = re.compile(r" ([0-9a-fA-F]{32,128}) ++([0-9]++) (\S++)\s*+")
 _DIGEST_TAIL = re.compile(r"[0-9a-fA-F]{8,}+(?= |$)")
 _SHORT_DIGEST = re.compile(r"(?i)(?=[0-9]*+[a-f])(?=[a-f]*+[0-9])[0-9a-f]{6,}+( [ *]\S|$)")
 _DIGEST_LAST = re.compile(r"(?:(.*[^\s:=])[\s:=]{1,200}+)?([0-9A-Za-z]{16,}+)")
+# A bullet or a quotation mark may precede it. A shorter digest there is more often a commit.
+_MARKED_ENTRY = re.compile(r"[0-9a-fA-F]{56} [ *]\S")
+_NAME_FIELD = re.compile(r"(?i)(?:file ?name|file|name) *+: *+(.+)")
 _DIGEST_WORDS = ("checksum", "digest", "hash", "(stdin)")
 _NOT_FILES = ("commit", "fingerprint", "id", "image", "key", "revision", "tree")
 
 
 def read(document: Document) -> ParsedListing:
     return _Reader(document).read()
+
+
+def _name_in(line: str) -> str | None:
+    """The file that digests below this line would be of: `NAME`, `NAME:` or `File: NAME`."""
+    field = _NAME_FIELD.fullmatch(line)
+    name = field[1] if field else line.removesuffix(":")
+    return name if (field or " " not in name) and resembles_file_name(name) else None
 
 
 class _Reader:
@@ -96,15 +106,20 @@ class _Reader:
     def _gnu_line(self, entry: re.Match[str]) -> None:
         escaped, digest, name = entry.groups()
         size = None
-        tail = _DIGEST_TAIL.match(name) if entry.start(3) == entry.end(2) + 1 else None
+        one_blank = entry.start(3) == entry.end(2) + 1
+        tail = _DIGEST_TAIL.match(name) if one_blank else None
         if tail and len(digest + tail[0]) in USUAL_BY_LENGTH and len(digest) < 64:
             raise DamagedEntryError("the digest has a space in it")
+        if not escaped:
+            gnu.require_one_entry(name)
         if escaped:
             name = gnu.unescape(name)
         elif self.in_table:
             name = windows.whole_path(name)
         elif debian := _DEBIAN_LINE.fullmatch(entry.string):
             size, name = parse_size(debian[2]), debian[3]
+        elif one_blank and name.startswith(("- ", "| ")):
+            name = name[2:].strip()
         elif self.padded or not name.strip():
             name = name.strip()
         elif name != name.strip():
@@ -151,7 +166,10 @@ class _Reader:
             return False
         # Forty digits after a word without a suffix are more often a commit than a file's SHA-1.
         if resembles_file_name(label) or (one_word and len(digest) > 48):
-            self._add("sha256sums", Claim(label, None, self._digests(None, digest, label)))
+            tag, _, rest = label.partition(" ")
+            algorithm = known_algorithm(tag) if rest else None
+            name = rest.lstrip() if algorithm else label
+            self._add("sha256sums", Claim(name, None, self._digests(algorithm, digest, name)))
             return True
         return False
 
@@ -160,13 +178,13 @@ class _Reader:
         first_word = line.split(None, 1)[0].lstrip("\\")
         if resembles_digest(first_word) or (short and (short[1] or self.number == len(self.lines))):
             self._digests(None, first_word, "")
-        if resembles_entry(line):
+        if resembles_entry(line) or _MARKED_ENTRY.search(line):
             raise DamagedEntryError("this looks like an entry, but in no known form")
         if re.search("[0-9a-fA-F]{56}", line):
             self.stray.append(f"line {self.number}")
         self.in_table = self.in_table or bool(windows.TABLE_HEADER.fullmatch(line))
-        name = line.removesuffix(":")
-        self.name_above = name if " " not in name and resembles_file_name(name) else None
+        if not re.match(r"(?i)(?:file ?)?size *:", line):
+            self.name_above = _name_in(line)
         self._heading(line)
 
     def _heading(self, line: str) -> None:

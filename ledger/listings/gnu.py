@@ -16,6 +16,17 @@ LINE = re.compile(r"[ \t\ufeff]*+(\\?)([0-9a-fA-F]{32,}+)(?: [ *]|[ \t\xa0]++\*?
 _UNESCAPED = {"\\": "\\", "n": "\n", "r": "\r"}
 _ESCAPED = str.maketrans({plain: "\\" + letter for letter, plain in _UNESCAPED.items()})
 _NEEDS_ESCAPING = re.compile(r"[\\\n\r]")
+_FURTHER_ENTRY = re.compile(r"[0-9a-fA-F]{32} [ *]\S|\) ?= ?[\w+/]{27}")
+
+
+def require_one_entry(name: str) -> None:
+    """Where copying lost the line breaks, all other entries end up in one name."""
+    if _holds_entry(name):
+        raise DamagedEntryError("several entries run together on this line")
+
+
+def _holds_entry(name: str) -> bool:
+    return " " in name and _FURTHER_ENTRY.search(name) is not None
 
 
 def unescape(name: str) -> str:
@@ -27,8 +38,8 @@ def unescape(name: str) -> str:
 
 def escape(name: str) -> tuple[str, str]:
     """What the line begins with, and the name as it is written."""
-    # The backslash also tells our reader that blanks around a name are meant.
-    if _NEEDS_ESCAPING.search(name) or name != name.strip():
+    # The backslash also tells our reader that an unlikely name is meant.
+    if _NEEDS_ESCAPING.search(name) or name != name.strip() or _holds_entry(name):
         return "\\", name.translate(_ESCAPED)
     # Without a folder, these would be taken for standard input.
     return "", f"./{name}" if name in ("-", "stdin") else name

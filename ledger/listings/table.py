@@ -110,7 +110,8 @@ def _cells(row: list[str], header: Header) -> dict[str, str]:
     for role, cell in zip(header.roles, row, strict=False):
         exact = role == "name" or role.startswith(_VARIANT)
         if header.delimiter == "|":
-            cell = cell.strip("`")
+            link = re.fullmatch(r"\[([^\]]++)\]\(\S+\)", cell)
+            cell = (link[1] if link else cell).strip("`")
         if role and (value := unguard(cell) if exact else cell.strip()):
             cells.setdefault(role, value)
     return cells

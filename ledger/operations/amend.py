@@ -14,6 +14,7 @@ from ledger.core.history import History, Recorded
 from ledger.core.model import Release, required_text, selected, storable
 from ledger.core.naming import escape_glob, release_of, same_version
 from ledger.core.settings import load_settings
+from ledger.core.spelling import intended_key, intended_value
 from ledger.core.text import StrPath
 from ledger.operations.context import several
 from ledger.operations.provenance import detect_person
@@ -131,9 +132,19 @@ def waive(
         at=now(),
     )
     with writing(ledger_path(db)) as store:
-        store.known_history(release)
+        _refuse_misspelt_variant(entry.variant, store.known_history(release))
         store.append("waive", [entry])
     return AmendResult(release=release, by=person)
+
+
+def _refuse_misspelt_variant(variant: Mapping[str, str], history: History) -> None:
+    """Such a waiver would excuse nothing, and stay in every manifest of the release."""
+    recorded = {pair for each in history.artifacts for pair in each.variant.items()}
+    for key, value in sorted(variant.items() - recorded):
+        axis = intended_key(key) or key
+        meant = (axis, intended_value(axis, value) or value)
+        if meant != (key, value):
+            raise LedgerError(f"no artifact has {key}={value}. Did you mean {'='.join(meant)}?")
 
 
 def _person(by: str | None) -> str:

@@ -10,7 +10,6 @@ from ledger.core.findings import Result
 from ledger.core.history import History
 from ledger.core.model import Claim, Release, some_of
 from ledger.core.text import StrPath
-from ledger.operations.completeness import companions_among
 from ledger.operations.recording import supersession_notes
 from ledger.store.database import ledger_path, reading
 from ledger.store.reader import ReleaseSummary
@@ -75,9 +74,6 @@ def init(
         named = {each.name: each.variant for each in history.deliverables(())}
         if not named:
             raise LedgerError(f"all of {history.release} is withdrawn. Name another release")
-        # Without a variant they get the cells by name that they need. A musl build needs more.
-        companions = companions_among(named, history.release.project)
-        named |= {name: {} for name in companions if named[name].get("libc") != "musl"}
         text = starter_toml(history.release.project, history.release.version, list(named.items()))
     with file_errors("write", path):
         write_new(path, text.encode())

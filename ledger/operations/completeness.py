@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ledger.core.artifacts import Artifact
@@ -13,8 +13,15 @@ from ledger.core.grid import Grid, draw_grid
 from ledger.core.history import History, archive_findings, describe_build, is_ignored
 from ledger.core.matrix import Cell, expand, fill
 from ledger.core.model import Release, describe_variant, plural, some_of
-from ledger.core.naming import looks_like_commit, previous_version, release_of, same_version
+from ledger.core.naming import (
+    companions_among,
+    looks_like_commit,
+    previous_version,
+    release_of,
+    same_version,
+)
 from ledger.core.settings import Settings
+from ledger.core.spelling import misspelling_among
 from ledger.core.variants import is_sidecar
 from ledger.operations.recording import supersession_notes
 from ledger.store.reader import Reader
@@ -49,6 +56,7 @@ def assess(
     fitting, findings = _without_strays(artifacts, release)
     notes += _version_notes(fitting, release)
     if matrix is None:
+        _refuse_misspelt_project(store, settings, release.project)
         hint = did_you_mean(release.project, set(settings.projects) - {release.project})
         notes.append(
             f"no matrix is configured for {release.project}, so completeness is not proved."
@@ -90,15 +98,16 @@ def empty_cells(history: History, settings: Settings) -> list[Cell]:
     return [each.variant for each in gaps if each.code == "missing" and each.variant]
 
 
-def companions_among(names: Iterable[str], project: str) -> set[str]:
-    """Other projects' wheels and sdists, where the project has some of its own beside them.
-
-    They fill only the cells that name them, or they would hide the loss of the project's own.
-    """
-    projects = {name: own.project for name in names if (own := release_of(name))}
-    if project not in projects.values():
-        return set()
-    return {name for name, other in projects.items() if other != project}
+def _refuse_misspelt_project(store: Reader, settings: Settings, project: str) -> None:
+    """A matrix under a misspelt name would never apply, and any release would pass."""
+    if project in settings.projects:
+        return
+    unused = (name for name in settings.projects if not store.versions(name))
+    if slip := misspelling_among(unused, project):
+        raise LedgerError(
+            f"the settings have project.{slip}, of which there is no release. Did you mean "
+            f'{project}? If these are two projects, add the line [project."{project}"]'
+        )
 
 
 def _versions_named(artifacts: Sequence[Artifact], project: str) -> dict[str, str]:
@@ -135,11 +144,10 @@ def _against_matrix(
     cells: list[Cell], artifacts: Sequence[Artifact], release: Release
 ) -> tuple[list[Finding], list[Cell]]:
     variants = {each.name: each.variant for each in artifacts}
-    filling = fill(cells, [(each.name, each.variant) for each in artifacts])
-    companions = companions_among(variants, release.project)
+    filling = fill(cells, [(each.name, each.variant) for each in artifacts], release.project)
     findings, filled = [], []
     for cell, names in zip(cells, filling.filled, strict=True):
-        if set(names) - (set() if "name" in cell else companions):
+        if names:
             filled.append(cell)
         else:
             message = f"nothing was built for {describe_variant(cell)}"

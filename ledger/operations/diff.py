@@ -16,6 +16,7 @@ from ledger.core.errors import LedgerError, file_errors
 from ledger.core.findings import Finding, Result
 from ledger.core.model import Member, Release
 from ledger.core.text import StrPath
+from ledger.core.variants import is_sidecar
 from ledger.operations.context import Network, Progress, Workshop, several, workshop
 from ledger.operations.sides import Item, Side, release_named, source_side
 from ledger.transfer.parallel import CORES, in_parallel
@@ -136,7 +137,10 @@ def _match(before: Side, after: Side) -> tuple[list[tuple[Item, Item]], list[Ite
 
 
 def _variants_only_in(one: Side, other: Side) -> tuple[dict[str, str], ...]:
-    ours, theirs = ({tuple(sorted(i.variant.items())) for i in s.items} for s in (one, other))
+    ours, theirs = (
+        {tuple(sorted(item.variant.items())) for item in side.items if not is_sidecar(item.name)}
+        for side in (one, other)
+    )
     return tuple(dict(variant) for variant in sorted(ours - theirs) if variant)
 
 

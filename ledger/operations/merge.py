@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from ledger.archives.kinds import kind_of
 from ledger.core.errors import LedgerError, TamperedError, file_errors
 from ledger.core.findings import Finding, Result
 from ledger.core.model import Release
@@ -48,6 +49,8 @@ def merge(paths: StrPath | Iterable[StrPath], *, db: StrPath | None = None) -> M
                 with reading(path) as other:
                     require_intact(other)
                 ledgers.append(path)
+            elif kind_of(path.name):
+                raise LedgerError(f"{path} is an archive. If it holds receipts, unpack it first")
             elif receipt := read_receipt(path):
                 receipts.append(receipt)
             elif was_named:

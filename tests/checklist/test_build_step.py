@@ -203,3 +203,37 @@ def test_withdrawing_one_content_ends_a_conflict(cli):
     assert build_step(cli).code == 0
     cli.ok(*withdraw)
     assert build_step(cli).code == 3
+
+
+@pytest.mark.parametrize(
+    ("loose", "exact", "look_alike"),
+    [
+        ("*-linux-*", "*-linux-*.sha256", "demo-1.0-linux-x64.zip.sha256"),
+        ("*.tar.gz", "*helper-*.tar.gz", "demo_helper-1.0.tar.gz"),
+    ],
+)
+def test_a_look_alike_fills_only_a_glob_that_tells_it_apart(cli, loose, exact, look_alike):
+    configure(f"[[project.demo.expect]]\nname = {['*.whl', loose, exact]}")
+    write_files(write_wheels("dist", [LINUX]), {look_alike: b"x"})
+    cli.ok("collect", "dist", "--release", DEMO, "--no-contents")
+    assert missing(build_step(cli)) == [{"name": loose}]
+
+
+def test_a_matrix_under_a_misspelt_project_is_an_error(cli):
+    cli.ok("collect", write_wheels("dist", [LINUX]))
+    misspelt = '[[project.dmeo.expect]]\nos = "macos"\n'
+    configure(misspelt)
+    result = build_step(cli)
+    assert result.code == 2
+    assert "Did you mean demo?" in result.text
+    for other_project in (misspelt + "[project.demo]", misspelt.replace("dmeo", "demo2")):
+        configure(other_project)
+        assert build_step(cli).code == 0
+
+
+@pytest.mark.parametrize("slip", ["oss=windows", "os=windwos"])
+def test_a_misspelt_waiver_is_refused(cli, slip):
+    cli.ok("collect", write_wheels("dist", [LINUX]))
+    result = cli("waive", DEMO, "missing", "--variant", slip, "--reason", "no runner")
+    assert result.code == 2
+    assert "Did you mean os=windows?" in result.text

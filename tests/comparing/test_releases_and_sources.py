@@ -190,3 +190,10 @@ def test_a_host_that_lists_the_right_digest_and_serves_other_bytes_is_a_mismatch
             "diff", "demo@1.1", "pypi:demo==1.1", "--index-url", f"{server.url}/simple/"
         )
     assert (result.code, result.codes) == (1, ["mismatch"])
+
+
+def test_a_variant_is_lost_though_its_checksum_file_remains(cli):
+    sidecar = {"tool-linux-amd64.sha256": b"x"}
+    old = write_files("old", {"tool-linux-amd64": b"tool", **sidecar})
+    result = cli.ok("diff", old, write_files("new", sidecar))
+    assert result["variants_lost"] == [{"os": "linux", "arch": "x86_64"}]

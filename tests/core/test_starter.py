@@ -26,6 +26,8 @@ FILES = [
     "demo-VERSION-cp312-cp312-manylinux_2_28_x86_64.whl",
     "demo-VERSION-cp312-cp312-win_amd64.whl",
     "demo-VERSION-cp313-cp313-win_arm64.whl",
+    "helper-VERSION-cp312-cp312-win_amd64.whl",
+    "helper-VERSION-cp312-cp312-musllinux_1_2_x86_64.whl",
     "demo-VERSION",
     "README",
     "docs/README",
@@ -46,7 +48,7 @@ def loaded(text):
 
 
 def assert_one_cell_each(cells, artifacts):
-    filling = fill(cells, artifacts)
+    filling = fill(cells, artifacts, "demo")
     assert sorted(filling.filled) == sorted([name] for name, _ in artifacts)
     assert filling.unexpected == []
 
@@ -60,7 +62,7 @@ def test_a_starter_passes_this_version_and_the_next(files, versions):
     first = release(files, versions[0])
     blocks = loaded(starter_toml("demo", versions[0], first)).project("demo").expect
     for version in versions[:2]:
-        assert_one_cell_each(cells_of(versions[0], first), release(files, version))
+        assert_one_cell_each(cells_of("demo", versions[0], first), release(files, version))
         assert_one_cell_each(expand(blocks, version, {}), release(files, version))
 
 
@@ -91,7 +93,7 @@ def test_a_real_release_takes_few_blocks_and_no_names(version, count):
 
 
 def test_a_new_archive_does_not_stand_in_for_a_lost_sdist():
-    cells = cells_of("1.0", release(["demo-VERSION.tar.gz"], "1.0"))
+    cells = cells_of("demo", "1.0", release(["demo-VERSION.tar.gz"], "1.0"))
     assert fill(cells, release(["demo-VERSION-linux-amd64.tar.gz"], "1.1")).filled == [[]]
 
 

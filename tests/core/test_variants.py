@@ -32,6 +32,10 @@ python3.11_3.11.2-6_armhf.deb linux armv7
 libcudnn8_8.9.7.29-1+cuda12.2_amd64.deb linux x86_64 - - 12.2
 glibc-2.34-60.el9.x86_64.rpm linux x86_64
 tzdata-2024a-1.fc40.noarch.rpm linux any
+ppp_2.4.7-3_x86_64.ipk linux x86_64
+app-armeabi-v7a-release.apk - armv7
+win32_setctime-1.2.0.tar.gz -
+win32-x64-1.2.0.tar.gz windows x86_64
 llama-b8325-bin-win-cuda-12.4-x64.zip windows x86_64 - - 12.4
 libtorch-shared-with-deps-2.1.0+cu121.zip - - - - 12.1
 realm-arm-unknown-linux-musleabihf.tar.gz linux arm musl

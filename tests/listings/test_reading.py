@@ -11,6 +11,7 @@ from ledger.core.model import Claim
 from ledger.listings import document
 from ledger.listings.inputs import read_build_inputs
 from ledger.listings.read import FORMATS, read_listing
+from ledger.listings.write import write_listing
 from tests.listings.samples import SAMPLES, clearsigned, digest
 
 A, B = digest(b"a"), digest(b"b")
@@ -209,3 +210,41 @@ def test_a_huge_line_is_dealt_with_quickly(unit):
         with pytest.raises(LedgerError):
             read("x" + unit * (200_000 // len(unit)) + "!", format=format)
     assert time.process_time() - started < 10
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{A}  a.zip {B}  b.zip",
+        f"{A} *a.zip{B} *b.zip",
+        f"SHA256 (a.zip) = {A} SHA256 (b.zip) = {B}",
+        f"{A}  tool-linux\n> {B}  tool-macos",
+    ],
+)
+def test_an_entry_is_never_lost_in_a_name_or_in_prose(text):
+    with pytest.raises(LedgerError, match="line"):
+        read(text)
+
+
+@pytest.mark.parametrize("format", ["sha256sums", "bsd"])
+def test_a_name_that_looks_like_entries_is_written_so_that_it_reads_back(format):
+    name = f"a {B}  b"
+    assert names(write_listing(format, [Claim(name, None, {"sha256": A})])) == [name]
+
+
+def test_digests_belong_to_the_file_field_above_them():
+    text = f"File: a b.zip\nSize: 2 MB\nSHA256: {A}\n\nFilename: b.zip\nSHA256 checksum: {B}\n"
+    assert names(text) == ["a b.zip", "b.zip"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{A} - a.zip",
+        f"{A} | a.zip",
+        f"SHA256 a.zip {A}",
+        f"| File | SHA256 |\n| --- | --- |\n| [`a.zip`](https://host.example/a.zip) | {A} |",
+    ],
+)
+def test_separators_and_markup_are_no_part_of_a_name(text):
+    assert read(text).claims == [Claim("a.zip", None, {"sha256": A})]

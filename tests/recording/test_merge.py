@@ -175,3 +175,10 @@ def test_an_actions_run_is_promoted_and_an_empty_upload_fills_no_cell(cli, monke
     cli.ok("promote", f"acme/demo@{RUN_COMMIT}", DEMO, *options)
     findings = cli.json("checklist", DEMO, "--until", "build").data["findings"]
     assert [(each["code"], each["variant"]["os"]) for each in findings] == [("missing", "windows")]
+
+
+def test_receipts_that_are_still_zipped_are_to_be_unpacked(cli):
+    Path("receipts.zip").write_bytes(zip_bytes({"a.jsonl": b"{}"}))
+    result = cli("merge", "receipts.zip")
+    assert result.code == 2
+    assert "unpack it" in result.text
