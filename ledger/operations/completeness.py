@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ledger.core.artifacts import Artifact
-from ledger.core.digests import WEAK, computable, describe
+from ledger.core.digests import WEAK, Comparison, compare, computable, describe
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.findings import Finding
 from ledger.core.grid import Grid, draw_grid
@@ -188,13 +188,15 @@ def _kinds(artifacts: Sequence[Artifact], project: str) -> set[tuple[tuple[str, 
 
 
 def _unmeasured(artifacts: Sequence[Artifact]) -> Iterator[Finding]:
-    measured = {each.name for each in artifacts if each.measured}
+    measured = {each.name: each for each in artifacts if each.measured}
     for each in artifacts:
         if each.measured:
             continue
         strong = computable(each.digests.keys() - WEAK)
         if each.name not in measured:
             cure = "Check it, or collect it"
+        elif compare(each, measured[each.name]) is Comparison.DIFFER:
+            cure = "The file contradicts the claim: withdraw the wrong one"
         elif strong:
             cure = f"To compare it with the file, collect that with --digest {min(strong)}"
         else:

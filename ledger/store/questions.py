@@ -68,7 +68,8 @@ def _query_error(store: Reader, error: Exception) -> LedgerError:
     if re.search("readonly|authoriz|cannot modify|within a transaction", str(error)):
         return LedgerError("ledger sql only reads. Write a SELECT")
     views = store.connection.execute("SELECT name FROM sqlite_master WHERE type = 'view'")
-    return LedgerError(f"the query failed: {error}. Views: {', '.join(name for (name,) in views)}")
+    known = ", ".join(name for (name,) in views)
+    return LedgerError(f"the query failed: {str(error).rstrip('.')}. Views: {known}")
 
 
 def _authorize(action: int, subject: str | None, *details: str | None) -> int:

@@ -13,7 +13,7 @@ from pathlib import Path
 from bench import byte_jobs, ledger_jobs
 from bench.job import Job, shell
 
-SLOW = 8.0
+SLOW = 5.0
 """A peer that takes more seconds than this is run once."""
 
 SETUPS = {
