@@ -79,9 +79,9 @@ def conflicts(records: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
 def split_namesakes(records: Iterable[Record]) -> tuple[list[Record], dict[str, list[Record]]]:
     """The records that are alone with their name, as nearly all are, and the others by name."""
     records = list(records)
-    counts = Counter(map(_name, records))
-    if len(counts) == len(records):
+    if len(set(map(_name, records))) == len(records):
         return records, {}
+    counts = Counter(map(_name, records))
     return (
         [record for record in records if counts[record.name] == 1],
         by_name(record for record in records if counts[record.name] > 1),

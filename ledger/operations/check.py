@@ -22,7 +22,7 @@ from ledger.operations.recording import archive_entries
 from ledger.operations.tally import Tally, first_measurements
 from ledger.operations.visit import Visit
 from ledger.store.batches import seal
-from ledger.store.database import ledger_path, reading, writing
+from ledger.store.database import ledger_path, preload_writer, reading, writing
 from ledger.store.receipts import write_receipt
 
 _LONGEST_PAUSE = 30.0
@@ -170,6 +170,8 @@ class _Run:
         )
         for verdict in visit.verdicts():
             tally.note(verdict)
+            if not self.receipt:
+                preload_writer()  # While the other downloads go on, rather than after them.
         tally.listed_at, tally.notes = visit.listed_at, visit.notes
 
     def _save(self, tallies: Sequence[Tally]) -> None:

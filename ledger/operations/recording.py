@@ -126,7 +126,7 @@ def record_findings(
     history: History, reported: Container[str | None] = ()
 ) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
     """Conflicts and bad archives, standing and waived, less the conflicts `reported` by name."""
-    found = history.conflict_findings(each for each in history.records if each.name not in reported)
+    found = [f for f in history.conflict_findings(history.records) if f.name not in reported]
     return history.apply_waivers([*found, *archive_findings(history.artifacts)])
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from sqlite_utils import Database
 
 _ROWS_PER_STATEMENT = 2_500
+_LEAST_CACHE_KIB, _MOST_CACHE_KIB = 16 * 2**10, 2**20
 
 
 class Writer(Reader):
@@ -38,6 +39,9 @@ class Writer(Reader):
         seq = self._database.execute(
             "INSERT INTO batches (id, header) VALUES (?, ?)", [batch.id, batch.header.decode()]
         ).lastrowid
+        # Digests arrive in no order, so their index is slow to grow once it outgrows the cache.
+        cache_kib = min(max(len(batch.lines) // 5, _LEAST_CACHE_KIB), _MOST_CACHE_KIB)
+        self._database.execute(f"PRAGMA cache_size = -{cache_kib}")
         # Many rows to a statement take a third less time than `executemany`, which in turn
         # takes a third of the time of `insert_all`.
         most_values = self.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)

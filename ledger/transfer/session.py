@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import lru_cache
 from http.client import responses
 
 import httpx
@@ -78,7 +79,7 @@ class Session:
         sent = {**_HEADERS, **headers, **{k.lower(): v for k, v in request.headers.items()}}
         renewed = False
         for _ in range(MAX_REDIRECTS):
-            origin = origin_of(str(url))
+            origin = _origin(url.scheme, url.netloc)
             own = credential if credential and credential.origin == origin else None
             with closing(self._send(url, origin, sent, own)) as response:
                 if response.is_success:
@@ -167,6 +168,11 @@ def _parse(url: str) -> httpx.URL:
     if parsed.scheme not in ("http", "https") or not parsed.host:
         raise UnreachableError("a URL is neither http://HOST/ nor https://HOST/")
     return parsed
+
+
+@lru_cache(256)
+def _origin(scheme: str, netloc: bytes) -> str:
+    return origin_of(f"{scheme}://{netloc.decode()}")
 
 
 def _bare(url: str) -> httpx.URL:

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 
 import httpx
 import urllib3
-from urllib3 import exceptions
+from urllib3 import HTTPConnectionPool, PoolManager, exceptions
 
 from ledger.core.digests import CHUNK_SIZE
 from ledger.core.errors import LedgerError, UnreachableError
@@ -29,18 +29,19 @@ class PooledTransport(httpx.BaseTransport):
     """Safe to share between threads. No error that it raises quotes a URL, which may be signed."""
 
     def __init__(self, timeout: float) -> None:
-        self._timeout = timeout
+        self._timeout = urllib3.Timeout(connect=timeout, read=timeout)
         self._proxies = urllib.request.getproxies()
         self._lock = threading.Lock()
         self._tls: ssl.SSLContext | None = None
-        self._pools: dict[tuple[str, bytes], urllib3.PoolManager] = {}
+        self._pools: dict[tuple[str, bytes], tuple[PoolManager, HTTPConnectionPool]] = {}
         self._watchdog = Watchdog(timeout)
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         try:
-            response = self._pool_for(request.url).urlopen(
+            sender, target = self._route(request.url)
+            response = sender.urlopen(
                 request.method,
-                str(request.url),
+                target,
                 headers=dict(request.headers.items()),
                 redirect=False,
                 retries=False,
@@ -60,26 +61,29 @@ class PooledTransport(httpx.BaseTransport):
     def close(self) -> None:
         self._watchdog.close()
         with self._lock:
-            for pool in self._pools.values():
-                pool.clear()
+            for _, pool in self._pools.values():
+                pool.close()
 
-    def _pool_for(self, url: httpx.URL) -> urllib3.PoolManager:
+    def _route(self, url: httpx.URL) -> tuple[PoolManager | HTTPConnectionPool, str]:
+        """Without a proxy the host's own pool will do, which spares parsing the URL twice more."""
+        key = (url.scheme, url.netloc)
         with self._lock:
-            key = (url.scheme, url.netloc)
             if key not in self._pools:
-                manager = self._pools[key] = self._new_pool(url)
+                manager = self._new_pool(url)
                 pool = manager.connection_from_host(url.raw_host.decode(), url.port, url.scheme)
                 pool.ConnectionCls = _with_watched_headers(pool.ConnectionCls, self._watchdog)
-            return self._pools[key]
+                self._pools[key] = manager, pool
+            manager, pool = self._pools[key]
+        return (manager, str(url)) if manager.proxy else (pool, url.raw_path.decode())
 
-    def _new_pool(self, url: httpx.URL) -> urllib3.PoolManager:
+    def _new_pool(self, url: httpx.URL) -> PoolManager:
         proxy = self._proxies.get(url.scheme) or self._proxies.get("all") or ""
         if proxy and urllib.request.proxy_bypass(url.netloc.decode()):
             proxy = ""
         if self._tls is None and (url.scheme == "https" or proxy.startswith("https:")):
             self._tls = _trusted_certificates()
         if not proxy:
-            return urllib3.PoolManager(maxsize=MAX_POOLED_CONNECTIONS, ssl_context=self._tls)
+            return PoolManager(maxsize=MAX_POOLED_CONNECTIONS, ssl_context=self._tls)
         proxy = proxy if "://" in proxy else f"http://{proxy}"
         parts = urlsplit(proxy)
         if parts.scheme not in ("http", "https"):

@@ -99,6 +99,7 @@ def check(
                 query("select count(*) from checks where served_sha256 = sha256") == f"{count}\n"
             ),
             f"cp recorded.db ledger.db && rm -rf got {ram}/* && mkdir got",
+            rest=2.0,
             memory_limit=300 if workload == "big" else 100,
             environment={"SSL_CERT_FILE": str(authority)},
         )

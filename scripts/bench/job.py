@@ -33,6 +33,8 @@ class Job:
     peers: list[Peer]
     proof: Callable[[str], bool]
     reset: str = "true"
+    rest: float = 0.0
+    """Seconds between `reset` and a run: the kernel is busy for a while after a large deletion."""
     memory_limit: int = 100
     environment: dict[str, str] = field(default_factory=dict)
 

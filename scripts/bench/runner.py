@@ -69,6 +69,7 @@ def _time(job: Job, command: str) -> tuple[float, float, str]:
     """Seconds, peak megabytes and output. GNU time keeps this process's memory out of the count."""
     shell(job.reset)
     os.sync()
+    time.sleep(job.rest)
     started = time.perf_counter()
     done = subprocess.run(
         ["time", "--format=%M", "--output=peak", "sh", "-c", command],
