@@ -16,6 +16,7 @@ from ledger.store.writer import Writer
 
 BUSY_TIMEOUT = 120.0
 PAGE_SIZE = 16 * 1024
+WRITE_CACHE_KIB = 16 * 1024
 OLDEST_SQLITE = (3, 31)
 
 
@@ -60,6 +61,7 @@ def writing(path: Path, *, create: bool = False) -> Iterator[Writer]:
         # Undoes another program's switch to WAL: a copy of a live WAL database loses rows.
         database.execute("PRAGMA journal_mode = DELETE")
         database.execute("PRAGMA synchronous = FULL")
+        database.execute(f"PRAGMA cache_size = -{WRITE_CACHE_KIB}")
         # A deferred transaction fails at once, instead of waiting, when it meets another writer.
         database.execute("BEGIN IMMEDIATE")
         writer = Writer(database, path)

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from sqlite_utils import Database
 
 _ROWS_PER_STATEMENT = 2_500
-_LEAST_CACHE_KIB, _MOST_CACHE_KIB = 16 * 2**10, 2**20
+BULK_ENTRIES = 150_000
+"""About where the index of digests outgrows the cache."""
 
 
 class Writer(Reader):
@@ -39,9 +40,18 @@ class Writer(Reader):
         seq = self._database.execute(
             "INSERT INTO batches (id, header) VALUES (?, ?)", [batch.id, batch.header.decode()]
         ).lastrowid
-        # Digests arrive in no order, so their index is slow to grow once it outgrows the cache.
-        cache_kib = min(max(len(batch.lines) // 5, _LEAST_CACHE_KIB), _MOST_CACHE_KIB)
-        self._database.execute(f"PRAGMA cache_size = -{cache_kib}")
+        (stored,) = self._database.execute("SELECT coalesce(max(rowid), 0) FROM entries").fetchone()
+        if len(batch.lines) <= max(stored, BULK_ENTRIES):
+            self._insert_entries(seq, batch)
+            return
+        # Digests arrive in no order, so it is quicker to sort them once than to place each one.
+        query = "SELECT sql FROM sqlite_master WHERE name = 'entries_by_digest'"
+        [(definition,)] = self._database.execute(query).fetchall()
+        self._database.execute("DROP INDEX entries_by_digest")
+        self._insert_entries(seq, batch)
+        self._database.execute(definition)
+
+    def _insert_entries(self, seq: int | None, batch: Batch) -> None:
         # Many rows to a statement take a third less time than `executemany`, which in turn
         # takes a third of the time of `insert_all`.
         most_values = self.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)

@@ -17,12 +17,13 @@ import httpx
 import urllib3
 from urllib3 import HTTPConnectionPool, PoolManager, exceptions
 
-from ledger.core.digests import CHUNK_SIZE
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.transfer.request import public_url
 from ledger.transfer.watchdog import TooSlowError, Watchdog
 
 MAX_POOLED_CONNECTIONS = 128
+READ_SIZE = 128 * 1024
+"""Each connection holds two of these, and first touching that memory is a cost of its own."""
 
 
 class PooledTransport(httpx.BaseTransport):
@@ -118,7 +119,7 @@ class _Body(httpx.SyncByteStream):
         self._watchdog = watchdog
 
     def __iter__(self) -> Iterator[bytes]:
-        read = partial(self._response.read, CHUNK_SIZE, decode_content=False)
+        read = partial(self._response.read, READ_SIZE, decode_content=False)
         try:
             while chunk := self._watchdog.watch(read, self._response.shutdown):
                 yield chunk

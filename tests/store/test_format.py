@@ -167,3 +167,14 @@ def test_random_forks_signings_and_merges_audit_clean(cli, seed):
     assert cli.ok(*everything) == cli.ok(*everything, "--db", "reversed.db")
     assert cli.ok("list", "a@1") == cli.ok("list", "a@1", "--db", "reversed.db")
     assert verified_entries()
+
+
+def test_a_bulk_write_leaves_the_schema_as_it_was(cli, monkeypatch):
+    monkeypatch.setattr("ledger.store.writer.BULK_ENTRIES", 2)
+    for version, count in ((1, 3), (2, 9)):
+        listing = "".join(f"{number:064x}  file-{number}\n" for number in range(count))
+        cli.ok("import", "-", "--release", f"a@{version}", stdin=listing.encode())
+    cli.ok("merge", "ledger.db", "--db", "copy.db")
+    for db in ("ledger.db", "copy.db"):
+        assert cli.ok("audit", "--db", db)["entries"] == 12
+        assert len(cli.ok("show", f"{1:064x}", "--db", db)["artifacts"]) == 2
