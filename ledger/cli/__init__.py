@@ -1,8 +1,10 @@
 """The command line: a thin layer over the Python API, and the only code that prints or exits."""
 
 import gc
+import os
 import signal
 import sys
+from contextlib import suppress
 
 
 def main() -> None:
@@ -15,5 +17,8 @@ def main() -> None:
     from ledger.cli.app import run
 
     code = run(sys.argv[1:])
-    gc.freeze()  # Spares a last collection over everything, on the way out.
-    sys.exit(code)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):  # A reader that has gone changes no verdict.
+            stream.flush()
+    # Every file is closed by now, and taking the interpreter apart would only cost time.
+    os._exit(code)
