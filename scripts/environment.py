@@ -17,6 +17,8 @@ def prepare(*extras: str) -> None:
     """Install the project with `extras`, unless that is done, and put its commands on the path."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("release-ledger needs Python 3.11 or later")
+    if "PATH" not in os.environ:  # Without one, Python does not know where it is itself.
+        os.execvpe("python3", ["python3", *sys.argv], {**os.environ, "PATH": os.defpath})
     wanted = sha256((ROOT / "pyproject.toml").read_bytes() + os.fsencode(ROOT)).hexdigest()
     stamps = [VENV / f"installed-{extra}" for extra in ("base", *extras)]
     if not all(stamp.exists() and stamp.read_text() == wanted for stamp in stamps):
@@ -26,7 +28,7 @@ def prepare(*extras: str) -> None:
         pip("install", "--editable", project)
         for stamp in stamps:
             stamp.write_text(wanted)
-    os.environ["PATH"] = os.pathsep.join([str(BIN), os.environ.get("PATH", os.defpath)])
+    os.environ["PATH"] = os.pathsep.join([str(BIN), os.environ["PATH"]])
 
 
 def pip(*arguments: object) -> None:
