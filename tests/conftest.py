@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.commands import Cli
+from tests.support.github import GitHub
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -77,3 +78,11 @@ def cli(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
     monkeypatch.setenv("LEDGER_KEY_PASSWORD", "")
     return Cli()
+
+
+@pytest.fixture
+def github(monkeypatch):
+    with GitHub() as simulator:
+        for name, value in simulator.environment.items():
+            monkeypatch.setenv(name, value)
+        yield simulator

@@ -2,15 +2,6 @@ import pytest
 
 from tests.support.archives import wheel_bytes
 from tests.support.commands import write_files
-from tests.support.github import GitHub
-
-
-@pytest.fixture
-def github(monkeypatch):
-    with GitHub() as simulator:
-        for name, value in simulator.environment.items():
-            monkeypatch.setenv(name, value)
-        yield simulator
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ from ledger.core.errors import LedgerError
 from ledger.sources.hosted import open_hosted
 from ledger.sources.protocol import Indexes
 from ledger.transfer.client import Http
-from tests.support.github import GitHub
 
 
 @pytest.fixture
@@ -34,14 +33,6 @@ def fetch(http):
         return http.get(offer.address, 2**24)
 
     return get
-
-
-@pytest.fixture
-def github(monkeypatch):
-    with GitHub() as simulator:
-        for name, value in simulator.environment.items():
-            monkeypatch.setenv(name, value)
-        yield simulator
 
 
 @pytest.fixture
