@@ -9,34 +9,34 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from ledger.cli import terminal
 from ledger.cli.options import OptionGroup
-from ledger.cli.outcome import Outcome, present, present_failure
+from ledger.cli.output import terminal
+from ledger.cli.output.outcome import Outcome, present, present_failure
 from ledger.core.errors import LedgerError
 from ledger.core.findings import EXIT_CODES
 from ledger.core.version import VERSION
 
-COMMANDS = {
-    "collect": "record",
-    "import": "record",
-    "merge": "record",
-    "promote": "decide",
-    "withdraw": "decide",
-    "waive": "decide",
-    "init": "decide",
-    "check": "prove",
-    "checklist": "prove",
-    "export": "sign",
-    "verify": "sign",
-    "keygen": "sign",
-    "list": "browse",
-    "show": "browse",
-    "diff": "compare",
-    "audit": "audit",
-    "sql": "audit",
-    "report": "audit",
-}
-"""Each command's module, where its function is `<command>_command`."""
+COMMANDS = (
+    "collect",
+    "import",
+    "merge",
+    "promote",
+    "withdraw",
+    "waive",
+    "init",
+    "check",
+    "checklist",
+    "export",
+    "verify",
+    "keygen",
+    "list",
+    "show",
+    "diff",
+    "audit",
+    "sql",
+    "report",
+)
+"""Each is a module in `commands`."""
 
 WRONG_USAGE = 2
 INTERRUPTED = 130
@@ -72,7 +72,7 @@ def _build_app(names: Sequence[str]) -> TyperGroup:
     )
     app.callback(invoke_without_command=True)(_top_level)
     for name in names:
-        function = getattr(import_module(f"ledger.cli.{COMMANDS[name]}"), f"{name}_command")
+        function = import_module(f"ledger.cli.commands.{name}").command
         app.command(name)(_with_groups_spread(name, function))
     group = typer.main.get_command(app)
     assert isinstance(group, TyperGroup)

@@ -6,6 +6,7 @@ from enum import Enum
 from functools import cache, partial
 from typing import IO, Protocol
 
+from ledger.core.algorithms import known_algorithm
 from ledger.core.errors import LedgerError
 from ledger.core.model import plural
 
@@ -78,10 +79,9 @@ def computable(algorithms: Iterable[str]) -> frozenset[str]:
 
 def parse_algorithm(text: str) -> str:
     """The hashlib name for an algorithm as a user typed it."""
-    spelling = text.lower().replace("-", "_")
-    for algorithm in (spelling, spelling.replace("_", "")):
-        if _constructor(algorithm):
-            return algorithm
+    algorithm = known_algorithm(text) or text.lower()
+    if _constructor(algorithm):
+        return algorithm
     known = ", ".join(sorted(computable({*hashlib.algorithms_guaranteed, "blake2b_256"})))
     raise LedgerError(f"cannot compute a digest named {text}. Choose from: {known}")
 

@@ -10,6 +10,11 @@ class LedgerError(Exception):
     code: str | None = None
     """The finding that this failure amounts to, where it is more than wrong usage."""
 
+    @property
+    def outcome(self) -> str:
+        """The finding for a file that could not be read because of this."""
+        return self.code or "unreachable"
+
 
 class UnreachableError(LedgerError):
     """Bytes or a listing could not be had, so nothing is known about them."""
@@ -25,6 +30,10 @@ class ExpiredError(UnreachableError):
 
 class NotThereError(LedgerError):
     """The host or folder answered clearly that it has no such thing."""
+
+    @property
+    def outcome(self) -> str:
+        return "missing"
 
 
 class MismatchError(LedgerError):

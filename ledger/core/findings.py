@@ -1,6 +1,7 @@
 """Findings, and the result that every operation returns."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 EXIT_CODES = {
     "mismatch": 1,
@@ -50,3 +51,12 @@ class Result:
     def exit_code(self) -> int:
         """0, 1 or 3; an integrity finding wins over one that could not be established."""
         return min((EXIT_CODES[finding.code] for finding in self.findings), default=0)
+
+
+def tone_of(state: str) -> Literal["good", "bad", "unknown", "waived"]:
+    """How a finding's code, or the state of a cell or step, is shown. A new one is never good."""
+    if state in ("ok", "passed", "intact"):
+        return "good"
+    if state in ("failed", "unbuilt") or EXIT_CODES.get(state) == 1:
+        return "bad"
+    return "waived" if state == "waived" else "unknown"

@@ -14,7 +14,7 @@ from ledger.core.errors import LedgerError
 AXES = ("os", "arch", "libc", "python", "cuda")
 MAX_NAME_LENGTH = 4096
 
-_ESCAPING = re.compile(r"^[/\\]|^[A-Za-z]:[/\\]|(?:^|[/\\])\.\.(?:$|[/\\])")
+_ESCAPING = re.compile(r"\A(?:[A-Za-z]:)?[/\\]|(?:\A|[/\\]|\A[A-Za-z]:)\.\.(?:[/\\]|\Z)")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 

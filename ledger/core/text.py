@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 from ledger.core.errors import LedgerError, file_errors
@@ -34,3 +35,8 @@ def spelt_out(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def natural(text: str) -> tuple[str, str]:
+    """A sort key that puts 3.9 before 3.10, and 3.14t after 3.14."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), text), text

@@ -1,3 +1,4 @@
 """The version of this tool."""
 
 VERSION = "0.1.0"
+__version__ = VERSION

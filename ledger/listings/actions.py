@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 
 from ledger.core.model import Claim
-from ledger.listings.algorithms import DamagedEntryError, parse_labelled, resembles_digest
+from ledger.listings.algorithms import DamagedLineError, parse_labelled, resembles_digest
+from ledger.listings.claims import ROUNDED_SIZE, Entries
 from ledger.listings.document import Document, ParsedListing
-from ledger.listings.entries import ROUNDED_SIZE, Entries
 
 HEADING = r"(?i)^[ \t|]*+(?:Produced during runtime[ \t|]*+$|Name[\s|]{1,20}Size[\s|]{1,20}Digest)"
 SIGNATURE = rf"(?i)(?<![\d.,]){ROUNDED_SIZE}[\s|]{{1,20}}sha256:(?!\s)"
@@ -30,7 +30,7 @@ def read(document: Document) -> ParsedListing:
         position += 1
         try:
             if _is_digest(cell) and not _followed_by_size(cells, position):
-                raise DamagedEntryError("the digest has no artifact name and size before it")
+                raise DamagedLineError("the digest has no artifact name and size before it")
             if cell.lower() == "expired":
                 expired = True
             elif not _SIZE.fullmatch(cell):
@@ -51,7 +51,7 @@ def read(document: Document) -> ParsedListing:
                 details |= {"expired": "true"} if expired else {}
                 entries.add(Claim(name, None, digests, None, details))
                 name, expired = "", False
-        except DamagedEntryError as error:
+        except DamagedLineError as error:
             raise document.damaged(number, error) from error
     return entries.listing("actions", entries.digestless_notes())
 

@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from ledger.core.errors import LedgerError
 from ledger.core.model import Claim
 from ledger.listings.algorithms import (
-    DamagedEntryError,
+    DamagedLineError,
     parse_digest,
     parse_size,
     resembles_digest,
     tagged_algorithm,
 )
+from ledger.listings.claims import Entries, pass_over
 from ledger.listings.document import Document, ParsedListing
-from ledger.listings.entries import Entries, pass_over
 from ledger.listings.required import required_digest, required_size
 
 _FILE_TYPES = ("AUX", "DATA", "DIST", "EBUILD", "MANIFEST", "MISC")
@@ -45,10 +45,10 @@ def read(document: Document) -> ParsedListing:
                 other_lines += " ".join(fields) + "\n"
             elif len(fields) > 4 and fields[2].isdigit() and resembles_digest(fields[4]):
                 if not fields[0].startswith("#"):
-                    raise DamagedEntryError(f"{fields[0][:40]!r} is not a Manifest entry type")
+                    raise DamagedLineError(f"{fields[0][:40]!r} is not a Manifest entry type")
             else:
                 pass_over(document, [line], "a Gentoo Manifest", number)
-        except DamagedEntryError as error:
+        except DamagedLineError as error:
             raise document.damaged(number, error) from error
     if other_lines and entries.claims:
         entries.claims[-1].details["gentoo.after"] = other_lines
@@ -57,16 +57,16 @@ def read(document: Document) -> ParsedListing:
 
 def _parse_entry(fields: list[str], details: dict[str, str]) -> Claim:
     if len(fields) < 5 or len(fields) % 2 == 0:
-        raise DamagedEntryError(f"expected {fields[0]} NAME SIZE, then pairs of HASH and digest")
+        raise DamagedLineError(f"expected {fields[0]} NAME SIZE, then pairs of HASH and digest")
     kind, path, size, *pairs = fields
     name = _ESCAPE.sub(_unescape, path)
     if _leaves_folder(name):
-        raise DamagedEntryError(f"the path {path} leads out of the Manifest's folder")
+        raise DamagedLineError(f"the path {path} leads out of the Manifest's folder")
     digests = {}
     for tag, digest in zip(pairs[::2], pairs[1::2], strict=True):
         algorithm = tagged_algorithm(tag)
         if algorithm in digests:
-            raise DamagedEntryError(f"{tag} is given twice")
+            raise DamagedLineError(f"{tag} is given twice")
         digests[algorithm] = parse_digest(algorithm, digest)
     details |= {"gentoo.type": kind, "gentoo.hashes": " ".join(pairs[::2]).upper()}
     folder = _AUX_FOLDER if kind == "AUX" else ""
@@ -79,7 +79,7 @@ def _leaves_folder(name: str) -> bool:
 
 def _unescape(escape: re.Match[str]) -> str:
     if not escape[1] or int(escape[1][1:], 16) > sys.maxunicode:
-        raise DamagedEntryError("the name has a backslash that starts no valid escape")
+        raise DamagedLineError("the name has a backslash that starts no valid escape")
     return chr(int(escape[1][1:], 16))
 
 

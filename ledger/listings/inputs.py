@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from ledger.core.errors import LedgerError
 from ledger.core.model import Build, BuildInput, Claim, storable
-from ledger.listings import cargo_log
 from ledger.listings.document import decode
-from ledger.listings.locks import Locked
+from ledger.listings.locks import cargo_log
+from ledger.listings.locks.pins import Locked
 from ledger.listings.read import LOCK_READERS
 from ledger.listings.recognise import recognise
 

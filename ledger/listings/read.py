@@ -2,20 +2,16 @@
 
 from collections.abc import Callable
 
+from ledger.core.algorithms import HEX_LENGTHS, known_algorithm
 from ledger.core.errors import LedgerError, did_you_mean
-from ledger.listings import (
-    actions,
-    cargo_lock,
-    checksums,
-    clearsign,
-    gentoo,
-    locks,
-    python_lock,
-    record,
-    table,
-)
-from ledger.listings.algorithms import HEX_LENGTHS, known_algorithm
+from ledger.listings import actions, gentoo, table
+from ledger.listings import wheel_record as record
+from ledger.listings.checksums import clearsign
+from ledger.listings.checksums import lines as checksums
 from ledger.listings.document import MAX_LISTING_BYTES, Document, ParsedListing, decode
+from ledger.listings.locks import cargo as cargo_lock
+from ledger.listings.locks import pins as locks
+from ledger.listings.locks import python as python_lock
 from ledger.listings.recognise import recognise
 
 __all__ = ["FORMATS", "LOCK_READERS", "MAX_LISTING_BYTES", "ParsedListing", "read_listing"]

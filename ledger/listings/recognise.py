@@ -2,7 +2,9 @@
 
 import re
 
-from ledger.listings import actions, checksums, gentoo, record, table
+from ledger.listings import actions, gentoo, table
+from ledger.listings import wheel_record as record
+from ledger.listings.checksums import lines as checksums
 from ledger.listings.document import split_lines
 
 _SAMPLE_LENGTH = 2**19

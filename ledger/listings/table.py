@@ -5,21 +5,20 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ledger.core.algorithms import HEX_LENGTHS, known_algorithm
 from ledger.core.errors import LedgerError
 from ledger.core.model import AXES, Claim
-from ledger.listings import hints
 from ledger.listings.algorithms import (
-    HEX_LENGTHS,
     USUAL_BY_LENGTH,
-    DamagedEntryError,
-    known_algorithm,
+    DamagedLineError,
     parse_digest,
     parse_labelled,
     parse_size,
     tagged_algorithm,
 )
+from ledger.listings.checksums import hints
+from ledger.listings.claims import ROUNDED_SIZE, Entries, is_remark, pass_over
 from ledger.listings.document import Document, ParsedListing
-from ledger.listings.entries import ROUNDED_SIZE, Entries, is_remark, pass_over
 from ledger.listings.spreadsheet import DELIMITERS, csv_text, read_rows, unguard
 
 _VARIANT = "variant."
@@ -87,7 +86,7 @@ def read(document: Document) -> ParsedListing:
         elif not _is_furniture(row, header):
             try:
                 entries.add(_parse_row(document, _cells(row, header), assumed))
-            except DamagedEntryError as error:
+            except DamagedLineError as error:
                 raise document.damaged(number, error) from error
     notes = [hints.assumption_note(document.label, algorithm) for algorithm in sorted(assumed)]
     return entries.listing("csv", notes + entries.digestless_notes())
@@ -105,7 +104,7 @@ def _cells(row: list[str], header: Header) -> dict[str, str]:
     """The filled cells by role. Of two columns with one role, the first counts."""
     width = len(header.roles)
     if any(header.roles[len(row) :]) or any(cell.strip() for cell in row[width:]):
-        raise DamagedEntryError(f"the row has {len(row)} cells, and the header {width}")
+        raise DamagedLineError(f"the row has {len(row)} cells, and the header {width}")
     cells: dict[str, str] = {}
     for role, cell in zip(header.roles, row, strict=False):
         exact = role == "name" or role.startswith(_VARIANT)
@@ -135,7 +134,7 @@ def _parse_row(document: Document, cells: dict[str, str], assumed: set[str]) -> 
         digests[tagged_algorithm(tag)] = parse_digest(tagged_algorithm(tag), digest)
     # Only our own tables list artifacts that are known by name alone.
     if not digests and "measured" not in cells:
-        raise DamagedEntryError("the row has no digest")
+        raise DamagedLineError("the row has no digest")
     size = cells.get("size")
     if size and re.fullmatch(ROUNDED_SIZE, size, re.IGNORECASE):
         details["size_shown"], size = size, None

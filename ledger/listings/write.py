@@ -8,10 +8,10 @@ from ledger.core.model import Claim
 
 # Loaded on demand: every export writes SHA256SUMS, and needs none of the others.
 _MODULES = {
-    "sha256sums": "gnu",
-    "bsd": "bsd",
+    "sha256sums": "checksums.gnu",
+    "bsd": "checksums.bsd",
     "gentoo": "gentoo",
-    "record": "record",
+    "record": "wheel_record",
     "csv": "table",
 }
 WRITABLE_FORMATS = tuple(_MODULES)

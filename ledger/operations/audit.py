@@ -9,10 +9,10 @@ from ledger.core.findings import Finding, Result
 from ledger.core.manifest import Manifest
 from ledger.core.model import Release, plural
 from ledger.core.text import StrPath
-from ledger.operations.context import several
-from ledger.operations.exported import open_manifest, trust_in
+from ledger.operations.shared.context import several
+from ledger.operations.sign.exported import open_manifest, trust_in
 from ledger.store.database import ledger_path, reading
-from ledger.store.integrity import Chain, examine, unmeasured_in
+from ledger.store.integrity import Chain, unmeasured_in, verify_chain
 from ledger.store.reader import Reader
 
 
@@ -51,7 +51,7 @@ def audit(
             findings.append(Finding("bad-signature", str(error)))
     try:
         with reading(ledger_path(db), even_if_edited=True) as store:
-            chain = examine(store)
+            chain = verify_chain(store)
             damage = list(chain.damage)
             for manifest, digest in outside:
                 damage += _lost_history(manifest, chain)

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from ledger.core.artifacts import Artifact
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result
-from ledger.core.grid import Grid
 from ledger.core.history import History
+from ledger.core.matrix.grid import Grid
 from ledger.core.model import Release, plural
-from ledger.core.settings import load_settings
+from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
 from ledger.operations.completeness import Completeness, assess
-from ledger.operations.context import Network, workshop
-from ledger.operations.locations import Locator
 from ledger.operations.publication import Publication, Publishing, age, assess_publishing
+from ledger.operations.shared.context import Network, fetching
+from ledger.operations.shared.locations import Locator
 from ledger.store.database import ledger_path, reading
 
 STEPS = ("build", "sign", "publish")
@@ -71,8 +71,8 @@ def checklist(
         steps.append(step)
         findings += unsigned
     if until == "publish":
-        with workshop(network, None) as shop:
-            locator = Locator(history, settings, shop)
+        with fetching(network, None) as fetcher:
+            locator = Locator(history, settings, fetcher)
             publishing = assess_publishing(locator, built.artifacts, checks, surveys)
         publications = publishing.publications
         steps.append(_publish_step(publishing, target))

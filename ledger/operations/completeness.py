@@ -9,21 +9,21 @@ from ledger.core.artifacts import Artifact
 from ledger.core.digests import WEAK, Comparison, compare, computable, describe
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.findings import Finding
-from ledger.core.grid import Grid, draw_grid
 from ledger.core.history import History, archive_findings, describe_build, is_ignored
-from ledger.core.matrix import Cell, expand, fill
+from ledger.core.matrix.cells import Cell, expand, fill
+from ledger.core.matrix.grid import Grid, draw_grid
 from ledger.core.model import Release, describe_variant, plural, some_of
-from ledger.core.naming import (
+from ledger.core.names.variants import is_sidecar
+from ledger.core.names.versions import (
     companions_among,
     looks_like_commit,
     previous_version,
     release_of,
     same_version,
 )
-from ledger.core.settings import Settings
-from ledger.core.spelling import misspelling_among
-from ledger.core.variants import is_sidecar
-from ledger.operations.recording import supersession_notes
+from ledger.core.settings.load import Settings
+from ledger.core.settings.spelling import misspelling_among
+from ledger.operations.record.save import supersession_notes
 from ledger.store.reader import Reader
 
 

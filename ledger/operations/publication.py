@@ -8,11 +8,11 @@ from functools import cached_property
 from ledger.core.artifacts import Artifact
 from ledger.core.entries import Check
 from ledger.core.findings import EXIT_CODES, Finding
-from ledger.core.grid import Grid, draw_grid
 from ledger.core.history import History
+from ledger.core.matrix.grid import Grid, draw_grid
 from ledger.core.model import plural
-from ledger.core.variants import variant_of
-from ledger.operations.locations import Location, Locator
+from ledger.core.names.variants import variant_of
+from ledger.operations.shared.locations import Location, Locator
 
 _CLOCK_TOLERANCE = timedelta(minutes=10)
 

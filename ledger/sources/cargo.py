@@ -36,7 +36,7 @@ class _Config(Struct):
     auth_required: bool = field(name="auth-required", default=False)
 
 
-class _Entry(Struct):
+class _CrateVersion(Struct):
     name: str
     vers: str
     cksum: str
@@ -82,7 +82,7 @@ def _list(http: Http, name: str, version: str, base: str, login: Credential | No
         raise NotThereError(
             f"{base} has no crate {name}. Check the name, or name another index with --crate-index"
         ) from error
-    entries = [decode(line, _Entry, what) for line in body.splitlines() if line.strip()]
+    entries = [decode(line, _CrateVersion, what) for line in body.splitlines() if line.strip()]
     if not entries or any(entry.name.lower() != name.lower() for entry in entries):
         raise malformed(what, "it is empty, or describes another crate")
     # An index holds a version once, whatever build metadata follows its "+".
@@ -92,7 +92,7 @@ def _list(http: Http, name: str, version: str, base: str, login: Credential | No
     if not found:
         raise no_such_version(base, name, version, (entry.vers for entry in entries))
 
-    def offer(entry: _Entry) -> Offer:
+    def offer(entry: _CrateVersion) -> Offer:
         claim = Claim(
             f"{entry.name}-{entry.vers}.crate",
             digests=checked_digests({"sha256": entry.cksum}, what),
@@ -126,7 +126,7 @@ def _prefix(name: str) -> str:
     return f"{name[:2]}/{name[2:4]}"
 
 
-def _download_url(template: str, entry: _Entry) -> str:
+def _download_url(template: str, entry: _CrateVersion) -> str:
     values = {
         "{crate}": entry.name,
         "{version}": entry.vers,

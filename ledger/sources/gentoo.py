@@ -8,7 +8,7 @@ from urllib.parse import quote, urlsplit
 from ledger.core.digests import Meter, parse_algorithm
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim
-from ledger.sources.protocol import Indexes, Offer
+from ledger.sources.protocol import Indexes, Offer, Source
 from ledger.sources.replies import MIB, malformed
 from ledger.transfer.client import Http
 from ledger.transfer.logins import credential_in
@@ -38,10 +38,8 @@ class _Layout:
         return "/".join([*folders, quote(filename, safe="")])
 
 
-class Mirror:
+class Mirror(Source):
     """A mirror holds far too many files to list, so it can only be asked for them by name."""
-
-    index = None
 
     def __init__(self, url: str, http: Http) -> None:
         root = public_url(url).rstrip("/").removesuffix("/distfiles")

@@ -6,47 +6,33 @@ Every local path passes through here too, so a source's module is imported only 
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
-from ledger.sources.indexes import remembered_indexes
 from ledger.sources.protocol import Indexes, Source
 
 if TYPE_CHECKING:
     from ledger.transfer.client import Http
 
-__all__ = ["HostedSource", "open_hosted", "remembered_indexes"]
 
-_MODULES = {
+MODULES = {
     "crate": "cargo",
     "gentoo": "gentoo",
-    "gh-release": "github_release",
-    "gh-run": "github_run",
-    "oci": "oci",
-    "pypi": "python_index",
+    "gh-release": "github.release",
+    "gh-run": "github.run",
+    "oci": "oci.image",
+    "pypi": "pypi.index",
 }
 
 
-class HostedSource(Source, Protocol):
-    """A source that can be written down and opened again."""
-
-    @property
-    def spec(self) -> str:
-        """The short spelling that reopens this source. Holds no secret."""
-
-    @property
-    def index(self) -> str | None:
-        """The public URL of the Python or Cargo index in use, unless that is the default one."""
-
-
-def open_hosted(spec: str, http: Http, indexes: Indexes) -> HostedSource | None:
+def open_hosted(spec: str, http: Http, indexes: Indexes) -> Source | None:
     """The source that `spec` names, or None if it names no service. Makes no request."""
     scheme, colon, rest = spec.partition(":")
     if scheme.lower() in ("http", "https"):
-        from ledger.sources.github_api import spec_of_page
+        from ledger.sources.github.api import spec_of_page
 
         scheme, colon, rest = (spec_of_page(spec) or "").partition(":")
-    if not colon or scheme not in _MODULES:
+    if not colon or scheme not in MODULES:
         return None
-    module = import_module(f"ledger.sources.{_MODULES[scheme]}")
-    source: HostedSource = module.open_source(rest, http, indexes)
+    module = import_module(f"ledger.sources.{MODULES[scheme]}")
+    source: Source = module.open_source(rest, http, indexes)
     return source

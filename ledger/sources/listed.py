@@ -8,11 +8,11 @@ from packaging.version import Version
 from ledger.core.digests import Comparison, compare
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import storable
-from ledger.core.naming import parse_version
-from ledger.sources.protocol import Listing, Offer
+from ledger.core.names.versions import parse_version
+from ledger.sources.protocol import Listing, Offer, Source
 
 
-class ListedSource:
+class ListedSource(Source):
     """A source that serves exactly what its latest listing names."""
 
     def __init__(self, spec: str, fetch: Callable[[], Listing], index: str | None = None) -> None:

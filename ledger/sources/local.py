@@ -2,38 +2,36 @@
 
 import glob
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.core.manifest import BUNDLE, EXPORT_FILES
 from ledger.core.model import Claim, escapes, some_of
-from ledger.sources.protocol import Listing, Offer
+from ledger.sources.protocol import Listing, Offer, Source
 
 _NONE: dict[str, str] = {}
 """Shared, where each claim would make its own: a folder may have very many files."""
 
 
-class Folder:
+class Folder(Source):
     """Every file below a folder, named by its relative path.
 
     `own_files` are the real paths of the ledger and its companions, which are no artifacts.
     """
+
+    is_local = True
 
     def __init__(self, path: str, own_files: Collection[str] = ()) -> None:
         self._path = path
         self._root = os.path.realpath(path)
         self._own_files = own_files
         self._offers: dict[str, Offer] = {}
+        self.label = path_label(path) + "/"
 
-    @property
-    def label(self) -> str:
-        return path_label(self._path) + "/"
-
-    @property
-    def exists(self) -> bool:
-        return os.path.isdir(self._root)
+    def absence(self) -> str | None:
+        return None if os.path.isdir(self._root) else f"there is no file or folder {self._path}"
 
     def list(self) -> Listing:
         self._offers = {}
@@ -92,16 +90,14 @@ class Folder:
         return Offer(Claim(name), path)
 
 
-class File:
+class File(Source):
     """One file that the user named. It is taken even if hidden, and followed if it is a link."""
 
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._offer = Offer(Claim(os.path.basename(path)), path)
+    is_local = is_one_file = True
 
-    @property
-    def label(self) -> str:
-        return path_label(self._path)
+    def __init__(self, path: str) -> None:
+        self._offer = Offer(Claim(os.path.basename(path)), path)
+        self.label = path_label(path)
 
     def list(self) -> Listing:
         return Listing({self._offer.claim.name: self._offer})
@@ -110,19 +106,21 @@ class File:
         return self._offer if name == self._offer.claim.name else None
 
 
-class Matches:
+class Matches(Source):
     """What a glob matches, named as if a shell had expanded it."""
+
+    is_local = True
 
     def __init__(self, pattern: str, own_files: Collection[str] = ()) -> None:
         self._pattern = pattern
         self._own_files = own_files
         self._offers: dict[str, Offer] = {}
+        self.label = path_label(pattern)
 
-    @property
-    def label(self) -> str:
-        return path_label(self._pattern)
+    def absence(self) -> str | None:
+        return None if self.parts() else f"no file matches {self._pattern}"
 
-    def sources(self) -> "list[Folder | File]":
+    def parts(self) -> Sequence[Source]:
         paths = sorted(glob.glob(self._pattern, recursive=True))
         if "**" in self._pattern:  # It matches the files of each folder too.
             paths = [path for path in paths if not os.path.isdir(path)]
@@ -133,8 +131,8 @@ class Matches:
 
     def list(self) -> Listing:
         self._offers = {}
-        for source in self.sources():
-            offers = source.list().offers
+        for source in self.parts():
+            offers = listing.offers if (listing := source.list()) else {}
             if twice := offers.keys() & self._offers.keys():
                 raise UnreachableError(f"{self.label} matches two files named {min(twice)}")
             self._offers.update(offers)

@@ -1,8 +1,8 @@
 """What every source provides. Sources say where bytes are; `ledger.transfer` fetches them."""
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 from msgspec import Struct
 
@@ -44,13 +44,29 @@ class Listing:
     wraps: bool = False
 
 
-class Source(Protocol):
+class Source(ABC):
     """Anything that lists or serves files. Creating one makes no request."""
 
-    @property
-    def label(self) -> str:
-        """Names this source in the ledger and in messages. Holds no secret or absolute path."""
+    label: str
+    """Names this source in the ledger and in messages. Holds no secret or absolute path."""
+    is_local = False
+    is_one_file = False
+    spec: str | None = None
+    """For a service, the short spelling that opens this source again. Holds no secret."""
+    index: str | None = None
+    """The public URL of the Python or Cargo index in use, unless that is the default one."""
+    query = ""
+    """The part of a URL that may be a secret, and is never stored."""
 
+    def parts(self) -> "Sequence[Source]":
+        """The sources that this one stands for: what a glob matches, or else itself."""
+        return [self]
+
+    def absence(self) -> str | None:
+        """Why a local path names nothing, if that is so."""
+        return None
+
+    @abstractmethod
     def list(self) -> Listing | None:
         """Everything served now, asked afresh; None if this kind of source cannot be listed.
 
@@ -58,6 +74,7 @@ class Source(Protocol):
         the listing failed, is malformed or is incomplete.
         """
 
+    @abstractmethod
     def locate(self, name: str) -> Offer | None:
         """Where `name` would be served, or None if nowhere. Call `list` first."""
 

@@ -7,13 +7,13 @@ from urllib.parse import quote
 
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.model import Release
-from ledger.sources.hosted import open_hosted
+from ledger.sources.hosted import MODULES, open_hosted
 from ledger.sources.local import File, Folder, Matches
 from ledger.sources.protocol import Indexes, Source
 from ledger.sources.web import open_web
 from ledger.transfer.client import Http
 
-_SCHEMES = ("pypi", "gh-run", "gh-release", "crate", "oci", "gentoo", "https")
+_SCHEMES = (*MODULES, "https")
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
@@ -55,7 +55,7 @@ def open_source(spec: str, http: Http, indexes: Indexes, own_files: Collection[s
     return open_local(spec, own_files)
 
 
-def open_local(spec: str, own_files: Collection[str] = ()) -> Folder | File | Matches:
+def open_local(spec: str, own_files: Collection[str] = ()) -> Source:
     if not spec:
         raise LedgerError("a source is empty. Is a variable not set?")
     if os.path.lexists(spec):
@@ -63,9 +63,7 @@ def open_local(spec: str, own_files: Collection[str] = ()) -> Folder | File | Ma
     return Matches(spec, own_files) if re.search(r"[*?[]", spec) else Folder(spec, own_files)
 
 
-def require_present(source: Source, spec: str) -> None:
+def require_present(source: Source) -> None:
     """A typing mistake in a path is wrong usage, not something to record."""
-    if isinstance(source, Folder) and not source.exists:
-        raise LedgerError(f"there is no file or folder {spec}")
-    if isinstance(source, Matches) and not source.sources():
-        raise LedgerError(f"no file matches {spec}")
+    if absence := source.absence():
+        raise LedgerError(absence)

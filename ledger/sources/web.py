@@ -4,20 +4,20 @@ from urllib.parse import quote, unquote, urlsplit
 
 from ledger.core.errors import LedgerError
 from ledger.core.model import Claim, escapes
-from ledger.sources.protocol import Listing, Offer
+from ledger.sources.protocol import Listing, Offer, Source
 from ledger.transfer.request import Request, public_url
 
 
-class Template:
+class Template(Source):
     """Serves files by name, and cannot be listed. A base URL is a template ending in `{name}`."""
 
     def __init__(self, url: str) -> None:
         address, mark, query = url.partition("?")
         self._template = url if "{name}" in url else f"{address}{{name}}{mark}{query}"
         self.query = query
+        self.label = self._public()
 
-    @property
-    def label(self) -> str:
+    def _public(self) -> str:
         # Of a query, only what places the name is surely no secret.
         placing = [part for part in urlsplit(self._template).query.split("&") if "{name}" in part]
         address = public_url(self._template)
@@ -34,8 +34,10 @@ class Template:
         return Offer(Claim(name), Request(self._template.replace("{name}", quote(name))))
 
 
-class Url:
+class Url(Source):
     """One file, named by the last part of its path."""
+
+    is_one_file = True
 
     def __init__(self, url: str) -> None:
         name = unquote(urlsplit(url).path).rpartition("/")[2]

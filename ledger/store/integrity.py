@@ -34,7 +34,7 @@ class Chain:
         return reached & self.headers.keys()
 
 
-def examine(reader: Reader) -> Chain:
+def verify_chain(reader: Reader) -> Chain:
     chain = Chain()
     try:
         for text in islice(_damage(reader, chain), MAX_DAMAGE_REPORTS):
@@ -47,7 +47,7 @@ def examine(reader: Reader) -> Chain:
 
 
 def require_intact(reader: Reader) -> None:
-    if damage := examine(reader).damage:
+    if damage := verify_chain(reader).damage:
         raise TamperedError(f"{reader.path} is damaged: {damage[0]}. Run ledger audit on it")
 
 

@@ -74,7 +74,7 @@ class Download:
         self._etag: str | None = None
 
     def run(self) -> Delivery:
-        return self._session.patience(lambda: self._sink.size if self._etag else 0).run(
+        return self._session.retry_policy(lambda: self._sink.size if self._etag else 0).run(
             self._attempt
         )
 

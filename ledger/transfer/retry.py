@@ -60,7 +60,7 @@ def _backoff(state: "RetryCallState") -> float:
     return (wait_exponential(multiplier=0.2, max=3) + wait_random(0, 0.1))(state)
 
 
-class Patience:
+class RetryPolicy:
     """The retry budget of one request."""
 
     def __init__(self, seconds: float, progress: Callable[[], int] = lambda: 0) -> None:

@@ -17,7 +17,7 @@ from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.version import VERSION
 from ledger.transfer.logins import basic, credential_in, netrc_logins
 from ledger.transfer.request import Credential, Reply, Request, origin_of
-from ledger.transfer.retry import MAX_PAUSE, Patience, TransientError, requested_pause
+from ledger.transfer.retry import MAX_PAUSE, RetryPolicy, TransientError, requested_pause
 from ledger.transfer.transport import PooledTransport
 
 MAX_REDIRECTS = 20
@@ -68,8 +68,8 @@ class Session:
         self._closed.set()
         self._client.close()
 
-    def patience(self, progress: Callable[[], int] = lambda: 0) -> Patience:
-        return Patience(1.5 * self._timeout, progress)
+    def retry_policy(self, progress: Callable[[], int] = lambda: 0) -> RetryPolicy:
+        return RetryPolicy(1.5 * self._timeout, progress)
 
     @contextmanager
     def open(self, request: Request, headers: Mapping[str, str]) -> Iterator[httpx.Response]:

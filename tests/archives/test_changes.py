@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.archives.changes import VERSION_ONLY, MemberChange, compare_members
+from ledger.contents.changes import VERSION_ONLY, MemberChange, compare_members
 from ledger.core.digests import sha256_hex
 from ledger.core.model import Member
 

@@ -8,8 +8,8 @@ import zipfile
 
 import pytest
 
-from ledger.archives import limits
-from ledger.archives.contents import open_members, read_contents
+from ledger.contents import limits
+from ledger.contents.read import open_members, read_contents
 from ledger.core.errors import LedgerError
 from tests.support.archives import tar_bytes, wheel_files, zip_bytes, zstd
 

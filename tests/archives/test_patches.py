@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.archives import patches
-from ledger.archives.changes import compare_members
-from ledger.archives.contents import read_contents
-from ledger.archives.lines import find_edits
-from ledger.archives.patches import with_patches
+from ledger.contents import patches
+from ledger.contents.changes import compare_members
+from ledger.contents.lines import find_edits
+from ledger.contents.patches import with_patches
+from ledger.contents.read import read_contents
 from tests.support.archives import tar_bytes, zip_bytes
 
 

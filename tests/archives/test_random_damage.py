@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ledger.archives.contents import read_contents
+from ledger.contents.read import read_contents
 from ledger.core.model import storable
 from tests.support.archives import tar_bytes, wheel_bytes, zip_bytes, zstd
 

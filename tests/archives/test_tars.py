@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 
-from ledger.archives.contents import open_members, read_contents
+from ledger.contents.read import open_members, read_contents
 from ledger.core.model import Member
 from tests.support.archives import COMPRESSORS, tar_bytes
 

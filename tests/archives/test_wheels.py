@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from ledger.archives.contents import read_contents
+from ledger.contents.read import read_contents
 from tests.support.archives import record_bytes, wheel_bytes, wheel_files, zip_bytes
 
 NAME = "demo-1.0-py3-none-any.whl"

@@ -8,7 +8,7 @@ import zlib
 
 import pytest
 
-from ledger.archives.contents import open_members, read_contents
+from ledger.contents.read import open_members, read_contents
 from ledger.core.errors import LedgerError
 from tests.support.archives import wheel_files, zip_bytes
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger.core.variants import variant_of
+from ledger.core.names.variants import variant_of
 from tests.support.archives import tar_bytes
 from tests.support.commands import write_files
 from tests.support.releases import (

@@ -143,7 +143,9 @@ def test_an_old_pass_merged_late_does_not_hide_a_failure(cli):
 
 
 def test_a_check_from_the_future_proves_nothing(cli, monkeypatch):
-    monkeypatch.setattr("ledger.operations.verdicts.now", lambda: "2999-01-01T00:00:00.000000Z")
+    monkeypatch.setattr(
+        "ledger.operations.check.observations.now", lambda: "2999-01-01T00:00:00.000000Z"
+    )
     check(cli)
     assert codes(cli) == ["unchecked"]
     assert "clock" in cli("checklist", DEMO).out

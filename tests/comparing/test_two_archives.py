@@ -131,8 +131,8 @@ def test_two_files_load_neither_the_store_nor_the_network(cli):
     two(zip_bytes({"a": b"1"}), zip_bytes({"a": b"2"}))
     script = "import sys, ledger; ledger.diff('old.zip', 'new.zip'); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert "ledger.archives.patches" in loaded
-    assert not loaded & {"sqlite3", "httpx", "urllib3", "rich", "ledger.core.settings"}
+    assert "ledger.contents.patches" in loaded
+    assert not loaded & {"sqlite3", "httpx", "urllib3", "rich", "ledger.core.settings.load"}
 
 
 def test_the_cudnn_wheels_from_files_and_then_from_the_ledger_alone(cli, real_wheels):

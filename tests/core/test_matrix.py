@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger.core.errors import LedgerError
-from ledger.core.matrix import Block, expand, fill
+from ledger.core.matrix.cells import Block, expand, fill
 from ledger.core.model import matches
-from ledger.core.settings import load_settings
-from ledger.core.variants import variant_of
+from ledger.core.names.variants import variant_of
+from ledger.core.settings.load import load_settings
 
 EXAMPLE = Path(__file__).parents[2] / "data/cuda-bindings"
 RELEASES = {"12.9.8": 18, "13.3.0": 18, "13.4.1": 23}

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger.core.model import matches
-from ledger.core.naming import previous_version, release_of, same_version, without_version
+from ledger.core.names.versions import previous_version, release_of, same_version, without_version
 
 COMMIT = "788bbad1ae8a901241e978d15edda3ee954ed55c"
 

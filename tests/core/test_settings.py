@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from ledger.core.errors import LedgerError
-from ledger.core.matrix import expand
-from ledger.core.settings import LocationSettings, ProjectSettings, Settings, load_settings
+from ledger.core.matrix.cells import expand
+from ledger.core.settings.load import LocationSettings, ProjectSettings, Settings, load_settings
 
 ROOT = Path(__file__).parents[2]
 BLOCK = "[[project.demo.expect]]\n"
@@ -35,7 +35,7 @@ def test_the_default_file_is_optional_and_a_named_one_is_not(load, tmp_path, mon
 def test_no_file_needs_no_toml_parser(tmp_path):
     script = (
         f"import sys; sys.path.insert(0, {str(ROOT)!r}); before = 'tomllib' in sys.modules\n"
-        "from ledger.core.settings import load_settings\n"
+        "from ledger.core.settings.load import load_settings\n"
         "load_settings(None); sys.exit(before != ('tomllib' in sys.modules))"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0

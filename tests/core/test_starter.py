@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger.core.matrix import expand, fill
-from ledger.core.settings import load_settings
-from ledger.core.starter import cells_of, starter_toml
-from ledger.core.variants import variant_of
+from ledger.core.matrix.cells import expand, fill
+from ledger.core.names.variants import variant_of
+from ledger.core.settings.load import load_settings
+from ledger.core.settings.starter import cells_of, starter_toml
 
 EXAMPLE = Path(__file__).parents[2] / "data/cuda-bindings"
 FILES = [

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger.core import vocabulary
 from ledger.core.model import AXES
-from ledger.core.variants import canonical_value, variant_of
+from ledger.core.names import vocabulary
+from ledger.core.names.variants import canonical_value, variant_of
 
 COMMIT = "788bbad1ae8a901241e978d15edda3ee954ed55c"
 

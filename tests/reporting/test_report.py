@@ -11,8 +11,8 @@ import pytest
 
 import ledger
 from ledger.core.entries import Check
-from ledger.operations.reporting import gather
-from ledger.operations.reporting.charts import timeline
+from ledger.operations.report import gather
+from ledger.operations.report.charts import timeline
 from tests.reporting.sample import ABSENT, ALTERED, PREVIOUS, RELEASE
 from tests.support.archives import wheel_bytes
 from tests.support.commands import write_files

@@ -8,8 +8,9 @@ from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.sources.cargo import DEFAULT_CRATE_INDEX
-from ledger.sources.github_api import api_url
-from ledger.sources.hosted import open_hosted, remembered_indexes
+from ledger.sources.github.api import api_url
+from ledger.sources.hosted import open_hosted
+from ledger.sources.indexes import remembered_indexes
 from ledger.sources.protocol import Indexes
 from ledger.sources.replies import resolve_link
 
@@ -89,7 +90,7 @@ def test_a_local_path_loads_no_source():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "ledger.sources.hosted" in loaded
-    assert not {"httpx", "pypi_simple", "ledger.sources.github_api"} & set(loaded)
+    assert not {"httpx", "pypi_simple", "ledger.sources.github.api"} & set(loaded)
 
 
 def test_enterprise_server_has_its_own_pages(monkeypatch):

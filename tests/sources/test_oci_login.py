@@ -7,7 +7,7 @@ import pytest
 
 from ledger.core.errors import UnreachableError
 from ledger.sources.logins import basic
-from ledger.sources.oci_login import RegistryLogin, same_site
+from ledger.sources.oci.login import RegistryLogin, same_site
 from ledger.transfer.request import Reply
 from tests.support.registry import CONFIG, descriptor_of, digest_of
 from tests.support.server import Answer, Server

@@ -8,7 +8,7 @@ from ledger.core.digests import sha256_hex
 from ledger.core.errors import NotThereError, UnreachableError
 from ledger.core.model import Claim, Release
 from ledger.sources.logins import basic
-from ledger.sources.python_page import JSON_TYPE
+from ledger.sources.pypi.page import JSON_TYPE
 from tests.support.archives import wheel_bytes
 from tests.support.pypiserver import pypiserver
 from tests.support.server import Answer, Server

@@ -1,0 +1,92 @@
+"""`ledger collect`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import ledger
+from ledger.cli.options import (
+    Common,
+    Hosts,
+    Include,
+    Labels,
+    Receipt,
+    ReleaseOption,
+    key_values,
+)
+from ledger.cli.output.outcome import Outcome
+from ledger.cli.output.progress import shown_progress
+from ledger.cli.output.recorded import recorded
+
+
+def command(
+    common: Common,
+    hosts: Hosts,
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="SOURCE",
+            help="A file, folder, glob or URL; pypi:NAME==VERSION, gh-run:OWNER/REPO/ID, "
+            "gh-release:OWNER/REPO@TAG, crate:NAME@VERSION or oci:REGISTRY/REPO:TAG.",
+        ),
+    ],
+    release: ReleaseOption = None,
+    label: Labels = None,
+    include: Include = None,
+    exclude: Annotated[
+        list[str] | None, Option("--exclude", metavar="GLOB", help="Leave out names that fit.")
+    ] = None,
+    digest: Annotated[
+        list[str] | None, Option("--digest", metavar="ALGO", help="Compute this besides SHA-256.")
+    ] = None,
+    no_contents: Annotated[
+        bool, Option("--no-contents", help="Do not look inside archives.")
+    ] = False,
+    no_download: Annotated[
+        bool, Option("--no-download", help="Record a host's claims alone.")
+    ] = False,
+    unpack: Annotated[
+        list[str] | None,
+        Option(
+            "--unpack",
+            metavar="GLOB",
+            help="What to take out of a run's zips, if not wheels and sdists.",
+        ),
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        Option("--inputs", metavar="FILE", help="A lock file or cargo log: what was built from."),
+    ] = None,
+    toolchain: Annotated[
+        str | None, Option("--toolchain", metavar="TEXT", help="The build's toolchain.")
+    ] = None,
+    image: Annotated[
+        str | None, Option("--image", metavar="REF", help="The build's container image.")
+    ] = None,
+    receipt: Receipt = None,
+) -> Outcome:
+    """Record the name, size and SHA-256 of each artifact.
+
+    Example: ledger collect dist/
+    """
+    with shown_progress() as progress:
+        result = ledger.collect(
+            sources,
+            release=release,
+            labels=key_values(label, "--label"),
+            include=include or (),
+            exclude=exclude or (),
+            digests=digest or (),
+            contents=not no_contents,
+            download=not no_download,
+            unpack=unpack or (),
+            inputs=inputs or (),
+            toolchain=toolchain,
+            image=image,
+            receipt=receipt,
+            db=common.db,
+            config=common.config,
+            network=hosts.network,
+            progress=progress,
+        )
+    return recorded(result)

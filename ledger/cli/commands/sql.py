@@ -1,0 +1,47 @@
+"""`ledger sql`."""
+
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Argument, Option
+
+import ledger
+from ledger.cli.options import Common, ReleaseOption, key_values
+from ledger.cli.output.as_json import sql_value
+from ledger.cli.output.outcome import Outcome
+from ledger.cli.output.page import Table
+
+
+def command(
+    common: Common,
+    query: Annotated[
+        str,
+        Argument(
+            metavar="QUERY",
+            help="A SELECT, or a question: files, origin, gaps, strangers, two-contents, "
+            "agreement, last-match, incidents, decisions, uses.",
+        ),
+    ],
+    release: ReleaseOption = None,
+    param: Annotated[
+        list[str] | None, Option("--param", metavar="K=V", help="The value of :K in the query.")
+    ] = None,
+    csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+) -> Outcome:
+    """Run a read-only query, or a ready-made question.
+
+    Example: ledger sql 'select name, sha256 from artifacts' --csv
+    """
+    result = ledger.sql(query, key_values(param, "--param"), release=release, db=common.db)
+    rows = [list(map(sql_value, row.values())) for row in result.rows]
+    result = replace(result, rows=tuple(dict(zip(result.columns, r, strict=True)) for r in rows))
+
+    def page() -> list[Table]:
+        cells = [["" if value is None else str(value) for value in row] for row in rows]
+        return [Table(result.columns, cells)]
+
+    if not csv:
+        return Outcome(result, page)
+    from ledger.listings.spreadsheet import csv_text
+
+    return Outcome(result, page, csv_text(result.columns, rows))

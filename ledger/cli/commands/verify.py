@@ -1,0 +1,52 @@
+"""`ledger verify`."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from typer import Argument, Option
+
+import ledger
+from ledger.cli.options import (
+    Common,
+    ReleaseOption,
+    Trusting,
+)
+from ledger.cli.output.outcome import Outcome
+from ledger.cli.output.page import Line
+from ledger.cli.output.progress import shown_progress
+from ledger.core.model import plural
+from ledger.core.signers import describe_signer
+
+
+def command(
+    common: Common,
+    trust: Trusting,
+    export: Annotated[str, Argument(metavar="DIR|BUNDLE", help="An export, or any bundle.")],
+    files: Annotated[
+        list[str] | None,
+        Argument(metavar="FILE|DIR|sha256:HEX", help="Default: what lies beside the bundle."),
+    ] = None,
+    complete: Annotated[bool, Option("--complete", help="Demand every signed file.")] = False,
+    release: ReleaseOption = None,
+) -> Outcome:
+    """Verify a signed export, or anyone's Sigstore bundle, against files. Needs no ledger.
+
+    Example: ledger verify signed/ dist/ --key release.pub --complete
+    """
+    with shown_progress() as progress:
+        result = ledger.verify(
+            export,
+            files or (),
+            complete=complete,
+            release=release,
+            progress=progress,
+            **trust.keywords,
+        )
+
+    def page() -> Iterator[Line]:
+        if result.signer:
+            yield Line(f"{result.release or export} is signed by {describe_signer(result.signer)}")
+            seen = f"{result.seen:,} of {plural(result.total, 'file')} seen and verified"
+            yield Line(seen, "good" if result.ok else "bad")
+
+    return Outcome(result, page)

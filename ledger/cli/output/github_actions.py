@@ -1,0 +1,49 @@
+"""Error annotations and the step summary on GitHub Actions."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from ledger.cli.output import terminal
+from ledger.cli.output.page import Element, as_markdown, printable
+from ledger.core.errors import LedgerError
+from ledger.core.findings import Finding
+
+MAX_ANNOTATIONS = 50
+MAX_SUMMARY_SIZE = 2**20
+"""GitHub drops a step's whole summary if it is any larger."""
+_CUT_SHORT = b"\n\nThis summary was cut short. The log has all of it.\n"
+
+
+def annotations(findings: Sequence[Finding]) -> str:
+    return "".join(
+        f"::error title=ledger {each.code}::{_escaped(each.message)}\n"
+        for each in findings[:MAX_ANNOTATIONS]
+    )
+
+
+def refuse_commands_in(data: str) -> None:
+    """A listing must be exact, so it cannot be escaped; and a pipe may lead to the job's log."""
+    for line in [] if terminal.is_redirected_to_file() else data.splitlines():
+        if line.lstrip().startswith("::") or "##[" in line:
+            raise LedgerError(f"the runner would obey the line {line!r}. Redirect this to a file")
+
+
+def append_summary(elements: Iterable[Element]) -> None:
+    path = os.environ.get("GITHUB_STEP_SUMMARY")
+    if not path:
+        return
+    text = as_markdown(elements).encode() + b"\n"
+    try:
+        with open(path, "ab") as summary:
+            # Leaves half of the room to the later commands of the same step.
+            room = (MAX_SUMMARY_SIZE - summary.tell()) // 2
+            if len(text) <= room:
+                summary.write(text)
+            elif room > len(_CUT_SHORT):
+                summary.write(text[: room - len(_CUT_SHORT)].rpartition(b"\n")[0] + _CUT_SHORT)
+    except OSError as error:  # The verdict stands, whether or not it can be decorated.
+        terminal.warn(f"cannot write the step summary: {error.strerror}\n")
+
+
+def _escaped(message: str) -> str:
+    return printable(message.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))

@@ -1,0 +1,78 @@
+"""Presenting a command's result, in the same way for all of them."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from ledger.cli.output import terminal
+from ledger.cli.output.page import Element, Line, printable
+from ledger.core.findings import Finding, Result, tone_of
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`page` draws the result for people. `data`, if any, is printed in its place, exactly."""
+
+    result: Result
+    page: Callable[[], Iterable[Element]]
+    data: str | None = None
+    exit_code: int = 0
+    """Counts beside the result's own, by the same rule: 1 wins over 3."""
+
+
+def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
+    result = outcome.result
+    is_for_people = not as_json and outcome.data is None
+    if as_json:
+        from ledger.cli.output.as_json import json_text, public_fields
+
+        terminal.write(json_text({"ok": result.ok, **public_fields(result)}))
+    elif outcome.data is not None:
+        if _on_github_actions():
+            from ledger.cli.output.github_actions import refuse_commands_in
+
+            refuse_commands_in(outcome.data)
+        terminal.write_data(outcome.data)
+        terminal.warn("".join(f"{printable(line.text)}\n" for line in _verdict(result)))
+    else:
+        terminal.show([*outcome.page(), *_verdict(result)])
+    if _on_github_actions():
+        from ledger.cli.output import github_actions
+
+        write = terminal.write if is_for_people else terminal.warn
+        write(github_actions.annotations(result.findings))
+        title = Line(f"ledger {command}: {'ok' if result.ok else 'not ok'}", "heading")
+        github_actions.append_summary([title, *_verdict(result), *outcome.page()])
+    return min(filter(None, (result.exit_code, outcome.exit_code)), default=0)
+
+
+def present_failure(message: str, code: str | None, *, as_json: bool) -> None:
+    """`code` is set where the failure amounts to a finding."""
+    finding = Finding(code or "error", message)
+    terminal.warn(printable(f"{finding.code}: {message}") + "\n")
+    if as_json:
+        from ledger.cli.output.as_json import json_text
+
+        findings = [finding] if code else []
+        terminal.write(json_text({"ok": False, "findings": findings, "error": message}))
+    if _on_github_actions():
+        from ledger.cli.output import github_actions
+
+        terminal.warn(github_actions.annotations([finding]))
+        github_actions.append_summary([Line(f"ledger: {finding.code}", "heading"), Line(message)])
+
+
+def _on_github_actions() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def _verdict(result: Result) -> Iterator[Line]:
+    yield from (Line(f"note: {note}", "faint") for note in result.notes)
+    for each in result.waived:
+        yield Line(f"waived {each.code}: {each.message} (reason: {each.reason})", "unknown")
+    for each in result.findings:
+        yield Line(f"{each.code}: {each.message}", tone_of(each.code))
+    if len(result.findings) > 1:
+        counts = Counter(finding.code for finding in result.findings).most_common()
+        yield Line("Not ok: " + ", ".join(f"{n:,} {code}" for code, n in counts), "heading")

@@ -1,0 +1,34 @@
+"""What a command that records artifacts shows."""
+
+import shlex
+from collections.abc import Iterator
+
+import ledger
+from ledger.cli.output.artifacts import artifact_table
+from ledger.cli.output.outcome import Outcome
+from ledger.cli.output.page import Element, Line
+from ledger.core.model import plural
+
+_MOST_ROWS = 120
+
+
+def recorded(result: "ledger.RecordResult") -> Outcome:
+    def page() -> Iterator[Element]:
+        if not result.releases:
+            return
+        if len(result.artifacts) <= _MOST_ROWS:
+            yield artifact_table(result.artifacts)
+        claimed = sum(not artifact.measured for artifact in result.artifacts)
+        yield Line(
+            f"{', '.join(map(str, result.releases))}: {plural(len(result.artifacts), 'artifact')}, "
+            f"{result.added:,} new{f', {claimed:,} only claimed' if claimed else ''}",
+            "heading",
+        )
+        if result.receipt:
+            folder = shlex.quote(str(result.receipt.parent))
+            yield Line(f"Wrote {result.receipt}. Next: ledger merge {folder}")
+        elif result.ok:
+            release = shlex.quote(str(result.releases[0]))
+            yield Line(f"Next: ledger {'check' if claimed else 'checklist'} {release}")
+
+    return Outcome(result, page)

@@ -1,0 +1,123 @@
+"""Writing to the standard streams: colour and rich tables on a terminal, plain text in a pipe."""
+
+import io
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from ledger.cli.output.page import Element, Line, Patch, Table, Tone, patch_lines, printable
+from ledger.core.findings import tone_of
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_STYLES: dict[Tone, str] = {
+    "plain": "",
+    "good": "green",
+    "bad": "bold red",
+    "unknown": "yellow",
+    "waived": "yellow",
+    "faint": "dim",
+    "heading": "bold",
+}
+_MAX_RICH_ROWS = 1000
+"""Rich takes about a millisecond for a row."""
+_MAX_PADDING = 120
+
+
+def prepare_streams() -> None:
+    """A name that the console's code page lacks is escaped, not a crash."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def write(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _drop_further_output()
+
+
+def write_data(text: str) -> None:
+    """Exact UTF-8 for a file or a pipe. On a terminal it is only to be read, so it is made safe."""
+    if sys.stdout.isatty():
+        write("".join(f"{printable(line)}\n" for line in text.splitlines()))
+        return
+    try:
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        _drop_further_output()
+
+
+def is_redirected_to_file() -> bool:
+    try:
+        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    except OSError:
+        return False
+
+
+def warn(text: str) -> None:
+    sys.stderr.write(text)
+    sys.stderr.flush()
+
+
+def show(elements: Iterable[Element]) -> None:
+    if not sys.stdout.isatty():
+        write("".join(f"{line}\n" for element in elements for line in _plain(element)))
+        return
+    from rich.console import Console
+
+    console = Console(highlight=False, markup=False, emoji=False)
+    for element in elements:
+        console.print(_rich(element), soft_wrap=not _is_small_table(element))
+
+
+def _drop_further_output() -> None:
+    """The reader has gone, as `head` does. The exit code still gives the verdict."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _plain(element: Element) -> Iterator[str]:
+    if isinstance(element, Line):
+        yield printable(element.text)
+    elif isinstance(element, Patch):
+        yield from patch_lines(element)
+    else:
+        rows = [list(map(printable, row)) for row in (element.headers, *element.rows)]
+        widths = [min(max(map(len, column)), _MAX_PADDING) for column in zip(*rows, strict=True)]
+        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _is_small_table(element: Element) -> bool:
+    return isinstance(element, Table) and len(element.rows) <= _MAX_RICH_ROWS
+
+
+def _rich(element: Element) -> "RenderableType":
+    from rich import box, table
+    from rich.text import Text
+
+    if isinstance(element, Line):
+        return Text(printable(element.text), _STYLES[element.tone])
+    if isinstance(element, Patch):
+        colours = {"+": "green", "-": "red", "@": "cyan"}
+        return Text("\n").join(
+            Text(line, colours.get(line[:1], "")) for line in patch_lines(element)
+        )
+    if not _is_small_table(element):
+        return Text("\n".join(_plain(element)))
+    drawn = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in element.headers:
+        drawn.add_column(Text(printable(header)), overflow="fold")
+    for row in element.rows:
+        drawn.add_row(
+            *(
+                Text(printable(cell), _STYLES[tone_of(cell)] if column in element.states else "")
+                for column, cell in enumerate(row)
+            )
+        )
+    return drawn

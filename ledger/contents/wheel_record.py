@@ -1,0 +1,122 @@
+"""A wheel's RECORD: finding it, reading it, and holding members to it."""
+
+import base64
+import csv
+import io
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from msgspec import Struct
+from packaging.utils import canonicalize_name
+
+from ledger.contents import limits
+from ledger.contents.limits import ArchiveError, Problems
+from ledger.contents.paths import shown, zip_path
+from ledger.core.digests import Meter, computable
+
+_STRONG = computable(
+    ["sha256", "sha384", "sha512", "sha512_256", "sha3_256", "sha3_384", "sha3_512"]
+) | {"blake2b", "blake2s"}
+
+
+class _Row(Struct, frozen=True, gc=False):
+    algorithm: str
+    digest: str
+    size: str
+
+
+@dataclass(frozen=True)
+class WheelRecord:
+    path: str
+    rows: dict[str, _Row]
+
+    def algorithms(self, path: str) -> tuple[str, ...]:
+        """What must be computed, besides SHA-256, to judge a member."""
+        row = self.rows.get(path)
+        return (row.algorithm,) if row and row.algorithm in _STRONG - {"sha256"} else ()
+
+    def objection(self, path: str, measured: Meter) -> str | None:
+        """Why a member is not what RECORD says, if it is not."""
+        row = self.rows.get(path)
+        if path == self.path or (self._is_signature(path) and not (row and row.algorithm)):
+            return None
+        if row is None:
+            return f"{shown(path)} is not listed in RECORD"
+        if not row.digest:
+            return f"{shown(path)} has no hash in RECORD"
+        if row.algorithm not in _STRONG:
+            algorithm = shown(row.algorithm[:20])
+            return f"{shown(path)} has a weak or unknown hash in RECORD: {algorithm}"
+        in_hex = measured.digests[row.algorithm]
+        digest = base64.urlsafe_b64encode(bytes.fromhex(in_hex)).decode().rstrip("=")
+        # Some build tools misspell the right digest: padded, in plain base64, or in hex.
+        if digest != row.digest and not (
+            digest == row.digest.rstrip("=").replace("+", "-").replace("/", "_")
+            or in_hex == row.digest.lower()
+        ):
+            return (
+                f"{shown(path)} differs from RECORD: its {row.algorithm} is {digest},"
+                f" not {shown(row.digest[:128])}"
+            )
+        if row.size and row.size.lstrip("0") != str(measured.size).lstrip("0"):
+            stated = shown(row.size[:20])
+            return f"{shown(path)} differs from RECORD: it has {measured.size} bytes, not {stated}"
+        return None
+
+    def absent(self, present: Collection[str]) -> Iterator[str]:
+        for path in self.rows:
+            if path not in present:
+                yield f"{shown(path)} is listed in RECORD but absent from the wheel"
+
+    def _is_signature(self, path: str) -> bool:
+        return path.startswith(self.path) and path[len(self.path) :] in (".jws", ".p7s")
+
+
+def find_record(paths: Collection[str], wheel_name: str) -> str:
+    """The path of the wheel's own RECORD, as opposed to that of anything it vendors."""
+    tops = {path.partition("/")[0] for path in paths if ".dist-info/" in path}
+    folders = sorted(top for top in tops if top.endswith(".dist-info"))
+    if not folders:
+        raise ArchiveError("the wheel has no .dist-info folder, and so no RECORD")
+    file_name = wheel_name.rpartition("/")[2]
+    for own in (file_name.split("-")[:1], file_name.split("-")[:2]):
+        if len(folders) > 1:
+            folders = [folder for folder in folders if _is_named(folder, own)]
+    if len(folders) != 1:
+        raise ArchiveError("the wheel has several .dist-info folders, and no one RECORD of its own")
+    if (path := f"{folders[0]}/RECORD") not in paths:
+        raise ArchiveError(f"{shown(path)} is absent from the wheel")
+    return path
+
+
+def parse_record(path: str, data: bytes, problems: Problems) -> WheelRecord:
+    # The csv module builds a whole row before anything can be counted.
+    limits.require_count(sum(map(data.count, b",\r\n")) // 8, shown(path))
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "surrogateescape", newline="")
+    reader = csv.reader(text)
+    rows: dict[str, _Row] = {}
+    try:
+        for fields in filter(None, reader):
+            if len(fields) < 3:
+                if "".join(fields).strip():
+                    line = reader.line_num
+                    problems.add(f"line {line:,} of {shown(path)} is not path,hash,size")
+                continue
+            # Some build tools leave a comma in a path unquoted.
+            name = ",".join(fields[:-2])
+            if name.endswith(("/", "\\")):
+                continue
+            member = zip_path(name.encode("utf-8", "surrogateescape"))
+            algorithm, _, digest = fields[-2].strip().partition("=")
+            row = _Row(algorithm.lower(), digest, fields[-1].strip())
+            if rows.setdefault(member, row) != row and member != path:
+                problems.add(f"{shown(member)} has two different lines in RECORD")
+            limits.require_count(len(rows), "RECORD")
+    except csv.Error as error:
+        raise ArchiveError(f"{shown(path)} is not valid CSV ({error})") from error
+    return WheelRecord(path, rows)
+
+
+def _is_named(folder: str, parts: list[str]) -> bool:
+    found = folder.removesuffix(".dist-info").rsplit("-", 1)[: len(parts)]
+    return list(map(canonicalize_name, found)) == list(map(canonicalize_name, parts))

@@ -1,0 +1,1 @@
+"""The expected matrix: its cells, and their picture."""

@@ -1,0 +1,1 @@
+"""What a file's name says: its release, its version and its variant."""

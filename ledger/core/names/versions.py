@@ -1,0 +1,167 @@
+"""Releases and versions, as file names spell them."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from packaging.version import Version
+
+from ledger.core.model import Release
+from ledger.core.names.variants import is_source_archive, variant_of
+from ledger.core.names.wheels import wheel_fields
+
+# Each place where a version may stand costs one reading of the whole name.
+_MAX_CANDIDATES = 8
+_PROJECT = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
+_CRATE = r"([A-Za-z0-9_-]+?)-(\d+\.\d+\.\d+(?:[-+][A-Za-z0-9.+-]+)?)\.crate"
+
+
+@lru_cache(maxsize=4096)
+def parse_version(text: str) -> Version | None:
+    """`text` as a PEP 440 version, if it is one."""
+    try:
+        return Version(text)
+    except ValueError:
+        return None
+
+
+def looks_like_commit(version: str) -> bool:
+    """Some hashes, such as `1234a56`, are PEP 440 versions too. A date is no hash."""
+    is_date = re.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d\d{0,6}", version)
+    return not is_date and bool(re.fullmatch(r"[0-9a-f]{7,64}", version))
+
+
+def release_of(name: str) -> Release | None:
+    """The release that a wheel, an sdist or a crate names; None for any other file."""
+    file_name = name.rpartition("/")[2]
+    if file_name.endswith(".whl"):
+        fields = wheel_fields(file_name)
+        return _python_release(fields[0], fields[1]) if fields else None
+    if file_name.endswith(".crate"):
+        crate = re.fullmatch(_CRATE, file_name)
+        return Release(crate[1], crate[2]) if crate else None
+    if not file_name.endswith(".tar.gz") or not is_source_archive(file_name):
+        return None
+    stem = file_name.removesuffix(".tar.gz")
+    # Old sdists have hyphens in both parts. The version is the longest ending that is one.
+    for hyphen in re.finditer(r"-(?=\d)", stem):
+        version = stem[hyphen.end() :]
+        release = _python_release(stem[: hyphen.start()], version)
+        if release and not looks_like_commit(version):
+            return release
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _python_release(project: str, version: str) -> Release | None:
+    parsed = parse_version(version)
+    return Release(project, str(parsed)) if parsed and re.fullmatch(_PROJECT, project) else None
+
+
+def same_version(a: str, b: str) -> bool:
+    """Whether two texts name one version, as `1.0` and `1.0.0` do."""
+    if a == b:
+        return True
+    parsed = parse_version(a)
+    return parsed is not None and parsed == parse_version(b)
+
+
+def previous_version(version: str, known: Iterable[str]) -> str | None:
+    """The release among `known` that `version` follows. A final release follows a final one."""
+    current = parse_version(version)
+    if current is None or looks_like_commit(version):
+        return None
+    public = Version(current.public)
+    earlier = [
+        (parsed, text)
+        for text in known
+        if (parsed := parse_version(text)) and parsed < public and not looks_like_commit(text)
+    ]
+
+    def closeness(candidate: tuple[Version, str]) -> tuple[bool, Version, bool, Version, str]:
+        parsed, text = candidate
+        suits = current.is_prerelease or not parsed.is_prerelease
+        # `2.1+cpu` is better compared with `2.0+cpu` than with `2.0+cu124`.
+        return suits, Version(parsed.public), parsed.local == current.local, parsed, text
+
+    return max(earlier, key=closeness)[1] if earlier else None
+
+
+def escape_glob(text: str) -> str:
+    """A glob that matches `text` alone. A brace is escaped lest it begin `{version}`."""
+    return re.sub(r"[*?[{]", r"[\g<0>]", text)
+
+
+def without_version(name: str, version: str) -> str:
+    """`name` as a glob with `*` for the version. It is the same for the next version's file."""
+    return "*".join(map(escape_glob, split_at_version(name, version)))
+
+
+def split_at_version(name: str, version: str) -> list[str]:
+    """The pieces of `name` around the version, which each folder and the file may state once."""
+    pieces, piece_start, offset = [], 0, 0
+    for part in name.split("/"):
+        if span := _version_span(part, version):
+            pieces.append(name[piece_start : offset + span[0]])
+            piece_start = offset + span[1]
+        offset += len(part) + 1
+    return [*pieces, name[piece_start:]]
+
+
+def _version_span(part: str, version: str) -> tuple[int, int] | None:
+    if not version:
+        return None
+    if ".whl" in part and (fields := wheel_fields(part[: part.rindex(".whl") + len(".whl")])):
+        start = len(fields[0]) + 1
+        for spelt in (fields[1], fields[1].partition("+")[0]):
+            if same_version(spelt, version):
+                return start, start + len(spelt)
+        return None
+    spans = [found.span() for found in _spellings(version).finditer(part)][:_MAX_CANDIDATES]
+    # A short version may also be a tag's number: the 3.12 of `python-3.12`, the 64 of `linux-64`.
+    if spans and (len(spans) > 1 or version.count(".") < 2):
+        variant = variant_of(part)
+        spans = [
+            (start, end)
+            for start, end in spans
+            if variant_of(f"{part[:start]}0.0.0{part[end:]}") == variant
+        ] or (spans if version.count(".") >= 2 else [])
+    return spans[0] if spans else None
+
+
+@lru_cache(maxsize=64)
+def _spellings(version: str) -> re.Pattern[str]:
+    bare = re.sub(r"^v(?=\d)", "", version)
+    spellings = {bare, bare.replace("-", "_"), bare.replace("-", "~")}
+    spellings |= {bare.replace("+", other) for other in ("_", ".", "-", "%2B")}
+    if looks_like_commit(version):
+        spellings |= {version[:length] for length in range(7, 13)}
+    elif parsed := parse_version(version):
+        spellings.add(str(parsed))
+        if re.fullmatch(r"\d+(\.\d+)+", bare):
+            spellings |= {f"{bare}.0", re.sub(r"(?<=\.)(\d+)\.0$", r"\1", bare)}
+    if bare.count(".") >= 2:
+        spellings.add(bare.replace(".", "_"))
+    choices = "|".join(map(re.escape, sorted(spellings, key=lambda text: (-len(text), text))))
+    if "." not in bare:
+        before, after = r"(?<!\d[._])(?<![A-Za-uw-z])(?<![A-Za-z]v)", r"(?![._]\d)"
+    else:
+        # A long version is unmistakable even where it is joined to a word: `go1.22.0`.
+        before = r"(?<!\d\.)" + ("" if bare.count(".") >= 2 else "(?<![A-Za-uw-z])")
+        after = r"(?!\.\d+(?![A-Za-z\d]))"
+    return re.compile(rf"(?<!\d){before}(?:{choices})(?![A-Za-z\d]){after}")
+
+
+def companions_among(names: Iterable[str], project: str) -> set[str]:
+    """Other projects' wheels and sdists, where the project has some of its own beside them."""
+    projects = {name: own.project for name in names if (own := release_of(name))}
+    if project not in projects.values():
+        return set()
+    return {name for name, other in projects.items() if other != project}
+
+
+def under_project(name: str, project: str) -> str:
+    """What a wheel, an sdist or a crate would be called if it were that of `project`."""
+    folder, slash, file_name = name.rpartition("/")
+    version = file_name.find("-") if name.endswith(".whl") else file_name.rfind("-")
+    return folder + slash + project.replace("-", "_") + file_name[version:]

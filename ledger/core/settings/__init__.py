@@ -1,0 +1,1 @@
+"""`ledger.toml`: reading it, and writing a first one."""

@@ -1,0 +1,137 @@
+"""A matrix that describes an existing release, as cells and as a first `ledger.toml`."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ledger.core.matrix.cells import Cell, fill, is_specifier
+from ledger.core.model import AXES
+from ledger.core.names.globs import TOP_FOLDER, VERSION_MARK
+from ledger.core.names.versions import escape_glob, split_at_version
+from ledger.core.settings.spelling import MISPLACED, intended_key, intended_value
+from ledger.core.text import natural
+
+_Artifacts = Sequence[tuple[str, dict[str, str]]]
+_Product = dict[str, frozenset[str]]
+
+_HEADER = """\
+# What a complete release holds, and where it is served.
+# Each expect block is a cross product, and every cell of it must be filled by an artifact.
+"""
+_PROJECT_EXAMPLE = """\
+# [project.demo]
+# ignore = ["*-tests"]
+#
+# [[project.demo.expect]]
+# os = ["linux", "macos", "windows"]
+# arch = ["x86_64", "aarch64"]
+# python = ["3.12", "3.13", "3.14"]
+#
+# [[project.demo.expect]]
+# name = "demo-{version}.tar.gz"
+"""
+_LOCATION_EXAMPLE = """\
+# [location.github]
+# source = "gh-release:OWNER/REPO@v{version}"
+# include = ["*.whl"]  # the part of the release that belongs here
+# ignore = ["*.txt"]   # other files that may lie here
+"""
+
+
+def cells_of(project: str, version: str, artifacts: _Artifacts) -> list[Cell]:
+    """One cell for each artifact, which no other artifact of the release can fill."""
+    variants = dict(artifacts)
+    usable = {pair for pair in {p for _, each in artifacts for p in each.items()} if _loads(*pair)}
+    cells = {
+        name: dict(pair for pair in variant.items() if pair in usable)
+        for name, variant in variants.items()
+    }
+    unsettled = _not_told_apart(cells, artifacts, project)
+    globs = {name: _globs_for(name, version) for name in unsettled}
+    while unsettled := [name for name in unsettled if globs[name]]:
+        for name in unsettled:
+            cells[name]["name"] = globs[name].pop(0)
+        unsettled = _not_told_apart({name: cells[name] for name in unsettled}, artifacts, project)
+    return list(cells.values())
+
+
+def _loads(key: str, value: str) -> bool:
+    """Whether `ledger.toml` would accept this label. `--label` takes some that it refuses."""
+    if key in ("name", "when", *MISPLACED) or not value.strip() or is_specifier(value):
+        return False
+    return not intended_key(key) and not intended_value(key, value)
+
+
+def _not_told_apart(cells: dict[str, Cell], artifacts: _Artifacts, project: str) -> list[str]:
+    distinct = {frozenset(cell.items()): cell for cell in cells.values() if cell}
+    filling = fill(list(distinct.values()), artifacts, project)
+    filled = dict(zip(distinct, filling.filled, strict=True))
+    return [name for name, cell in cells.items() if filled.get(frozenset(cell.items())) != [name]]
+
+
+def _globs_for(name: str, version: str) -> list[str]:
+    """Globs to try in turn. The last is the name itself, which holds for this version only."""
+    pieces = split_at_version(name, version)
+    escaped = [escape_glob(piece) for piece in pieces]
+    globs = ["*".join(escaped), "[0-9]*".join(escaped)]
+    if escaped == pieces and version.join(pieces) == name:
+        globs.insert(0, VERSION_MARK.join(pieces))
+    pinned = [start + glob for glob in globs for start in ("", TOP_FOLDER)]
+    return list(dict.fromkeys([*pinned, escape_glob(name), TOP_FOLDER + escape_glob(name)]))
+
+
+def starter_toml(project: str | None, version: str | None, artifacts: _Artifacts) -> str:
+    """The text of a `ledger.toml` that the release passes; without a project, a template."""
+    if project is None:
+        return "\n".join((_HEADER, _PROJECT_EXAMPLE, _LOCATION_EXAMPLE))
+    sections = [_HEADER, f"[project.{_key(project)}]\n"]
+    for block in _blocks(cells_of(project, version or "", artifacts)):
+        lines = [f"{_key(axis)} = {_values(values)}\n" for axis, values in block.items()]
+        sections.append(f"[[project.{_key(project)}.expect]]\n{''.join(lines)}")
+    return "\n".join((*sections, _LOCATION_EXAMPLE))
+
+
+def _blocks(cells: list[Cell]) -> list[_Product]:
+    """Cross products that hold exactly `cells`: few, though not always the fewest possible."""
+    by_axes: dict[tuple[str, ...], list[_Product]] = defaultdict(list)
+    for cell in cells:
+        axes = (*(axis for axis in AXES if axis in cell), *sorted(cell.keys() - set(AXES)))
+        by_axes[axes].append({axis: frozenset([cell[axis]]) for axis in axes})
+    blocks = []
+    for axes, singles in by_axes.items():
+        # The axis that is joined first decides what else can be, so each gets its turn.
+        orders = [(*axes[start::-1], *axes[:start:-1]) for start in reversed(range(len(axes)))]
+        fewest = min((_joined(singles, order) for order in orders), key=len)
+        blocks += fewest
+    return sorted(blocks, key=lambda block: ("name" in block, [*map(_values, block.values())]))
+
+
+def _joined(blocks: list[_Product], order: tuple[str, ...]) -> list[_Product]:
+    """Along each axis in turn, join the blocks that agree in all the others."""
+    for axis in order:
+        groups: dict[tuple[frozenset[str], ...], list[_Product]] = defaultdict(list)
+        for block in blocks:
+            groups[tuple(values for key, values in block.items() if key != axis)].append(block)
+        blocks = [
+            group[0] | {axis: frozenset().union(*(block[axis] for block in group))}
+            for group in groups.values()
+        ]
+    return blocks
+
+
+def _values(values: frozenset[str]) -> str:
+    quoted = [_quoted(value) for value in sorted(values, key=natural)]
+    if len(quoted) == 1:
+        return quoted[0]
+    line = f"[{', '.join(quoted)}]"
+    return line if len(line) <= 88 else "[\n" + "".join(f"  {each},\n" for each in quoted) + "]"
+
+
+def _key(text: str) -> str:
+    return text if re.fullmatch(r"[A-Za-z0-9_-]+", text) else _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    """A JSON string is a TOML string, but for DEL, which TOML wants escaped."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")

@@ -1,0 +1,1 @@
+"""Checksum files, in the dialects of the programs that write them."""

@@ -1,0 +1,122 @@
+"""What every reader shares: telling entries from prose, and joining entries into claims."""
+
+import re
+from collections.abc import Iterable
+
+from ledger.core.algorithms import known_algorithm
+from ledger.core.digests import Comparison, compare
+from ledger.core.errors import LedgerError
+from ledger.core.model import MAX_NAME_LENGTH, Claim, plural, storable
+from ledger.listings.algorithms import DamagedLineError, resembles_digest
+from ledger.listings.document import Document, ParsedListing
+
+ROUNDED_SIZE = r"\d[\d.,]{0,20}[ \xa0]?(?:[KMGT]i?B|Bytes?|B)"
+
+# Bounds the work on a name with thousands of digests, which is a conflict however they pair up.
+_MAX_RIVALS = 8
+_FILE_NAME = re.compile(r"\S\.(?:[A-Za-z]\w{0,11}|7z)$")
+_TAGGED_DIGEST = re.compile(r"(?i)\b(?:sha|md|blake|rmd)[\w-]{1,8}[=: ] ?[\w+/-]{27}|\) ?= ?\S{27}")
+
+
+def resembles_file_name(word: str) -> bool:
+    return _FILE_NAME.search(word[-14:]) is not None and "://" not in word and "@" not in word
+
+
+def is_remark(cell: str) -> bool:
+    """Whether a cell that stands alone in a table is prose, and not a name that lost its row."""
+    cell = cell.strip()
+    if cell.startswith("#") or not any(map(str.isalnum, cell)):
+        return True
+    return " " in cell and not resembles_file_name(cell)
+
+
+def resembles_entry(line: str) -> bool:
+    """Whether a line that a reader did not understand is too like an entry to be prose.
+
+    A sentence may well cite a commit or a key, so a digest alone is not enough.
+    """
+    if line.lstrip().startswith("#"):
+        return False
+    words = re.findall(r"[^\s|,;:=*`\"'()\\]+", line[:10_000])
+    if not words:
+        return False
+    if resembles_digest(words[0]) or (
+        known_algorithm(words[0]) and any(map(resembles_digest, words[1:2]))
+    ):
+        return True
+    tagged = _TAGGED_DIGEST.search(line) is not None and "@sha256:" not in line
+    named = any(map(resembles_file_name, words)) and any(map(resembles_digest, words))
+    return tagged or (named and len(words) <= 6)
+
+
+def pass_over(document: Document, lines: Iterable[str], kind: str, first: int = 1) -> None:
+    """Make sure that `lines` are only prose."""
+    for number, line in enumerate(lines, first):
+        if resembles_entry(line):
+            raise document.damaged(number, f"this looks like an entry, but not one of {kind}")
+
+
+def summarise(document: Document, items: list[str], noun: str, remark: str) -> list[str]:
+    """One note for many like things, with the first few named; none if there are none."""
+    shown = ", ".join(items[:3]) + (", ..." if len(items) > 3 else "")
+    return [f"{document.label}: {plural(len(items), noun)} {remark}: {shown}"] if items else []
+
+
+def _check_storable(name: str) -> None:
+    try:
+        storable(name, "the name")
+    except LedgerError as error:
+        raise DamagedLineError(str(error).removesuffix(". Rename it")) from error
+
+
+class Entries:
+    """Gathers entries into one claim for each name and content, in the listing's order."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.claims: list[Claim] = []
+        self._first: dict[str, int] = {}
+        self._rivals: dict[str, list[int]] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._first
+
+    def add(self, claim: Claim) -> None:
+        name = claim.name
+        if name.startswith("./"):
+            name = re.sub(r"^(?:\./+)+", "", name)
+            claim = Claim(name, claim.size, claim.digests, claim.url, claim.details)
+        if not name:
+            raise DamagedLineError("the entry has no file name")
+        end = len(self.claims)
+        first = self._first.setdefault(name, end)
+        if first == end:
+            # Short printable names are always storable, and much quicker to tell.
+            if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+                _check_storable(name)
+        elif self._join(claim, self._rivals.setdefault(name, [first])):
+            return
+        self.claims.append(claim)
+
+    def _join(self, claim: Claim, rivals: list[int]) -> bool:
+        for index in rivals:
+            earlier = self.claims[index]
+            if compare(earlier, claim) is not Comparison.DIFFER:
+                self.claims[index] = Claim(
+                    claim.name,
+                    claim.size if earlier.size is None else earlier.size,
+                    earlier.digests | claim.digests,
+                    earlier.url or claim.url,
+                    claim.details | earlier.details,
+                )
+                return True
+        if len(rivals) < _MAX_RIVALS:
+            rivals.append(len(self.claims))
+        return False
+
+    def digestless_notes(self) -> list[str]:
+        names = [claim.name for claim in self.claims if not claim.digests]
+        return summarise(self.document, names, "artifact", "imported without a digest")
+
+    def listing(self, format: str, notes: Iterable[str] = ()) -> ParsedListing:
+        return ParsedListing(format, self.claims, (*self.document.notes, *notes))

@@ -1,0 +1,1 @@
+"""Downloading a release again, and recording what each location serves."""

@@ -1,0 +1,75 @@
+"""The observation on one file at one location."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ledger.core.artifacts import Artifact
+from ledger.core.digests import Comparison, compare, describe
+from ledger.core.entries import now
+from ledger.core.errors import LedgerError
+from ledger.operations.shared.examine import Examined, describe_served
+from ledger.sources.protocol import Offer
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """`artifact` is None for a file that is served but was not recorded."""
+
+    name: str
+    outcome: str
+    at: str
+    message: str | None = None
+    artifact: Artifact | None = None
+    offer: Offer | None = None
+    examined: Examined | None = None
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    """What pairing by name leaves over: artifacts that are `gone`, and unrecorded `extras`.
+
+    `measured` are the extras that were read. An `unreadable` upload may be an extra, or hold
+    files of the release.
+    """
+
+    gone: Sequence[Artifact]
+    extras: Sequence[str]
+    measured: Sequence[Examined]
+    unreadable: Mapping[str, LedgerError] = field(default_factory=dict)
+
+
+def judge(
+    artifact: Artifact, offer: Offer | None, examined: Examined, pin: str | None = None
+) -> Observation:
+    """On bytes that were served. `pin` is what the location's tag stands for now."""
+    served = examined.measurement
+    comparison = compare(served, artifact)
+    outcome, message = "mismatch", None
+    if pin and (moved := moved_tag(artifact, pin)):
+        message = moved
+    elif comparison is Comparison.DIFFER or not served.digests:
+        message = f"recorded as {describe(artifact)}, but served as {describe_served(served)}"
+    elif offer and compare(served, offer.claim) is Comparison.DIFFER:
+        message = f"the bytes are right, but the host lists them as {describe(offer.claim)}"
+    elif comparison is Comparison.INCOMPARABLE:
+        known = f"only {', '.join(artifact.digests)}" if artifact.digests else "no digest"
+        outcome = "weak-digest"
+        message = f"{known} is there to compare. Import a stronger digest, or collect the file"
+    else:
+        outcome = "ok"
+    return Observation(artifact.name, outcome, now(), message, artifact, offer, examined)
+
+
+def absent(artifact: Artifact, pin: str | None = None) -> Observation:
+    moved = pin and moved_tag(artifact, pin)
+    outcome = "mismatch" if moved else "missing"
+    return Observation(artifact.name, outcome, now(), moved or "not served", artifact)
+
+
+def failed(name: str, error: LedgerError, artifact: Artifact | None = None) -> Observation:
+    return Observation(name, error.outcome, now(), str(error), artifact)
+
+
+def moved_tag(artifact: Artifact, pin: str) -> str | None:
+    pins = {record.pin for record in artifact.records if record.pin}
+    return f"the tag has moved from {min(pins)} to {pin}" if pins and pin not in pins else None

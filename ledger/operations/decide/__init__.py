@@ -1,0 +1,1 @@
+"""A release manager's decisions, each with a reason and an author."""

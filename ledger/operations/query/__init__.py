@@ -1,0 +1,1 @@
+"""Looking things up: list, show and sql."""

@@ -1,0 +1,70 @@
+"""Listing the releases, or the artifacts of one."""
+
+from dataclasses import dataclass
+
+from ledger.core.artifacts import Artifact
+from ledger.core.errors import LedgerError
+from ledger.core.findings import Result
+from ledger.core.history import History
+from ledger.core.model import Claim, Release, some_of
+from ledger.core.text import StrPath
+from ledger.operations.record.save import supersession_notes
+from ledger.store.database import ledger_path, reading
+from ledger.store.reader import ReleaseSummary
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReleasesResult(Result):
+    releases: tuple[ReleaseSummary, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListResult(Result):
+    """`text` is the release as a listing, if a format was asked for."""
+
+    release: Release
+    artifacts: tuple[Artifact, ...]
+    text: str | None = None
+
+
+def list_releases(*, db: StrPath | None = None) -> ReleasesResult:
+    with reading(ledger_path(db)) as store:
+        return ReleasesResult(releases=tuple(store.summaries()))
+
+
+def list_artifacts(
+    release: str | Release, *, format: str | None = None, db: StrPath | None = None
+) -> ListResult:
+    """One artifact for each name and content. Listing judges nothing, so a conflict is a note."""
+    with reading(ledger_path(db)) as store:
+        history = store.known_history(Release.parse(release))
+    conflicts = history.conflict_findings(history.records)
+    return ListResult(
+        release=history.release,
+        artifacts=tuple(history.artifacts),
+        text=_as_listing(history, format) if format else None,
+        notes=(*(f"conflict: {each.message}" for each in conflicts), *supersession_notes(history)),
+    )
+
+
+def _as_listing(history: History, format: str) -> str:
+    from ledger.listings.write import write_listing
+
+    conflicted = {each.name or "" for each in history.conflict_findings(history.records)}
+    if conflicted and format != "csv":
+        raise LedgerError(
+            f"no checksum file could hold for {some_of(conflicted)}, with two contents. "
+            "Withdraw the wrong one"
+        )
+    claims = [
+        Claim(
+            each.name,
+            each.size,
+            each.digests,
+            details=each.details
+            | {f"variant.{axis}": value for axis, value in each.variant.items()}
+            | {"measured": str(each.measured).lower()},
+        )
+        for each in history.artifacts
+    ]
+    return write_listing(format, claims)

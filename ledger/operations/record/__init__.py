@@ -1,0 +1,1 @@
+"""Recording artifacts: collect, import, merge and promote."""

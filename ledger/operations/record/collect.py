@@ -1,0 +1,208 @@
+"""Recording what was built, or what a host has."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
+
+from ledger.core.digests import parse_algorithm
+from ledger.core.entries import Origin
+from ledger.core.errors import LedgerError, UnreachableError
+from ledger.core.model import Build, Release, matches, selected, storable
+from ledger.core.names.versions import release_of
+from ledger.core.settings.load import Settings, load_settings
+from ledger.core.text import StrPath
+from ledger.operations.record.outcomes import (
+    Job,
+    Place,
+    Recorder,
+    note_unopened,
+    pass_over_rezipped,
+)
+from ledger.operations.record.save import Intake, RecordResult, parse_labels, save
+from ledger.operations.record.stated_build import stated_build, with_stated
+from ledger.operations.shared.context import (
+    Fetcher,
+    Network,
+    Progress,
+    fetching,
+    own_files,
+    several,
+)
+from ledger.operations.shared.examine import Examined, examine, is_distribution
+from ledger.operations.shared.provenance import detect_build
+from ledger.sources.protocol import Listing, Source
+from ledger.sources.resolve import fill_in, open_source, require_present
+from ledger.store.database import holds_ledger, ledger_path, preload_writer
+
+
+def collect(
+    sources: StrPath | Iterable[StrPath],
+    *,
+    release: str | Release | None = None,
+    labels: Mapping[str, str] | None = None,
+    include: str | Iterable[str] = (),
+    exclude: str | Iterable[str] = (),
+    digests: str | Iterable[str] = (),
+    contents: bool = True,
+    download: bool = True,
+    unpack: str | Iterable[str] = (),
+    inputs: StrPath | Iterable[StrPath] = (),
+    toolchain: str | None = None,
+    image: str | None = None,
+    receipt: StrPath | None = None,
+    db: StrPath | None = None,
+    config: StrPath | None = None,
+    network: Network | None = None,
+    progress: Progress | None = None,
+) -> RecordResult:
+    """Measure the files of `sources` and record them, in the ledger or in a `receipt` folder."""
+    named = None if release is None else Release.parse(release)
+    ledger = ledger_path(db)
+    settings = load_settings(config)
+    stated_labels = parse_labels(labels)
+    if "name" in stated_labels:
+        raise LedgerError("--label name=... would hide the file's name. Choose another key")
+    algorithms = frozenset(map(parse_algorithm, several(digests)))
+    stated = stated_build(several(inputs), toolchain, image)
+    if not receipt:
+        holds_ledger(ledger)  # Refuse a wrong file before the work, not after it.
+    own, filters = own_files(ledger, receipt), (several(include), several(exclude))
+    unwrap = partial(_is_taken_out, several(unpack), filters[1])
+
+    def gather(fetcher: Fetcher) -> Intake:
+        """All that is listed here is freed before the records are written."""
+        intake = Intake()
+        specs = [fill_in(spec, named) for spec in several(sources)]
+        places = [place for spec in specs for place in _list(spec, fetcher, own, *filters)]
+        jobs = _assign_releases(places, named, settings)
+        work = partial(_fetch, fetcher, algorithms, contents, download, unwrap)
+        with fetcher.each("Measuring", work, [(job.offer, job) for job in jobs]) as outcomes:
+            # The threads are hashing by now, so these cost no time of their own.
+            _attach_builds(intake, places, stated)
+            if not receipt:
+                preload_writer()
+            recorder = Recorder(intake, stated_labels)
+            for job, outcome in outcomes:
+                recorder.take(job, outcome)
+        if any(place.listing.wraps for place in places):
+            note_unopened(intake, settings)
+            if not receipt:
+                pass_over_rezipped(intake, jobs, ledger)
+        intake.findings.sort(key=lambda finding: finding.name or "")
+        return intake
+
+    with fetching(network, progress) as fetcher:
+        return save("collect", gather(fetcher), ledger, receipt)
+
+
+def _is_taken_out(unpack: tuple[str, ...], exclude: tuple[str, ...], path: str) -> bool:
+    is_wanted = matches(path, unpack) if unpack else is_distribution(path)
+    return is_wanted and not matches(path, exclude)
+
+
+def _attach_builds(intake: Intake, places: Sequence[Place], stated: Build | None) -> None:
+    local_build = detect_build() if any(place.is_local for place in places) else None
+    for place in places:
+        intake.notes += place.listing.notes
+        found = local_build if place.is_local else place.listing.build
+        place.build_id = intake.name_build(with_stated(found, stated))
+    if local_build and local_build.dirty:
+        intake.notes.append(
+            "the git tree has uncommitted changes, which is recorded with the build"
+        )
+
+
+def _list(
+    spec: str,
+    fetcher: Fetcher,
+    own: frozenset[str],
+    include: tuple[str, ...],
+    exclude: tuple[str, ...],
+) -> list[Place]:
+    opened = open_source(spec, fetcher.http, fetcher.network.indexes, own)
+    require_present(opened)
+    if opened.is_local and opened.is_one_file and os.path.realpath(spec) in own:
+        return [Place(opened, Listing({}, notes=(f"passed over the ledger, {spec}",)), [], None)]
+    places = []
+    for source in opened.parts():
+        listing = _listing_of(source)
+        offers = [
+            offer for name, offer in listing.offers.items() if selected(name, include, exclude)
+        ]
+        origin = source.spec and Origin(
+            source=source.spec, index=source.index, include=include, exclude=exclude
+        )
+        places.append(Place(source, listing, offers, origin or None))
+    if not any(place.listing.offers for place in places):
+        shown = spec if places[0].is_local else opened.label
+        raise LedgerError("; ".join([f"{shown} has no files to collect", *places[0].listing.notes]))
+    return places
+
+
+def _listing_of(source: Source) -> Listing:
+    try:
+        listing = source.list()
+    except UnreachableError as error:
+        if source.is_local:
+            raise LedgerError(str(error)) from error
+        raise
+    if listing is None:
+        raise LedgerError(
+            f"{source.label} cannot be listed. Give each file's URL, or import a checksum file "
+            "and check it there"
+        )
+    return listing
+
+
+def _assign_releases(
+    places: Sequence[Place], named: Release | None, settings: Settings
+) -> list[Job]:
+    found = [
+        (place, offer, named or place.listing.release or release_of(offer.claim.name))
+        for place in places
+        for offer in place.offers
+    ]
+    if not found:
+        hint = ". In a run, --include picks uploads, and --unpack the files inside them"
+        raise LedgerError(
+            "no file is left to collect. Check --include and --exclude"
+            + (hint if any(place.listing.wraps for place in places) else "")
+        )
+    releases = {named} if named else {release for _, _, release in found if release}
+    only = next(iter(releases)) if len(releases) == 1 else None
+    jobs, project_of = [], cache(settings.project)
+    for place, offer, release in found:
+        storable(offer.claim.name, "the file name")
+        if not (release := release or only):
+            others = ", ".join(sorted(map(str, releases))) or "none"
+            raise LedgerError(
+                f"{offer.claim.name} does not name its release, and the other files name "
+                f"{others}. Add --release PROJECT@VERSION"
+            )
+        jobs.append(Job(place, offer, release, project_of(release.project)))
+    return jobs
+
+
+def _fetch(
+    fetcher: Fetcher,
+    algorithms: frozenset[str],
+    contents: bool,
+    download: bool,
+    unwrap: Callable[[str], bool],
+    job: Job,
+) -> tuple[Job, Examined | LedgerError | None]:
+    place, offer = job.place, job.offer
+    if not download and place.origin:
+        return job, None
+    try:
+        expected = offer.claim if place.origin else None
+        return job, examine(
+            offer, fetcher.http, algorithms, expected, read_members=contents, unwrap=unwrap
+        )
+    except LedgerError as error:
+        # A host's file that cannot be had stays in the release as a claim, so that the release
+        # never shrinks. A plain file has no claim to leave behind.
+        if place.origin:
+            return job, error
+        where = offer.claim.name if place.is_local else place.source.label
+        raise type(error)(f"{where}: {error}") from error

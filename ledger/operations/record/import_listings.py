@@ -1,0 +1,194 @@
+"""Turning checksum files, lock files and signed exports into claims."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from ledger.core.entries import Origin, Record, Waiver
+from ledger.core.errors import BadSignatureError, LedgerError
+from ledger.core.findings import Finding
+from ledger.core.manifest import MANIFEST, Manifest
+from ledger.core.model import Claim, Release, some_of
+from ledger.core.names.variants import canonical_value, variant_of
+from ledger.core.settings.load import ProjectSettings, load_settings
+from ledger.core.text import StrPath, read_bounded
+from ledger.listings.document import ParsedListing
+from ledger.listings.read import MAX_LISTING_BYTES, read_listing
+from ledger.operations.record.save import Intake, RecordResult, parse_labels, save
+from ledger.operations.shared.context import Network, Progress, fetching, several
+from ledger.sources.resolve import is_url
+from ledger.store.database import ledger_path
+from ledger.transfer.client import Http
+from ledger.transfer.request import Request, public_url
+
+_VARIANT = "variant."
+_ORIGIN = "origin."
+
+
+def import_listings(
+    listings: StrPath | Iterable[StrPath],
+    *,
+    release: str | Release | None = None,
+    format: str | None = None,
+    digest: str | None = None,
+    labels: Mapping[str, str] | None = None,
+    key: StrPath | None = None,
+    identity: str | None = None,
+    issuer: str | None = None,
+    trusted_root: StrPath | None = None,
+    offline: bool = False,
+    db: StrPath | None = None,
+    config: StrPath | None = None,
+    network: Network | None = None,
+    progress: Progress | None = None,
+) -> RecordResult:
+    """Record what listings claim: files, URLs, or `-` for standard input. All of them, or none.
+
+    A signed export names its own release, and is verified with the trust options first.
+    """
+    named = None if release is None else Release.parse(release)
+    settings, stated = load_settings(config), parse_labels(labels)
+    trust_options = (key, identity, issuer, trusted_root, offline)
+    intake = Intake()
+    with fetching(network, progress) as fetcher:
+        for spec in several(listings):
+            if _is_export(spec):
+                from ledger.operations.sign.exported import open_manifest, trust_in
+
+                try:
+                    manifest, _ = open_manifest(Path(spec), trust_in(*trust_options))
+                except BadSignatureError as error:
+                    return RecordResult(findings=(Finding("bad-signature", str(error)),))
+                _add_manifest(intake, manifest, named)
+                continue
+            if key or identity or issuer:
+                raise LedgerError(
+                    "--key and --identity verify signed exports only, and a plain listing was "
+                    "given. Name the export's folder, or drop them"
+                )
+            if named is None:
+                raise LedgerError(
+                    "a listing does not name its release. Add --release PROJECT@VERSION"
+                )
+            project = settings.project(named.project)
+            _add_listing(
+                intake,
+                read_listing(*_read(spec, fetcher.http), format, digest),
+                named,
+                project,
+                stated,
+            )
+    if not intake.records:
+        raise LedgerError("name at least one listing")
+    return save("import", intake, ledger_path(db))
+
+
+def _add_listing(
+    intake: Intake,
+    parsed: ParsedListing,
+    release: Release,
+    project: ProjectSettings,
+    labels: dict[str, str],
+) -> None:
+    intake.notes += [*parsed.notes, *_override_notes(parsed.claims)]
+    intake.records[release] += [
+        _claimed(release, claim, project.labels_with(labels, claim.name)) for claim in parsed.claims
+    ]
+
+
+def _is_export(spec: str) -> bool:
+    path = Path(spec)
+    return not is_url(spec) and (
+        path.is_dir() or path.name == MANIFEST or path.name.endswith(".sigstore.json")
+    )
+
+
+def _read(spec: str, http: Http) -> tuple[bytes, str | None]:
+    if is_url(spec):
+        try:
+            body = http.get(Request(spec), MAX_LISTING_BYTES).body
+        except LedgerError as error:
+            raise type(error)(f"{public_url(spec)}: {error}") from error
+        return body, unquote(urlsplit(spec).path).rpartition("/")[2] or None
+    if spec == "-":
+        # One byte over the limit lets the reader refuse it.
+        return sys.stdin.buffer.read(MAX_LISTING_BYTES + 1), None
+    return read_bounded(Path(spec), MAX_LISTING_BYTES), Path(spec).name
+
+
+def _listed_variant(claim: Claim) -> dict[str, str]:
+    """What a table's `variant.KEY` columns say, spelt as `--label` would spell it."""
+    cells = {
+        k.removeprefix(_VARIANT): v for k, v in claim.details.items() if k.startswith(_VARIANT)
+    }
+    return {key: canonical_value(key, value.strip()) for key, value in cells.items()}
+
+
+def _override_notes(claims: Iterable[Claim]) -> list[str]:
+    """A spreadsheet turns Python 3.10 into 3.1, so a column that contradicts a name is shown."""
+    overrides = {
+        f"{key}={value} for {claim.name}"
+        for claim in claims
+        if claim.details
+        for key, value in _listed_variant(claim).items()
+        if variant_of(claim.name).get(key, value) != value
+    }
+    return [f"the listing overrides what names say: {some_of(overrides)}"] if overrides else []
+
+
+def _claimed(
+    release: Release, claim: Claim, labels: dict[str, str], build: str | None = None
+) -> Record:
+    variant, details = variant_of(claim.name), claim.details
+    origin = Origin(url=claim.url) if claim.url else None
+    if details:
+        if source := details.get(f"{_ORIGIN}source"):
+            origin = Origin(source=source, index=details.get(f"{_ORIGIN}index"))
+        stated = _listed_variant(claim)
+        labels = dict(stated.items() - variant.items()) | labels
+        details = {k: v for k, v in details.items() if not k.startswith((_VARIANT, _ORIGIN))}
+    return Record(
+        project=release.project,
+        version=release.version,
+        name=claim.name,
+        size=claim.size,
+        digests=claim.digests,
+        measured=False,
+        variant=variant | labels if variant else labels,
+        labels=labels,
+        build=build,
+        origin=origin,
+        details=details,
+    )
+
+
+def _add_manifest(intake: Intake, manifest: Manifest, named: Release | None) -> None:
+    if named and named != manifest.release:
+        raise LedgerError(f"the export is of {manifest.release}, not {named}. Drop --release")
+    # The manifest signs batches that this ledger may lack, so an audit would refuse it.
+    intake.notes.append(
+        f"the signature of {manifest.release} holds, but is not recorded: keep the export"
+    )
+    intake.builds |= manifest.builds
+    # Without them, the rebuilt release would fail on what its signer accepted.
+    intake.waivers += [
+        Waiver(
+            project=manifest.release.project,
+            version=manifest.version,
+            code=each.code,
+            glob=each.name,
+            variant=each.variant,
+            reason=each.reason,
+            by=each.by,
+            at=each.at,
+        )
+        for each in manifest.waivers
+    ]
+    for artifact in manifest.artifacts:
+        claim = Claim(artifact.name, artifact.size, artifact.digests)
+        labels = dict(artifact.variant.items() - variant_of(artifact.name).items())
+        builds: list[str | None] = [each for each in artifact.builds if each in manifest.builds]
+        intake.records[manifest.release] += [
+            _claimed(manifest.release, claim, labels, build) for build in builds or [None]
+        ]

@@ -1,0 +1,1 @@
+"""The HTML report: what the page says, its charts, and its markup."""

@@ -1,0 +1,109 @@
+"""The figures behind the two charts: checks over time, and sizes against the previous release."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ledger.core.artifacts import Artifact
+from ledger.core.entries import Check
+from ledger.core.findings import EXIT_CODES
+from ledger.core.model import describe_variant
+from ledger.operations.diff.compare import Pair
+
+MAX_PERIODS = 45
+_UNITS = {"minute": 16, "hour": 13, "day": 10, "month": 7, "year": 4}
+"""How many characters of a time stamp name each period."""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """The checks of one location in one period. `outcome` is the worst of them."""
+
+    outcome: str
+    counts: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Track:
+    location: str
+    marks: list[Mark | None]
+    checks: int
+    failures: int
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Only periods in which something was checked are among `periods`, oldest first."""
+
+    unit: str
+    periods: list[str]
+    tracks: list[Track]
+
+
+@dataclass(frozen=True)
+class SizeBar:
+    """Widths are percentages of the largest size in the chart."""
+
+    label: str
+    name: str
+    old: int | None
+    new: int | None
+    old_width: float
+    new_width: float
+    sharp: bool
+    is_paired: bool
+
+
+def timeline(checks: Sequence[Check]) -> Timeline | None:
+    """In the finest unit of time that fits, so that no check is ever left out."""
+    if not checks:
+        return None
+    minutes = {check.at[: _UNITS["minute"]] for check in checks}
+    counts = {unit: len({each[:length] for each in minutes}) for unit, length in _UNITS.items()}
+    fitting = [unit for unit in reversed(counts) if counts[unit] <= MAX_PERIODS]
+    # Where units tell the same checks apart, as all do nightly ones, the day reads best.
+    unit = max(fitting, key=lambda each: (counts[each], each == "day"), default="year")
+    length = _UNITS[unit]
+    periods = sorted({each[:length] for each in minutes})
+    outcomes: defaultdict[str, defaultdict[str, Counter[str]]]
+    outcomes = defaultdict(lambda: defaultdict(Counter))
+    for check in checks:
+        outcomes[check.location][check.at[:length]][check.outcome] += 1
+    tracks = []
+    for location, by_period in sorted(outcomes.items()):
+        total = sum(by_period.values(), Counter[str]())
+        marks = [_mark(by_period[period]) for period in periods]
+        tracks.append(Track(location, marks, total.total(), total.total() - total["ok"]))
+    labels = [each.replace("T", " ") + (":00" if unit == "hour" else "") for each in periods]
+    return Timeline(unit, labels, tracks)
+
+
+def _mark(counts: Counter[str]) -> Mark | None:
+    failures = sorted(counts.keys() - {"ok"}, key=lambda code: (EXIT_CODES.get(code, 3), code))
+    return Mark(failures[0] if failures else "ok", dict(counts)) if counts else None
+
+
+def size_bars(artifacts: Sequence[Artifact], pairs: Sequence[Pair]) -> list[SizeBar]:
+    """Sharp changes first. A variant labels its bar where it has only one artifact."""
+    paired = {pair.new: pair for pair in pairs}
+    labels = [describe_variant(each.variant) for each in artifacts]
+    uses = Counter(labels)
+    rows = [(each, paired.get(each.name)) for each in artifacts]
+    sizes = (size or 0 for each, pair in rows for size in (each.size, pair and pair.old_size))
+    largest = max(sizes, default=0) or 1
+
+    def bar(label: str, artifact: Artifact, pair: Pair | None) -> SizeBar:
+        old = pair.old_size if pair else None
+        return SizeBar(
+            label=label if label and uses[label] == 1 else artifact.name,
+            name=artifact.name,
+            old=old,
+            new=artifact.size,
+            old_width=round(100 * (old or 0) / largest, 1),
+            new_width=round(100 * (artifact.size or 0) / largest, 1),
+            sharp=bool(pair and pair.sharp),
+            is_paired=pair is not None,
+        )
+
+    bars = [bar(label, *row) for label, row in zip(labels, rows, strict=True)]
+    return sorted(bars, key=lambda each: (not each.sharp, each.label))

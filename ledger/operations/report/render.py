@@ -1,0 +1,124 @@
+"""From the view to HTML. Whatever came from the ledger is escaped, and is never a link."""
+
+import base64
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from ledger.contents.changes import VERSION_ONLY, MemberChange, count_changes
+from ledger.core.digests import describe, sha256_hex
+from ledger.core.findings import Finding, tone_of
+from ledger.core.matrix.grid import GridRow
+from ledger.core.model import describe_variant, plural
+from ledger.core.text import spelt_out
+from ledger.core.version import VERSION
+from ledger.operations.report.view import Page
+
+_SIGNS = {"good": "✓", "bad": "✕", "unknown": "?", "waived": "~"}
+
+
+def render(page: Page) -> str:
+    loader = PackageLoader(__package__)
+    absolute = [path for path in (page.ledger, page.settings) if path and path.is_absolute()]
+    environment = Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=partial(_legible, most=page.caps.characters, absolute=absolute),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        change_counts=count_changes,
+        digest=describe,
+        failures_first=_failures_first,
+        growth=_growth,
+        moment=_moment,
+        number="{:,}".format,
+        plural=plural,
+        quoted=lambda value: shlex.quote(str(value)),
+        sign=lambda state: _SIGNS[tone_of(state)],
+        size=_size,
+        states=_states,
+        subject_and_detail=_subject_and_detail,
+        tone=tone_of,
+        variant=describe_variant,
+        worth_listing=_worth_listing,
+    )
+    environment.globals.update(caps=page.caps, version=VERSION)
+    # A browser turns CRLF into LF before it hashes, and a Windows checkout may have CRLF.
+    style, script = (
+        loader.get_source(environment, name)[0].replace("\r\n", "\n")
+        for name in ("page.css", "filter.js")
+    )
+    policy = (
+        f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    return environment.get_template("page.html").render(
+        page=page, style=Markup(style), script=Markup(script), policy=Markup(policy)
+    )
+
+
+def _allowed(inline: str) -> str:
+    return f"'sha256-{base64.b64encode(bytes.fromhex(sha256_hex(inline.encode()))).decode()}'"
+
+
+def _legible(value: object, most: int, absolute: Sequence[Path]) -> object:
+    if isinstance(value, Markup):
+        return value
+    text = "" if value is None else str(value)
+    for path in absolute:  # The page is handed on, and messages quote paths as they were given.
+        text = text.replace(str(path), path.name)
+    if len(text) > most:
+        text = f"{text[:most]}… ({len(text) - most:,} more characters)"
+    return spelt_out(text)
+
+
+def _failures_first(rows: Sequence[GridRow], most: int) -> Sequence[GridRow]:
+    """Only where some rows will be cut: otherwise grids are easier to compare in one order."""
+    if len(rows) <= most:
+        return rows
+    return sorted(rows, key=lambda row: set(row.states) <= {"ok", None})
+
+
+def _states(rows: Sequence[GridRow]) -> list[tuple[str, int]]:
+    return Counter(state for row in rows for state in row.states if state).most_common()
+
+
+def _subject_and_detail(finding: Finding) -> tuple[str, str]:
+    """A message about a served file is long, and its opening words make a headline."""
+    subject = f"{finding.name} at {finding.location}: "
+    if finding.message.startswith(subject):
+        return subject, finding.message.removeprefix(subject)
+    return finding.message, ""
+
+
+def _worth_listing(members: Sequence[MemberChange]) -> list[MemberChange]:
+    return [each for each in members if each.note != VERSION_ONLY]
+
+
+def _moment(stamp: object) -> str:
+    return str(stamp or "")[:16].replace("T", " ")
+
+
+def _size(size: int | None) -> str:
+    if size is None:
+        return "unknown"
+    for unit, length in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if size >= length:
+            return f"{size / length:,.1f} {unit}"
+    return f"{size} B"
+
+
+def _growth(old: int | None, new: int | None) -> str:
+    if old is None or new is None:
+        return ""
+    if old == new:
+        return "same"
+    return f"{(new - old) / old:+,.1%}" if old else f"+{_size(new)}"

@@ -1,1 +1,0 @@
-"""The parts of `report`: what the page says, its charts, and its HTML."""

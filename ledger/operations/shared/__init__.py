@@ -1,0 +1,1 @@
+"""What several operations need: hosts, locations, and reading a file."""

@@ -1,0 +1,121 @@
+"""What the operations that move bytes have in common: options, progress, and scheduling."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from ledger.core.errors import LedgerError
+from ledger.core.text import StrPath
+from ledger.sources.protocol import Indexes, Offer
+from ledger.transfer.client import DEFAULT_TIMEOUT, Http
+from ledger.transfer.parallel import CORES, DEFAULT_CONNECTIONS, in_parallel
+from ledger.transfer.request import Request
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+SMALL_FILE = 64 * 1024
+_SMALL_FILES_PER_STEP = 500
+
+
+@dataclass(frozen=True)
+class Network:
+    """How hosts are reached. `timeout` is the seconds that one may stay silent."""
+
+    index_url: str | None = field(default=None, repr=False)
+    crate_index: str | None = field(default=None, repr=False)
+    timeout: float = DEFAULT_TIMEOUT
+    connections: int = DEFAULT_CONNECTIONS
+
+    def __post_init__(self) -> None:
+        if not (0 < self.timeout <= 86400 and 1 <= self.connections <= 256):
+            raise LedgerError("--timeout must be 0 to 86,400 seconds, and --connections 1 to 256")
+
+    @property
+    def indexes(self) -> Indexes:
+        return Indexes(self.index_url, self.crate_index)
+
+
+class Progress:
+    """Is told how long work is going. This one keeps quiet; override what you want to hear."""
+
+    def start(self, task: str, files: int) -> None:
+        """A stage with this many files begins."""
+
+    def advance(self, files: int) -> None:
+        """This many more files of the stage are done."""
+
+    def notify(self, message: str) -> None:
+        """Work is pausing, and why. May be called from any thread."""
+
+
+@dataclass(frozen=True)
+class Fetcher:
+    """Reads files for one operation, from disks and hosts."""
+
+    http: Http
+    network: Network
+    progress: Progress
+
+    @contextmanager
+    def each(
+        self, task: str, work: Callable[[Item], Outcome], jobs: Sequence[tuple[Offer | None, Item]]
+    ) -> Iterator[Iterator[Outcome]]:
+        """Start `work` on every item, on as many threads as the items' offers are worth."""
+        large, small = _by_size(jobs)
+
+        def outcomes(finished: Iterable[Outcome]) -> Iterator[Outcome]:
+            # Small files are all interpreter time: on other threads they only fight for its lock.
+            for start in range(0, len(small), _SMALL_FILES_PER_STEP):
+                step = small[start : start + _SMALL_FILES_PER_STEP]
+                yield from map(work, step)
+                self.progress.advance(len(step))
+            for outcome in finished:
+                self.progress.advance(1)
+                yield outcome
+
+        is_remote = any(offer and isinstance(offer.address, Request) for offer, _ in jobs)
+        with in_parallel(work, large, self.network.connections if is_remote else CORES) as finished:
+            self.progress.start(task, len(jobs))
+            yield outcomes(finished)
+
+
+@contextmanager
+def fetching(network: Network | None, progress: Progress | None) -> Iterator[Fetcher]:
+    network, progress = network or Network(), progress or Progress()
+    with Http(network.timeout, progress.notify) as http:
+        yield Fetcher(http, network, progress)
+
+
+def several(values: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
+    """One value is as good as a list of one, and is never taken letter by letter."""
+    if isinstance(values, str | os.PathLike):
+        return (os.fspath(values),)
+    return tuple(os.fspath(value) for value in values)
+
+
+def own_files(ledger: Path, receipts: StrPath | None = None) -> frozenset[str]:
+    """Real paths that may lie among artifacts without being any."""
+    real = os.path.realpath(ledger)
+    return frozenset({real, f"{real}-journal", *([os.path.realpath(receipts)] if receipts else [])})
+
+
+def _by_size(jobs: Sequence[tuple[Offer | None, Item]]) -> tuple[list[Item], list[Item]]:
+    """The largest first, so that no core is left with a big file at the end."""
+    large, small = [], []
+    for offer, item in jobs:
+        size = (offer and offer.claim.size) or 0
+        if offer and isinstance(offer.address, str):
+            try:
+                size = os.stat(offer.address).st_size
+            except OSError:
+                size = 0  # Reading it will say what is wrong.
+            if size < SMALL_FILE:
+                small.append(item)
+                continue
+        large.append((size, item))
+    large.sort(key=lambda pair: pair[0], reverse=True)
+    return [item for _, item in large], small

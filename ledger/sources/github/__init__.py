@@ -1,0 +1,1 @@
+"""GitHub: releases, and the uploads of Actions runs."""
