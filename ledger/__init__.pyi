@@ -12,6 +12,7 @@ from .operations.check.run import check as check
 from .operations.checklist import ChecklistResult as ChecklistResult
 from .operations.checklist import checklist as checklist
 from .operations.decide.decision import AmendResult as AmendResult
+from .operations.decide.retire import retire as retire
 from .operations.decide.waive import waive as waive
 from .operations.decide.withdraw import withdraw as withdraw
 from .operations.diff.compare import DiffResult as DiffResult

@@ -23,6 +23,7 @@ COMMANDS = (
     "promote",
     "withdraw",
     "waive",
+    "retire",
     "init",
     "check",
     "checklist",

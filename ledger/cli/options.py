@@ -1,12 +1,12 @@
 """Options that several commands share, and the parsing of their values."""
 
-import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from typer import Argument, Option
 
 import ledger
+from ledger.core.clock import parse_duration
 from ledger.core.errors import LedgerError
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ Commit = Annotated[
     str | None, Option("--commit", metavar="SHA", help="The commit that all must come from.")
 ]
 Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why. Auditors will read it.")]
+Revoke = Annotated[bool, Option("--revoke", help="Take an earlier decision back.")]
 By = Annotated[
     str | None, Option("--by", metavar="WHO", help="Who decided. Default: the CI or git user.")
 ]
@@ -42,16 +43,16 @@ class OptionGroup:
 @dataclass(frozen=True)
 class Common(OptionGroup):
     db: Annotated[
-        str | None, Option("--db", metavar="FILE", help="Default: $LEDGER_DB, else ./ledger.db.")
+        str | None, Option("--db", metavar="FILE", help="Default: $LEDGER_DB, else ledger.db.")
     ] = None
     config: Annotated[
-        str | None, Option("--config", metavar="FILE", help="Default: ./ledger.toml, if any.")
+        str | None, Option("--config", metavar="FILE", help="Default: the nearest ledger.toml.")
     ] = None
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False
 
 
 @dataclass(frozen=True)
-class Hosts(OptionGroup):
+class Indexes(OptionGroup):
     index_url: Annotated[
         str | None, Option("--index-url", metavar="URL", help="The Python index for pypi: sources.")
     ] = None
@@ -59,6 +60,14 @@ class Hosts(OptionGroup):
         str | None,
         Option("--crate-index", metavar="URL", help="The sparse index for crate: sources."),
     ] = None
+
+    @property
+    def network(self) -> "Network":
+        return ledger.Network(self.index_url, self.crate_index)
+
+
+@dataclass(frozen=True)
+class Hosts(Indexes):
     timeout: Annotated[
         str | None,
         Option(
@@ -77,7 +86,7 @@ class Hosts(OptionGroup):
         return ledger.Network(
             self.index_url,
             self.crate_index,
-            seconds(self.timeout, "--timeout") if self.timeout else usual.timeout,
+            parse_duration(self.timeout, "--timeout") if self.timeout else usual.timeout,
             int(self.connections or usual.connections),
         )
 
@@ -128,12 +137,11 @@ def key_values(items: list[str] | None, flag: str) -> dict[str, str]:
     return values
 
 
-def seconds(text: str, flag: str) -> float:
-    number = r"(\d+(?:\.\d+)?)"
-    parts = re.fullmatch(f"(?:{number}h)?(?:{number}m(?:in)?)?(?:{number}s?)?", text.lower())
-    if not (parts and text):
-        raise LedgerError(f"{flag} {text} is not a duration, such as 90s, 10m or 1h30m")
-    return sum(float(n or 0) * unit for n, unit in zip(parts.groups(), (3600, 60, 1), strict=True))
+def at_most_one(values: list[str] | None, flag: str) -> str | None:
+    """For a decision, where letting the last value win would quietly drop the others."""
+    if len(set(values or ())) > 1:
+        raise LedgerError(f"{flag} is given more than once. Run the command once for each")
+    return values[0] if values else None
 
 
 def one_of(value: str, choices: tuple[str, ...], flag: str) -> str:

@@ -1,8 +1,4 @@
-"""From records to artifacts: which measurements and claims speak of the same bytes.
-
-The `artifacts` and `conflicts` views state the same rules in SQL, for readers who have nothing
-but sqlite3. A property test holds the two together.
-"""
+"""From records to artifacts: which measurements and claims speak of the same bytes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +9,8 @@ from msgspec import Struct
 
 from ledger.core.digests import Comparison, compare, describe
 from ledger.core.entries import Record
+
+Key = tuple[str | int | None, ...]
 
 _name = attrgetter("name")
 
@@ -34,6 +32,19 @@ class Artifact(Struct, frozen=True, gc=False):
     @property
     def sha256(self) -> str | None:
         return self.digests.get("sha256")
+
+    @property
+    def key(self) -> Key:
+        """Tells it from the other artifacts of its release."""
+        return self.name, self.size, *self.digests.values()
+
+    @property
+    def was_yanked(self) -> bool:
+        """Whether its host had yanked it already when it was recorded."""
+        return all("yanked" in record.details for record in self.records)
+
+    def came_from(self, source: str | None) -> bool:
+        return any(each.origin and each.origin.source == source for each in self.records)
 
     @property
     def measured_digests(self) -> dict[str, str]:
@@ -70,10 +81,25 @@ def unify(records: Iterable[Record]) -> list[Artifact]:
 def conflicts(records: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
     """For each name with two contents, a pair of records that proves it."""
     for namesakes in split_namesakes(records)[1].values():
-        for one, other in combinations(namesakes, 2):
-            if compare(one, other) is Comparison.DIFFER and not _may_wrap(one, other):
+        # A name that a thousand runs recorded alike is compared once.
+        distinct = {content_of(each): each for each in reversed(namesakes)}
+        for other, one in combinations(distinct.values(), 2):
+            if likeness(one, other) == "differ":
                 yield one, other
                 break
+
+
+def content_of(record: Record) -> tuple[object, ...]:
+    """Equal for records that compare alike with every other."""
+    return record.size, record.wrapper, record.measured, *sorted(record.digests.items())
+
+
+def likeness(one: Record, other: Record) -> str:
+    """`agree`, `differ`, `incomparable`, or `wraps` for a wrapper named after the file inside."""
+    comparison = compare(one, other)
+    if comparison is Comparison.DIFFER:
+        return "wraps" if _may_wrap(one, other) else "differ"
+    return "agree" if one.digests == other.digests else comparison.value
 
 
 def split_namesakes(records: Iterable[Record]) -> tuple[list[Record], dict[str, list[Record]]]:
@@ -100,7 +126,8 @@ def _may_wrap(one: Record, other: Record) -> bool:
     return one.wrapper != other.wrapper and (other if one.wrapper else one).measured
 
 
-def _rank(record: Record) -> tuple[bool | int, ...]:
+def merit(record: Record) -> tuple[bool | int, ...]:
+    """Of two records of one content, the one with more stands for the artifact."""
     return (
         record.measured,
         "sha256" in record.digests,
@@ -120,7 +147,7 @@ def _same_contents(namesakes: Sequence[Record]) -> list[list[Record]]:
     groups: list[list[Record]] = []
     # Looking up by digest keeps a name with thousands of contents from costing their square.
     placed: defaultdict[str | None, list[tuple[Record, list[Record]]]] = defaultdict(list)
-    for record in sorted(namesakes, key=_rank, reverse=True):
+    for record in sorted(namesakes, key=merit, reverse=True):
         keys: Iterable[str | None] = record.digests.values() or [None]
         candidates = (pair for key in keys for pair in placed[key])
         group = next((group for better, group in candidates if _stands_for(better, record)), [])

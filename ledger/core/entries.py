@@ -3,7 +3,6 @@
 Fields may be added. None may be removed or change its meaning.
 """
 
-from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import msgspec
@@ -11,6 +10,8 @@ from msgspec import Meta, Struct
 
 from ledger.core.digests import sha256_hex
 from ledger.core.model import Build
+from ledger.core.plan import Plan
+from ledger.core.signers import Signer
 
 Hex = Annotated[str, Meta(pattern=r"^[0-9a-f]+\Z")]
 Time = Annotated[str, Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z\Z")]
@@ -18,11 +19,6 @@ Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 canonical = msgspec.json.Encoder(order="sorted").encode
 """JSON with sorted keys and no spaces, as UTF-8."""
-
-
-def now() -> str:
-    """The time in UTC, spelt so that later sorts after earlier."""
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def identify(value: object) -> str:
@@ -64,7 +60,7 @@ class Record(ReleaseEntry, frozen=True, kw_only=True, tag="artifact"):
     attempt: Count | None = None
     origin: Origin | None = None
     folder: str | None = None
-    """Where a local archive lay, relative to the working folder: a place for `diff` to look."""
+    """Where a local archive lay, relative to the project's folder: a place for `diff` to look."""
     wrapper: bool = False
     inside: str | None = None
     """The name of the wrapper that it came out of."""
@@ -84,13 +80,19 @@ class BuildEntry(ReleaseEntry, frozen=True, kw_only=True, tag="build"):
 
 
 class ArchiveEntry(Entry, frozen=True, kw_only=True, tag="archive"):
-    """Says that the same batch lists this archive's members, all of them if `complete`."""
+    """An archive's members were read, all of them if `complete`.
+
+    They are in `list`. Format 1 has them as entries of the same batch.
+    """
 
     sha256: Hex
     complete: bool
+    list: Hex | None = None
 
 
 class MemberEntry(Entry, frozen=True, kw_only=True, tag="member"):
+    """Written by format 1 only."""
+
     archive: str
     name: str
     size: Count
@@ -98,8 +100,15 @@ class MemberEntry(Entry, frozen=True, kw_only=True, tag="member"):
     sha256: str
 
 
+class Round(Entry, frozen=True, kw_only=True, tag="round"):
+    """One run of `check`, which began `at` this time. `list` holds its visits."""
+
+    at: Time
+    list: Hex
+
+
 class Check(ReleaseEntry, frozen=True, kw_only=True, tag="check"):
-    """`sha256` is the artifact that was looked for; `served_sha256` is what came."""
+    """Written by format 1 only. `sha256` was looked for; `served_sha256` is what came."""
 
     name: str
     location: str
@@ -114,29 +123,88 @@ class Check(ReleaseEntry, frozen=True, kw_only=True, tag="check"):
 
 
 class Survey(ReleaseEntry, frozen=True, kw_only=True, tag="survey"):
-    """A location was listed in full. That outdates its earlier `unexpected` checks."""
+    """Written by format 1 only: a location was listed in full."""
 
     location: str
     at: Time
 
 
+class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What exactly a finding is about: these bytes under this name, or else this cell."""
+
+    step: str
+    location: str | None = None
+    name: str | None = None
+    sha256: str | None = None
+    cell: dict[str, str] = {}
+
+
+class WithdrawnContent(Struct, frozen=True, omit_defaults=True):
+    digests: dict[str, Hex]
+    size: Count | None = None
+
+
 class Withdrawal(ReleaseEntry, frozen=True, kw_only=True, tag="withdrawal"):
+    """Takes these `contents` of a name out for good. Format 1 lists the entries it `removes`."""
+
     name: str
     sha256: Hex | None = None
-    removes: tuple[str, ...]
-    """Entry ids, so that a later collection of the same bytes is not removed as well."""
+    contents: tuple[WithdrawnContent, ...] = ()
+    removes: tuple[str, ...] = ()
     reason: str
     by: str
     at: Time
 
 
 class Waiver(ReleaseEntry, frozen=True, kw_only=True, tag="waiver"):
+    """Excuses what it `covers`, which `glob` and `variant` picked. Format 1 has only those two."""
+
     code: str
     glob: str | None = None
     variant: dict[str, str] = {}
+    covers: tuple[Subject, ...] = ()
     reason: str
     by: str
     at: Time
+
+
+class Retirement(Entry, frozen=True, kw_only=True, tag="retirement"):
+    """Of a release, of a location, or of a release at a location.
+
+    `addresses` are where the location had releases at the time. The `source` of a configured one
+    also reaches those to come.
+    """
+
+    project: str | None = None
+    version: str | None = None
+    location: str | None = None
+    addresses: tuple[str, ...] = ()
+    source: str | None = None
+    reason: str
+    by: str
+    at: Time
+
+
+class Revocation(Entry, frozen=True, kw_only=True, tag="revocation"):
+    """Takes back the decision with this entry id. It has that decision's release, if any."""
+
+    project: str | None = None
+    version: str | None = None
+    revokes: str
+    reason: str
+    by: str
+    at: Time
+
+
+class PlanEntry(ReleaseEntry, frozen=True, kw_only=True, tag="plan"):
+    plan: Plan
+    variables: dict[str, str] = {}
+
+
+class Naming(ReleaseEntry, frozen=True, kw_only=True, tag="naming"):
+    """The project's name as it was `written`, where normalising changed it."""
+
+    written: str
 
 
 class ManifestEntry(ReleaseEntry, frozen=True, kw_only=True, tag="manifest"):
@@ -144,20 +212,16 @@ class ManifestEntry(ReleaseEntry, frozen=True, kw_only=True, tag="manifest"):
     text: str
     """`manifest.json`, exactly as it was signed."""
     bundle: str
-    signer: dict[str, str]
+    signer: Signer
+    imported: bool = False
+    """Taken from an export, so this ledger need not hold the history that it signs."""
 
 
 KINDS: dict[str, type[Entry]] = {
     str(kind.__struct_config__.tag): kind
     for kind in (
-        Record,
-        BuildEntry,
-        ArchiveEntry,
-        MemberEntry,
-        Check,
-        Survey,
-        Withdrawal,
-        Waiver,
-        ManifestEntry,
+        *(Record, BuildEntry, ArchiveEntry, Round, PlanEntry, Naming, ManifestEntry),
+        *(Withdrawal, Waiver, Retirement, Revocation),
+        *(MemberEntry, Check, Survey),
     )
 }

@@ -1,6 +1,7 @@
 """Writing files so that each is whole or absent."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +13,11 @@ def temporary_sibling(path: Path) -> Path:
     return path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}.tmp")
 
 
-def write_new(path: Path, data: bytes, mode: int = 0o666) -> None:
+def write_new(path: Path, data: bytes | Iterable[bytes], mode: int = 0o666) -> None:
     """Create a file and force it to disk. An existing one is never touched."""
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         try:
-            file.write(data)
+            file.writelines([data] if isinstance(data, bytes) else data)
             file.flush()
             os.fsync(file.fileno())
         except BaseException:
@@ -26,7 +27,7 @@ def write_new(path: Path, data: bytes, mode: int = 0o666) -> None:
             raise
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes | Iterable[bytes]) -> None:
     with file_errors("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         staged = temporary_sibling(path.absolute())

@@ -1,7 +1,10 @@
 """Findings, and the result that every operation returns."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from typing import Literal
+
+from ledger.core.model import Release
 
 EXIT_CODES = {
     "mismatch": 1,
@@ -13,6 +16,8 @@ EXIT_CODES = {
     "bad-signature": 1,
     "tampered": 1,
     "failed-build": 1,
+    "other-commit": 1,
+    "yanked": 1,
     "unreachable": 3,
     "expired": 3,
     "unmeasured": 3,
@@ -20,12 +25,15 @@ EXIT_CODES = {
     "unsigned": 3,
     "weak-digest": 3,
 }
-WAIVABLE = ("missing", "unexpected", "renamed", "bad-archive")
+WAIVABLE = ("missing", "unexpected", "renamed", "bad-archive", "other-commit", "yanked")
 
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing that is wrong or unknown. `reason` is set once it has been waived."""
+    """One thing that is wrong or unknown. `reason` and `by` are set where a decision excuses it.
+
+    `sha256` is that of the bytes in question, and `remedy` the gentlest command that ends it.
+    """
 
     code: str
     message: str
@@ -33,6 +41,12 @@ class Finding:
     location: str | None = None
     variant: dict[str, str] | None = None
     reason: str | None = None
+    by: str | None = None
+    release: Release | None = None
+    step: str | None = None
+    sha256: str | None = None
+    since: str | None = None
+    remedy: str | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +63,12 @@ class Result:
 
     @property
     def exit_code(self) -> int:
-        """0, 1 or 3; an integrity finding wins over one that could not be established."""
-        return min((EXIT_CODES[finding.code] for finding in self.findings), default=0)
+        return exit_code_of(self.findings)
+
+
+def exit_code_of(findings: Iterable[Finding]) -> int:
+    """0, 1 or 3; an integrity finding wins over one that could not be established."""
+    return min((EXIT_CODES[finding.code] for finding in findings), default=0)
 
 
 def tone_of(state: str) -> Literal["good", "bad", "unknown", "waived"]:

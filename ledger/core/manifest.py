@@ -8,9 +8,10 @@ from functools import cached_property
 import msgspec
 from msgspec import Struct
 
-from ledger.core.entries import Count, Hex
+from ledger.core.entries import Count, Hex, Subject
 from ledger.core.errors import LedgerError
 from ledger.core.model import Build, Release
+from ledger.core.sums import sums_line
 
 MANIFEST = "manifest.json"
 SUMS = "SHA256SUMS"
@@ -40,13 +41,14 @@ class SignedWithdrawal(Struct, frozen=True):
     at: str
 
 
-class SignedWaiver(Struct, frozen=True):
+class SignedWaiver(Struct, frozen=True, omit_defaults=True):
     code: str
     name: str | None
     variant: dict[str, str]
     reason: str
     by: str
     at: str
+    covers: tuple[Subject, ...] = ()
 
 
 class Superseded(Struct, frozen=True):
@@ -54,7 +56,7 @@ class Superseded(Struct, frozen=True):
     reason: str
 
 
-class Manifest(Struct, frozen=True, kw_only=True, dict=True):
+class Manifest(Struct, frozen=True, kw_only=True, dict=True, omit_defaults=True):
     format: int
     project: str
     version: str
@@ -69,6 +71,8 @@ class Manifest(Struct, frozen=True, kw_only=True, dict=True):
     waivers: list[SignedWaiver]
     heads: list[str]
     supersedes: list[Superseded]
+    commit: str | None = None
+    """The one that `--commit` named."""
 
     @property
     def release(self) -> Release:
@@ -85,6 +89,10 @@ class _Versioned(Struct):
 
 def encode_manifest(manifest: Manifest) -> bytes:
     return msgspec.json.format(msgspec.json.encode(manifest), indent=1) + b"\n"
+
+
+def sums_of(manifest: Manifest) -> bytes:
+    return "".join(sums_line(e.name, e.digests["sha256"]) for e in manifest.artifacts).encode()
 
 
 def decode_manifest(text: bytes | str) -> Manifest:

@@ -1,9 +1,8 @@
 """Releases, and what is said or known about their files."""
 
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from collections.abc import Collection
+from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec import Struct
@@ -24,8 +23,11 @@ class Release:
 
     project: str
     version: str
+    written: str = field(default="", init=False, repr=False, compare=False)
+    """The project's name before that."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "written", self.project)
         object.__setattr__(self, "project", canonicalize_name(self.project))
 
     def __str__(self) -> str:
@@ -104,19 +106,6 @@ def storable(text: str, what: str) -> str:
 def escapes(name: str) -> bool:
     """Whether a name, taken as a path on any system, would lead out of its folder."""
     return _ESCAPING.search(name) is not None
-
-
-def matches(name: str, globs: Iterable[str]) -> bool:
-    """Whether a name, or its last part, is one of `globs` or fits one. `*` also crosses `/`."""
-    return any(
-        name == glob or fnmatchcase(name, glob) or fnmatchcase(name.rpartition("/")[2], glob)
-        for glob in globs
-    )
-
-
-def selected(name: str, include: tuple[str, ...], exclude: tuple[str, ...] = ()) -> bool:
-    """Whether a name passes the filters. No `include` means everything."""
-    return (not include or matches(name, include)) and not (exclude and matches(name, exclude))
 
 
 def describe_variant(variant: dict[str, str]) -> str:

@@ -13,10 +13,15 @@ StrPath = str | os.PathLike[str]
 def read_bounded(path: Path, limit: int) -> bytes:
     """The bytes of a file, which is refused if it has more than `limit`."""
     with file_errors("read", path), path.open("rb") as file:
-        data = b"" if path.stat().st_size > limit else file.read(limit + 1)
-        if len(data) > limit or path.stat().st_size > limit:
-            raise LedgerError(f"{path} is larger than the limit of {limit // 2**20:,} MiB")
-    return data
+        size = path.stat().st_size
+        # Asking for `limit` bytes at once would reserve that much memory. A pipe has no size.
+        chunks = [] if size > limit else [file.read(size)]
+        while size <= limit and (chunk := file.read(2**20)):
+            chunks.append(chunk)
+            size += len(chunk)
+    if size > limit:
+        raise LedgerError(f"{path} is larger than the limit of {limit // 2**20:,} MiB")
+    return b"".join(chunks)
 
 
 def read_unicode(path: Path, limit: int) -> str:

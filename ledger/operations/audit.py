@@ -9,6 +9,7 @@ from ledger.core.findings import Finding, Result
 from ledger.core.manifest import Manifest
 from ledger.core.model import Release, plural
 from ledger.core.text import StrPath
+from ledger.judge.inventory import Inventory
 from ledger.operations.shared.context import several
 from ledger.operations.sign.exported import open_manifest, trust_in
 from ledger.store.database import ledger_path, reading
@@ -39,7 +40,7 @@ def audit(
     db: StrPath | None = None,
 ) -> AuditResult:
     """Recompute every batch and link. `against` names exports that were kept outside the ledger."""
-    findings, notes, outside = [], list[str](), []
+    findings, notes, outside = list[Finding](), list[str](), []
     exports = several(against)
     if not exports and (key or identity or issuer or trusted_root):
         raise LedgerError("a signer is for exports kept outside the ledger. Add --against DIR")
@@ -53,14 +54,14 @@ def audit(
         with reading(ledger_path(db), even_if_edited=True) as store:
             chain = verify_chain(store)
             damage = list(chain.damage)
-            for manifest, digest in outside:
+            for manifest, digest in ((each.manifest, each.entry.sha256) for each in outside):
                 damage += _lost_history(manifest, chain)
                 if not damage:
                     damage += (
                         f"the manifest of {manifest.release} {text}"
                         for text in unmeasured_in(store, manifest)
                     )
-                    notes += _standing(store, manifest, digest)
+                    _note_record(store, manifest, digest, findings, notes)
             heads = () if damage else tuple(store.heads())
     except TamperedError as error:
         return AuditResult(findings=(*findings, Finding("tampered", str(error))))
@@ -69,7 +70,7 @@ def audit(
         findings.append(Finding("unchecked", "the ledger holds no batch, so nothing is proved"))
     if not exports:
         notes.append("a deliberate rewrite shows only against a signed manifest: add --against DIR")
-    signed = chain.ancestry(head for manifest, _ in outside for head in manifest.heads)
+    signed = chain.ancestry(head for each in outside for head in each.manifest.heads)
     newer = [header for batch, header in chain.headers.items() if batch not in signed]
     if outside and newer and not damage:
         commands = ", ".join(sorted({header.command for header in newer}))
@@ -78,7 +79,7 @@ def audit(
         batches=len(chain.headers),
         entries=sum(header.entries for header in chain.headers.values()),
         heads=heads,
-        vouched_for_by=() if damage else tuple(manifest.release for manifest, _ in outside),
+        vouched_for_by=() if damage else tuple(each.manifest.release for each in outside),
         newer_batches=len(newer) if outside else None,
         newer_entries=sum(header.entries for header in newer) if outside else None,
         findings=tuple(findings),
@@ -95,9 +96,15 @@ def _lost_history(manifest: Manifest, chain: Chain) -> Iterator[str]:
             )
 
 
-def _standing(store: Reader, manifest: Manifest, digest: str) -> Iterator[str]:
-    history = store.history(manifest.release, names=())
-    if digest not in {entry.sha256 for entry in history.manifests}:
-        yield f"the ledger has no record of exporting this manifest of {manifest.release}"
-    elif digest not in history.standing_manifests:
-        yield f"this manifest of {manifest.release} has been superseded"
+def _note_record(
+    store: Reader, manifest: Manifest, digest: str, findings: list[Finding], notes: list[str]
+) -> None:
+    inventory = Inventory(store.history(manifest.release, names=()))
+    if digest not in {entry.sha256 for entry, _ in inventory.manifests}:
+        message = (
+            f"the ledger has no record of this export of {manifest.release}: it is an older copy, "
+            "or was rolled back. Merge a newer copy, or record the export with ledger import"
+        )
+        findings.append(Finding("unsigned", message, release=manifest.release))
+    elif digest not in {entry.sha256 for entry, _ in inventory.standing_manifests}:
+        notes.append(f"this manifest of {manifest.release} has been superseded")

@@ -1,25 +1,22 @@
 """The release manager's one question: built, signed, published?"""
 
-import os
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ledger.core.artifacts import Artifact
+from ledger.core.addresses import as_written
 from ledger.core.errors import LedgerError
-from ledger.core.findings import Finding, Result
-from ledger.core.history import History
+from ledger.core.findings import Result
 from ledger.core.matrix.grid import Grid
-from ledger.core.model import Release, plural
+from ledger.core.model import Release
 from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
-from ledger.operations.completeness import Completeness, assess
-from ledger.operations.publication import Publication, Publishing, age, assess_publishing
-from ledger.operations.shared.context import Network, fetching
-from ledger.operations.shared.locations import Locator
+from ledger.judge.build.step import BuildVerdict
+from ledger.judge.publish.step import Publication, PublishVerdict
+from ledger.judge.step import STEPS, StepVerdict
+from ledger.operations.shared.context import Network, file_options
+from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, reading
-
-STEPS = ("build", "sign", "publish")
 
 
 @dataclass(frozen=True)
@@ -53,92 +50,48 @@ def checklist(
     """Judge a release from the ledger alone, up to and including the step `until`."""
     if until not in STEPS:
         raise LedgerError(f"--until {until} is no step. Choose from: {', '.join(STEPS)}")
-    settings = load_settings(config)
+    indexes = (network or Network()).indexes
+    planner = Planner(load_settings(config), indexes)
     with reading(ledger_path(db)) as store:
-        history = store.known_history(Release.parse(release))
-        built = assess(store, history, settings, variables, commit)
-        checks = store.latest_checks(history.release) if until == "publish" else []
-        surveys = store.latest_surveys(history.release) if checks else {}
-    target = _arguments(history.release, db, config)
-    steps = [_build_step(built, target)]
-    findings, waived, notes = list(built.findings), list(built.waived), list(built.notes)
-    publications: tuple[Publication, ...] = ()
-    if until != "build":
-        options = [f"--var={key}={value}" for key, value in (variables or {}).items()]
-        options += [f"--commit={commit}"] if commit else []
-        export = f"ledger export {target} {shlex.join([*options, '-o', 'DIR'])}"
-        step, unsigned = _sign_step(history, built.artifacts, export)
-        steps.append(step)
-        findings += unsigned
-    if until == "publish":
-        with fetching(network, None) as fetcher:
-            locator = Locator(history, settings, fetcher)
-            publishing = assess_publishing(locator, built.artifacts, checks, surveys)
-        publications = publishing.publications
-        steps.append(_publish_step(publishing, target))
-        findings += publishing.findings
-        waived += publishing.waived
-        notes += publishing.notes
+        verdict = planner.verdict(store, release, variables, commit, visits=until == "publish")
+        steps = {name: verdict.step(name) for name in STEPS[: STEPS.index(until) + 1]}
+    stated = [f"--var={key}={value}" for key, value in (variables or {}).items()]
+    named = {"--index-url": indexes.python, "--crate-index": indexes.crates}
+    options = {
+        "export": [*stated, *([f"--commit={commit}"] if commit else [])],
+        "waive": stated,
+        "check": [*stated, *(f"{flag}={as_written(url)}" for flag, url in named.items() if url)],
+    }
+    return as_checklist(verdict.release, steps, file_options(db, config), options)
+
+
+def as_checklist(
+    release: Release,
+    steps: Mapping[str, StepVerdict],
+    files: Sequence[str] = (),
+    options: Mapping[str, Sequence[str]] | None = None,
+) -> ChecklistResult:
+    """`files` and, by command, `options` are what a next command needs to act as this one did."""
+
+    def next_command(remedy: str | None) -> str | None:
+        if not (remedy and remedy.startswith("ledger ")):
+            return remedy
+        words = shlex.split(remedy)
+        after = words.index(str(release)) + 1 if str(release) in words else len(words)
+        words[after:after] = [*files, *(options or {}).get(words[1], ())]
+        return shlex.join(words)
+
+    build, publish = steps["build"], steps.get("publish")
+    hosts = publish.hosts if isinstance(publish, PublishVerdict) else []
     return ChecklistResult(
-        release=history.release,
-        steps=tuple(steps),
-        grid=built.grid,
-        locations=publications,
-        findings=tuple(findings),
-        waived=tuple(waived),
-        notes=tuple(notes),
+        release=release,
+        steps=tuple(
+            Step(name, not each.findings, each.summary, next_command(each.remedy))
+            for name, each in steps.items()
+        ),
+        grid=build.grid if isinstance(build, BuildVerdict) else None,
+        locations=tuple(each.publication() for each in hosts),
+        findings=tuple(finding for each in steps.values() for finding in each.findings),
+        waived=tuple(finding for each in steps.values() for finding in each.waived),
+        notes=tuple(note for each in steps.values() for note in each.notes),
     )
-
-
-def _arguments(release: Release, db: StrPath | None, config: StrPath | None) -> str:
-    """What a suggested command needs in order to act on the same release as this one."""
-    files = {"--db": db, "--config": config}
-    options = [f"{flag}={os.fspath(path)}" for flag, path in files.items() if path]
-    return shlex.join([str(release), *options])
-
-
-def _build_step(built: Completeness, target: str) -> Step:
-    summary = plural(len(built.artifacts), "artifact")
-    if built.matrix is None:
-        summary += "; no matrix configured"
-    else:
-        empty = sum(each.code == "missing" for each in (*built.findings, *built.waived))
-        summary += f"; {len(built.matrix) - empty:,} of {plural(len(built.matrix), 'cell')} filled"
-    if not built.findings:
-        return Step("build", True, summary, None)
-    first = built.findings[0]
-    if first.code in ("missing", "unchecked") or not first.name:
-        command = f"ledger collect FILE --release {target}"
-    elif first.code == "unmeasured":
-        command = f"ledger check {target} --at LOCATION"
-    else:
-        which = " --sha256 HEX" if first.code == "conflict" else ""
-        command = f"ledger withdraw {target} {shlex.quote(first.name)}{which} --reason TEXT"
-    return Step("build", False, summary, command)
-
-
-def _sign_step(
-    history: History, artifacts: Sequence[Artifact], command: str
-) -> tuple[Step, list[Finding]]:
-    if not history.manifests:
-        finding = Finding("unsigned", f"{history.release} has no signed manifest")
-        return Step("sign", False, "no manifest", command), [finding]
-    if change := history.change_since_signing(artifacts):
-        finding = Finding("unsigned", f"{history.release} changed after it was signed: {change}")
-        step = Step("sign", False, "changed since it was signed", f"{command} --supersede REASON")
-        return step, [finding]
-    digest, newest = max(history.standing_manifests.items(), key=lambda pair: pair[1].created_at)
-    signer = next(entry.signer for entry in history.manifests if entry.sha256 == digest)
-    who = signer.get("identity") or f"key {signer.get('key', '')[:19]}"
-    return Step("sign", True, f"signed {age(newest.created_at)} by {who}", None), []
-
-
-def _publish_step(publishing: Publishing, target: str) -> Step:
-    ok = not publishing.findings
-    summary = "; ".join(
-        f"{each.name or each.location}: "
-        + (f"{each.matched:,} of {each.expected:,} match, {each.age}" if each.age else "unchecked")
-        for each in publishing.publications
-    )
-    command = f"ledger check {target}{'' if publishing.is_located else ' --at LOCATION'}"
-    return Step("publish", ok, summary or "never checked", None if ok else command)

@@ -3,13 +3,16 @@
 Errors are raised `from None`, since a library's own error may hold the token.
 """
 
+import json
 import os
 import re
+from base64 import urlsafe_b64decode
 
 from sigstore.models import ClientTrustConfig
 from sigstore.oidc import IdentityError, IdentityToken, Issuer, detect_credential
 
 from ledger.core.errors import LedgerError, UnreachableError
+from ledger.core.signers import Signer
 from ledger.signing.client_calls import cause, within_deadline
 
 # The client's detection also asks a cloud's metadata address, so it runs on known CI alone.
@@ -30,6 +33,19 @@ def parse_token(text: str, origin: str) -> IdentityToken:
         f"the identity token from {origin} cannot be used: {problem}. "
         "Get a fresh one with the audience 'sigstore'"
     ) from None
+
+
+def likely_signer(token: IdentityToken) -> Signer | None:
+    """What the certificate will say, for an e-mail address and for a GitHub or GitLab job."""
+    payload = str(token).split(".")[1]
+    claims = json.loads(urlsafe_b64decode(payload + "=" * (-len(payload) % 4)))
+    if workflow := claims.get("job_workflow_ref"):
+        identity = f"{os.environ.get('GITHUB_SERVER_URL', 'https://github.com')}/{workflow}"
+    elif pipeline := claims.get("ci_config_ref_uri"):
+        identity = f"https://{pipeline}"
+    elif not (identity := claims.get("email")):
+        return None
+    return {"identity": str(identity), "issuer": token.federated_issuer}
 
 
 def ambient_token() -> IdentityToken | None:

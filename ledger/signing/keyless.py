@@ -1,6 +1,7 @@
 """Signing and verifying by identity, through the sigstore client."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from cryptography import x509
@@ -12,9 +13,10 @@ from sigstore.sign import SigningContext
 from sigstore.verify import Verifier, policy
 
 from ledger.core.errors import BadSignatureError, LedgerError, UnreachableError
+from ledger.core.signers import Signer
 from ledger.signing.bundle import Bundle, Envelope, read_bundle
 from ledger.signing.client_calls import cause, within_deadline
-from ledger.signing.identity import ambient_token, browser_token, parse_token
+from ledger.signing.identity import ambient_token, browser_token, likely_signer, parse_token
 from ledger.signing.instances import load_trust_config, load_verifiers
 from ledger.signing.statement import Statement, read_statement
 
@@ -23,7 +25,12 @@ _TOKEN_REFUSAL = re.compile(r"identity token|Fulcio.* HTTP 40[013]", re.IGNORECA
 
 
 def sign_keyless(
-    statement: bytes, identity_token: str | None, trust_config: Path | None, *, interactive: bool
+    statement: bytes,
+    identity_token: str | None,
+    trust_config: Path | None,
+    announce: Callable[[Signer], None],
+    *,
+    interactive: bool,
 ) -> tuple[bytes, dict[str, str]]:
     """A bundle that has been verified, and the identity and issuer that verify it."""
     if identity_token is None:
@@ -36,7 +43,10 @@ def sign_keyless(
             "or --identity-token, run in CI with an identity, or log in from a terminal"
         )
     config = load_trust_config(trust_config)
-    signed = _request_bundle(statement, token or browser_token(config), config)
+    token = token or browser_token(config)
+    if signer := likely_signer(token):
+        announce(signer)
+    signed = _request_bundle(statement, token, config)
     bundle = signed.to_json().encode() + b"\n"
     identity, issuer = _certified_signer(signed.signing_certificate)
     try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ledger.core.errors import BadSignatureError, LedgerError
+from ledger.core.signers import Signer
 from ledger.signing.bundle import read_bundle
 from ledger.signing.statement import PAYLOAD_TYPE, read_statement
 
@@ -15,7 +16,7 @@ class Signing:
 
     `password` is called only if the key is encrypted. Keyless signing uses `identity_token`, else
     the CI job's identity, else a browser login if `interactive`. `trust_config` names a private
-    Sigstore instance.
+    Sigstore instance. `announce` is told who is about to sign, where that is known beforehand.
     """
 
     key: Path | None = None
@@ -23,6 +24,7 @@ class Signing:
     identity_token: str | None = field(default=None, repr=False)
     trust_config: Path | None = None
     interactive: bool = False
+    announce: Callable[[Signer], None] = lambda signer: None
 
 
 @dataclass(frozen=True)
@@ -45,20 +47,26 @@ def sign(statement: bytes, signing: Signing) -> Signed:
                 "--identity-token and --trust-config are for signing without a key. "
                 "Drop them, or drop --key"
             )
-        return _sign_with_key_file(statement, signing.key, signing.password)
+        return _sign_with_key_file(statement, signing.key, signing)
 
     from ledger.signing.keyless import sign_keyless
 
     bundle, signer = sign_keyless(
-        statement, signing.identity_token, signing.trust_config, interactive=signing.interactive
+        statement,
+        signing.identity_token,
+        signing.trust_config,
+        signing.announce,
+        interactive=signing.interactive,
     )
     return Signed(bundle, signer)
 
 
-def _sign_with_key_file(statement: bytes, path: Path, password: Callable[[], str] | None) -> Signed:
+def _sign_with_key_file(statement: bytes, path: Path, signing: Signing) -> Signed:
     from ledger.signing import keyed, keys
 
-    key = keys.load_private_key(path, password)
+    key = keys.load_private_key(path, signing.password)
+    signer = {"key": keys.fingerprint(key.public_key())}
+    signing.announce(signer)
     bundle = keyed.sign_with_key(statement, key)
     try:
         keyed.verify_with_key(read_bundle(bundle), key.public_key())
@@ -66,4 +74,4 @@ def _sign_with_key_file(statement: bytes, path: Path, password: Callable[[], str
         raise LedgerError(
             f"a signature made with {path} does not verify. Restore the key from a good copy"
         ) from error
-    return Signed(bundle, {"key": keys.fingerprint(key.public_key())})
+    return Signed(bundle, signer)

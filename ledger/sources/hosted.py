@@ -8,20 +8,11 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ledger.core.addresses import SERVICES
 from ledger.sources.protocol import Indexes, Source
 
 if TYPE_CHECKING:
     from ledger.transfer.client import Http
-
-
-MODULES = {
-    "crate": "cargo",
-    "gentoo": "gentoo",
-    "gh-release": "github.release",
-    "gh-run": "github.run",
-    "oci": "oci.image",
-    "pypi": "pypi.index",
-}
 
 
 def open_hosted(spec: str, http: Http, indexes: Indexes) -> Source | None:
@@ -31,8 +22,8 @@ def open_hosted(spec: str, http: Http, indexes: Indexes) -> Source | None:
         from ledger.sources.github.api import spec_of_page
 
         scheme, colon, rest = (spec_of_page(spec) or "").partition(":")
-    if not colon or scheme not in MODULES:
+    if not colon or scheme not in SERVICES:
         return None
-    module = import_module(f"ledger.sources.{MODULES[scheme]}")
+    module = import_module(f"ledger.sources.{SERVICES[scheme]}")
     source: Source = module.open_source(rest, http, indexes)
     return source

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from ledger.core.addresses import VARIABLE
 from ledger.core.errors import LedgerError
 from ledger.sources.protocol import Indexes
 from ledger.transfer.request import public_url
@@ -46,6 +47,16 @@ def remembered_indexes(index: str | None, given: Indexes) -> Indexes:
         python=_with_password(index, python_indexes(given)),
         crates=_with_password(index, [given.crates or ""]),
     )
+
+
+def configured_indexes(index: str | None, given: Indexes) -> Indexes:
+    """The indexes for a location whose `index` is set, or else those that were given."""
+    if index is None:
+        return given
+    public = public_index(index, "index =") if not VARIABLE.search(index) else None
+    if public is None or "@" in index:
+        return Indexes(index, index)
+    return remembered_indexes(public, given)
 
 
 def same_index(public: str, other: str) -> bool:

@@ -9,6 +9,7 @@ from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.core.manifest import BUNDLE, EXPORT_FILES
 from ledger.core.model import Claim, escapes, some_of
+from ledger.core.settings.search import project_folder
 from ledger.sources.protocol import Listing, Offer, Source
 
 _NONE: dict[str, str] = {}
@@ -93,10 +94,11 @@ class Folder(Source):
 class File(Source):
     """One file that the user named. It is taken even if hidden, and followed if it is a link."""
 
-    is_local = is_one_file = True
+    is_local = True
 
     def __init__(self, path: str) -> None:
-        self._offer = Offer(Claim(os.path.basename(path)), path)
+        self.file_name = os.path.basename(path)
+        self._offer = Offer(Claim(self.file_name), path)
         self.label = path_label(path)
 
     def list(self) -> Listing:
@@ -143,9 +145,9 @@ class Matches(Source):
 
 
 def relative_path(path: str) -> str | None:
-    """With `/`, and only for a path below the working folder."""
+    """With `/`, and only for a path below the folder of the settings, or else the working one."""
     absolute = Path(os.path.abspath(path))
-    here = Path.cwd()
+    here = Path(os.path.abspath(project_folder()))
     return absolute.relative_to(here).as_posix() if absolute.is_relative_to(here) else None
 
 

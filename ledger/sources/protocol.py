@@ -42,6 +42,7 @@ class Listing:
     pin: str | None = None
     notes: tuple[str, ...] = ()
     wraps: bool = False
+    is_draft: bool = False
 
 
 class Source(ABC):
@@ -50,13 +51,18 @@ class Source(ABC):
     label: str
     """Names this source in the ledger and in messages. Holds no secret or absolute path."""
     is_local = False
-    is_one_file = False
+    file_name: str | None = None
+    """Where the source is one file, its name."""
     spec: str | None = None
     """For a service, the short spelling that opens this source again. Holds no secret."""
     index: str | None = None
     """The public URL of the Python or Cargo index in use, unless that is the default one."""
     query = ""
     """The part of a URL that may be a secret, and is never stored."""
+
+    @property
+    def is_one_file(self) -> bool:
+        return self.file_name is not None
 
     def parts(self) -> "Sequence[Source]":
         """The sources that this one stands for: what a glob matches, or else itself."""

@@ -1,7 +1,9 @@
 """Plain web hosts: a base URL, a template with `{name}`, or the URL of one file."""
 
+import re
 from urllib.parse import quote, unquote, urlsplit
 
+from ledger.core.addresses import conceal
 from ledger.core.errors import LedgerError
 from ledger.core.model import Claim, escapes
 from ledger.sources.protocol import Listing, Offer, Source
@@ -14,7 +16,7 @@ class Template(Source):
     def __init__(self, url: str) -> None:
         address, mark, query = url.partition("?")
         self._template = url if "{name}" in url else f"{address}{{name}}{mark}{query}"
-        self.query = query
+        self.query = "&".join(part for part in query.split("&") if "{name}" not in part)
         self.label = self._public()
 
     def _public(self) -> str:
@@ -37,14 +39,13 @@ class Template(Source):
 class Url(Source):
     """One file, named by the last part of its path."""
 
-    is_one_file = True
-
     def __init__(self, url: str) -> None:
         name = unquote(urlsplit(url).path).rpartition("/")[2]
         # A query may be a secret, and without it the URL may name another file.
-        remembered = None if urlsplit(url).query else public_url(url)
+        is_secret = urlsplit(url).query or conceal(public_url(url)) != public_url(url)
+        remembered = None if is_secret else public_url(url)
         self._offer = Offer(Claim(name, url=remembered), Request(url))
-        self.label = public_url(url)
+        self.label, self.file_name = public_url(url), name
         self.query = urlsplit(url).query
 
     def list(self) -> Listing:
@@ -59,6 +60,9 @@ def open_web(url: str) -> Template | Url:
     parts = urlsplit(url)
     if not parts.hostname:
         raise LedgerError("a URL has no host. Write https://HOST/PATH")
+    is_login_cut = "@" in url.partition(parts.netloc)[2] and "@" not in parts.netloc
+    if is_login_cut and not re.search(r"\.|^localhost$|:", parts.hostname):
+        raise LedgerError("a URL's password must have its / ? and # written as %2F, %3F and %23")
     if not parts.path:
         return Template(parts._replace(path="/").geturl())
     return Template(url) if "{name}" in url or parts.path.endswith("/") else Url(url)

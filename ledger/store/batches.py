@@ -1,4 +1,4 @@
-"""A batch: the entries of one write, under a header whose SHA-256 is the batch's id."""
+"""What is hashed: a batch, which is the entries of one write, and the lists that they cite."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -7,12 +7,13 @@ from functools import cached_property
 
 import msgspec
 
+from ledger.core.clock import now, shifted
 from ledger.core.digests import sha256_hex
-from ledger.core.entries import KINDS, Count, Entry, Hex, Time, canonical, now
+from ledger.core.entries import KINDS, Count, Entry, Hex, Time, canonical
 from ledger.core.errors import LedgerError, TamperedError
 from ledger.core.version import VERSION
 
-BATCH_FORMAT = 1
+BATCH_FORMAT = 2
 MAX_NESTING = 100
 """Python and SQLite each stop at a depth of their own, which varies with the version."""
 MALFORMED = (msgspec.DecodeError, UnicodeError, RecursionError)
@@ -22,7 +23,7 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
-class Header(msgspec.Struct, frozen=True, kw_only=True):
+class Header(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     format: int
     at: Time
     command: str
@@ -31,6 +32,12 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     entries: Count
     sha256: Hex
     """Over the entries, each followed by a line feed."""
+    seen: list[Hex] | None = None
+    """The batches that the command had read when it began, where those are not its parents."""
+
+
+class _Citing(msgspec.Struct):
+    list: object = None
 
 
 @dataclass(frozen=True)
@@ -49,14 +56,46 @@ class Batch:
         return parse_header(self.header).parents
 
 
-def seal(command: str, entries: Iterable[Entry], parents: Iterable[str] = ()) -> Batch:
-    lines = list(map(canonical, entries))
+@dataclass(frozen=True)
+class ItemList:
+    """Lines that entries, or the items of another list, cite by their SHA-256."""
+
+    lines: Sequence[bytes]
+
+    @classmethod
+    def of(cls, items: Iterable[msgspec.Struct]) -> "ItemList":
+        return cls(list(map(canonical, items)))
+
+    @cached_property
+    def id(self) -> str:
+        return _digest(self.lines)
+
+
+Part = Batch | ItemList
+
+
+def cited_lists(lines: Iterable[bytes]) -> set[str]:
+    """Any entry or item cites a list through its field `list`, whatever its kind."""
+    decode = msgspec.json.Decoder(_Citing).decode
+    cited = (decode(line).list for line in lines if b'"list":"' in line)
+    return {each for each in cited if isinstance(each, str)}
+
+
+def seal(
+    command: str,
+    entries: Iterable[Entry],
+    parents: Iterable[str] = (),
+    seen: Iterable[str] | None = None,
+) -> Batch:
+    lines, cited = list(map(canonical, entries)), sorted(parents)
+    read = cited if seen is None else sorted(set(seen))
     header = Header(
         format=BATCH_FORMAT,
         at=now(),
         command=command,
         tool=f"release-ledger {VERSION}",
-        parents=sorted(parents),
+        parents=cited,
+        seen=None if read == cited else read,
         entries=len(lines),
         sha256=_digest(lines),
     )
@@ -74,14 +113,27 @@ def parse_header(data: bytes) -> Header:
         raise TamperedError(f"its header is malformed ({error})") from error
 
 
-def require_sound(batch: Batch) -> None:
-    """Raise unless a batch from outside is whole, and its entries can be read one way only."""
+def require_sound(part: Part) -> None:
+    """Raise unless a part from outside is whole, and its lines can be read one way only."""
+    if isinstance(part, Batch):
+        _require_sound_batch(part)
+    else:
+        for number, line in enumerate(part.lines, 1):
+            _canonical_fields(line, f"item {number} of list {part.id}")
+
+
+def _require_date(fields: dict[str, object], what: str) -> None:
+    if isinstance(at := fields.get("at"), str) and shifted(at, 0) is None:
+        raise TamperedError(f"{what} is dated {at[:40]}, which no calendar has")
+
+
+def _require_sound_batch(batch: Batch) -> None:
     header = parse_header(batch.header)
     if header.entries != len(batch.lines):
         raise TamperedError(f"it has {len(batch.lines)} entries, not the {header.entries} written")
     if header.sha256 != _digest(batch.lines):
         raise TamperedError("its entries are not the ones that were written")
-    _canonical_fields(batch.header, "its header")
+    _require_date(_canonical_fields(batch.header, "its header"), "its header")
     for number, line in enumerate(batch.lines, 1):
         fields = _canonical_fields(line, f"entry {number}")
         tag = fields.get("kind")
@@ -91,6 +143,7 @@ def require_sound(batch: Batch) -> None:
         try:
             if kind := KINDS.get(tag):
                 msgspec.convert(fields, kind)
+                _require_date(fields, f"entry {number}")
         except MALFORMED as error:
             raise TamperedError(f"entry {number} is malformed ({error})") from error
 

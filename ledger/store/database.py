@@ -2,26 +2,34 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from ledger.core.errors import LedgerError, file_errors
+from ledger.core.settings.search import project_folder
 from ledger.core.text import StrPath
 from ledger.store import last_write, schema
 from ledger.store.faults import DATABASE_ERRORS, cause_of, database_errors, no_ledger, not_a_ledger
-from ledger.store.integrity import require_intact
 from ledger.store.reader import Reader
-from ledger.store.writer import Writer
+
+if TYPE_CHECKING:
+    from ledger.store.writer import Writer
 
 BUSY_TIMEOUT = 120.0
+_BUSY_STEP = 0.2
+"""SQLite heeds no signal while it waits for a lock, so it waits in short steps."""
 PAGE_SIZE = 16 * 1024
 WRITE_CACHE_KIB = 16 * 1024
 OLDEST_SQLITE = (3, 31)
 
+Value = TypeVar("Value")
+
 
 def ledger_path(db: StrPath | None) -> Path:
-    return Path(db or os.environ.get("LEDGER_DB") or "ledger.db")
+    return Path(db or os.environ.get("LEDGER_DB") or project_folder() / "ledger.db")
 
 
 def is_database(path: Path) -> bool:
@@ -29,16 +37,18 @@ def is_database(path: Path) -> bool:
         return file.read(16) == b"SQLite format 3\0"
 
 
-def holds_ledger(path: Path) -> bool:
+def holds_ledger(path: Path, patience: float | None = None) -> bool:
     """False if there is nothing at `path` yet. Raises if something else is there."""
-    with _snapshot(path) as reader:
+    with _snapshot(path, patience) as reader:
         return reader is not None
 
 
 @contextmanager
-def reading(path: Path, *, even_if_edited: bool = False) -> Iterator[Reader]:
+def reading(
+    path: Path, *, even_if_edited: bool = False, patience: float | None = None
+) -> Iterator[Reader]:
     """Never creates or migrates. Writers wait for it to end, so do no slow work inside."""
-    with _snapshot(path) as reader:
+    with _snapshot(path, patience) as reader:
         if reader is None:
             raise no_ledger(path)
         if not even_if_edited:
@@ -47,41 +57,68 @@ def reading(path: Path, *, even_if_edited: bool = False) -> Iterator[Reader]:
 
 
 @contextmanager
-def writing(path: Path, *, create: bool = False) -> Iterator[Writer]:
-    """All that is written inside is kept, or none of it."""
+def writing(
+    path: Path, *, create: bool = False, patience: float | None = None
+) -> Iterator["Writer"]:
+    """All that is written inside is kept, or none of it. `patience` bounds the wait for locks."""
     from sqlite_utils import Database
 
-    if not holds_ledger(path) and not create:
+    from ledger.store.writer import Writer
+
+    if not holds_ledger(path, patience) and not create:
         raise no_ledger(path)
     with file_errors("create", path):
         path.parent.mkdir(parents=True, exist_ok=True)
     with database_errors(path), closing(_connect(path, "mode=rwc")) as connection:
-        database = Database(connection, execute_plugins=False)
-        database.execute(f"PRAGMA page_size = {PAGE_SIZE}")  # Counts only for a new file.
-        # Undoes another program's switch to WAL: a copy of a live WAL database loses rows.
-        database.execute("PRAGMA journal_mode = DELETE")
-        database.execute("PRAGMA synchronous = FULL")
-        database.execute(f"PRAGMA cache_size = -{WRITE_CACHE_KIB}")
-        # A deferred transaction fails at once, instead of waiting, when it meets another writer.
-        database.execute("BEGIN IMMEDIATE")
-        writer = Writer(database, path)
+
+        def begin() -> Database:
+            database = Database(connection, execute_plugins=False)
+            database.execute(f"PRAGMA page_size = {PAGE_SIZE}")  # Counts only for a new file.
+            # Undoes another program's switch to WAL: a copy of a live WAL database loses rows.
+            database.execute("PRAGMA journal_mode = DELETE")
+            database.execute("PRAGMA synchronous = FULL")
+            database.execute(f"PRAGMA cache_size = -{WRITE_CACHE_KIB}")
+            # A deferred transaction cannot wait when it meets another writer.
+            database.execute("BEGIN IMMEDIATE")
+            return database
+
+        database = _when_free(begin, patience)
         if found_format := _format_of(connection, path):
-            _refuse_if_edited(writer)
+            _refuse_if_edited(Reader(connection, path, found_format))
         schema.migrate(database, found_format)
+        writer = Writer(database, path)
+        if found_format < schema.current_format():
+            writer.touch_all()
+        writer.take_in_unsaved()
         yield writer
-        last_write.remember(connection)
-        database.commit()
+        writer.finish()
+        _when_free(connection.commit, patience)
 
 
 def preload_writer() -> None:
-    """Import sqlite-utils now; worth doing while other threads hash or download."""
+    """Import what writing needs now; worth doing while other threads hash or download."""
     import sqlite_utils  # noqa: F401
+
+    import ledger.store.writer  # noqa: F401
 
 
 def _refuse_if_edited(reader: Reader) -> None:
     """A deleted failure must not turn into an ok just because nobody has run an audit yet."""
     if not last_write.is_ours(reader.connection):
+        from ledger.store.integrity import require_intact
+
         require_intact(reader)
+
+
+def _when_free(attempt: Callable[[], Value], patience: float | None) -> Value:
+    deadline = time.monotonic() + (BUSY_TIMEOUT if patience is None else patience)
+    while True:
+        try:
+            return attempt()
+        except sqlite3.OperationalError as error:
+            if not cause_of(error).startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                raise
+            time.sleep(_BUSY_STEP / 20)
 
 
 def _connect(path: Path, options: str) -> sqlite3.Connection:
@@ -92,11 +129,16 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
     if not uri.startswith("file:///"):
         # SQLite wants the host of a Windows share inside the path.
         uri = uri.replace("file://", "file:////", 1)
-    return sqlite3.connect(f"{uri}?{options}", uri=True, timeout=BUSY_TIMEOUT, isolation_level=None)
+    connection = sqlite3.connect(
+        f"{uri}?{options}", timeout=_BUSY_STEP, uri=True, isolation_level=None
+    )
+    # Python handles a signal only while it runs code of its own.
+    connection.set_progress_handler(lambda: 0, 100_000)
+    return connection
 
 
 @contextmanager
-def _snapshot(path: Path) -> Iterator[Reader | None]:
+def _snapshot(path: Path, patience: float | None = None) -> Iterator[Reader | None]:
     """None if there is no ledger yet."""
     with file_errors("read", path):
         exists = path.exists()
@@ -106,8 +148,12 @@ def _snapshot(path: Path) -> Iterator[Reader | None]:
     if not path.is_file():
         raise LedgerError(f"{path} is not a ledger, nor even a file. Name one with --db")
     _refuse_by_header(path)
-    with database_errors(path), closing(_begin_reading(path)) as connection:
-        yield Reader(connection, path) if _format_of(connection, path) else None
+    with (
+        database_errors(path),
+        closing(_when_free(lambda: _begin_reading(path), patience)) as connection,
+    ):
+        found_format = _format_of(connection, path)
+        yield Reader(connection, path, found_format) if found_format else None
 
 
 def _refuse_by_header(path: Path) -> None:

@@ -35,6 +35,8 @@ def database_errors(path: Path) -> Iterator[None]:
         yield
     except DATABASE_ERRORS as error:
         cause = cause_of(error)
+        if cause == "SQLITE_INTERRUPT":
+            raise KeyboardInterrupt from error
         if cause == "SQLITE_NOTADB":
             raise not_a_ledger(path) from error
         if is_damage(error):

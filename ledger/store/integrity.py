@@ -12,10 +12,14 @@ from ledger.core.errors import LedgerError, TamperedError
 from ledger.core.manifest import MANIFEST_FORMAT, Manifest, decode_manifest
 from ledger.store import last_write, schema
 from ledger.store.batches import Header, parse_header
+from ledger.store.derived import tables
 from ledger.store.faults import DATABASE_ERRORS, is_damage
-from ledger.store.reader import Reader
+from ledger.store.list_integrity import list_damage
+from ledger.store.reader import Reader, note_checksum
 
 MAX_DAMAGE_REPORTS = 100
+
+_intact: set[tuple[object, ...]] = set()
 
 
 @dataclass
@@ -34,30 +38,48 @@ class Chain:
         return reached & self.headers.keys()
 
 
-def verify_chain(reader: Reader) -> Chain:
+def verify_chain(reader: Reader, *, log_only: bool = False) -> Chain:
+    """The derived tables are left out with `log_only`: merging takes nothing from them."""
     chain = Chain()
     try:
-        for text in islice(_damage(reader, chain), MAX_DAMAGE_REPORTS):
+        for text in islice(_damage(reader, chain, log_only), MAX_DAMAGE_REPORTS):
             chain.damage.append(text)
     except (*DATABASE_ERRORS, TamperedError) as error:
         if not is_damage(error):  # A failing disk says nothing about the ledger.
             raise
         chain.damage.append(f"the ledger cannot be read to its end: {error}")
+    if not (chain.damage or log_only):
+        _intact.add(_state_of(reader))
     return chain
 
 
-def require_intact(reader: Reader) -> None:
-    if damage := verify_chain(reader).damage:
+def require_intact(reader: Reader, *, log_only: bool = False) -> None:
+    """A command examines a file once, however often it opens it."""
+    if _state_of(reader) in _intact:
+        return
+    if damage := verify_chain(reader, log_only=log_only).damage:
         raise TamperedError(f"{reader.path} is damaged: {damage[0]}. Run ledger audit on it")
 
 
-def _damage(reader: Reader, chain: Chain) -> Iterator[str]:
+def _state_of(reader: Reader) -> tuple[object, ...]:
+    status = reader.path.stat()
+    times = (status.st_mtime_ns, status.st_ctime_ns)
+    schema_counter = reader.connection.execute("PRAGMA schema_version").fetchone()
+    return status.st_dev, status.st_ino, status.st_size, times, schema_counter
+
+
+def _damage(reader: Reader, chain: Chain, log_only: bool) -> Iterator[str]:
     connection = reader.connection
     yield from _schema_damage(connection)
     yield from _batch_damage(connection, chain)
     cited = {parent for header in chain.headers.values() for parent in header.parents}
     for head in sorted(map(str, set(reader.heads()) ^ (chain.headers.keys() - cited))):
         yield f"the list of heads disagrees with the batches about batch {head}"
+    if reader.format > 1:
+        yield from list_damage(reader)
+        for *note, checksum in connection.execute("SELECT * FROM homes"):
+            if note_checksum(*note) != checksum:
+                yield "the table homes was changed"
     if not last_write.remembered(connection):
         yield "the table last_write was changed"
     for (text,) in connection.execute("PRAGMA integrity_check(10)").fetchall():
@@ -65,6 +87,9 @@ def _damage(reader: Reader, chain: Chain) -> Iterator[str]:
             yield f"SQLite's integrity check says: {text}"
     if not chain.damage:
         yield from _manifest_damage(reader, chain)
+    if reader.format > 1 and not (chain.damage or log_only):
+        cure = f"To derive them again: ledger merge {reader.path} --db NEW.db"
+        yield from (f"{text}. {cure}" for text in tables.damage(reader.without_unsaved()))
 
 
 def _schema_damage(connection: sqlite3.Connection) -> Iterator[str]:
@@ -123,10 +148,10 @@ def _entry_damage(connection: sqlite3.Connection, seq: int, header: Header) -> I
 
 def _manifest_damage(reader: Reader, chain: Chain) -> Iterator[str]:
     query = (
-        "SELECT project, version, sha256, json_extract(body, '$.text')"
-        " FROM entries WHERE kind = 'manifest'"
+        "SELECT project, version, sha256, json_extract(body, '$.text'),"
+        " json_extract(body, '$.imported') FROM entries WHERE kind = 'manifest'"
     )
-    for project, version, sha256, text in reader.connection.execute(query):
+    for project, version, sha256, text, is_imported in reader.connection.execute(query):
         where = f"the manifest {sha256} of {project}@{version}"
         try:
             manifest = decode_manifest(str(text))
@@ -138,6 +163,8 @@ def _manifest_damage(reader: Reader, chain: Chain) -> Iterator[str]:
         is_of_release = (manifest.project, manifest.version) == (project, version)
         if sha256_hex(str(text).encode()) != sha256 or not is_of_release:
             yield f"{where} is not the one that was recorded"
+        if is_imported:
+            continue
         for head in manifest.heads:
             if head not in chain.headers:
                 yield f"{where} signs batch {head}, which is gone"

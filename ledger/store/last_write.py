@@ -19,11 +19,16 @@ _SIGNS_OF_WRITING = (
 )
 
 
+def forget(connection: sqlite3.Connection) -> None:
+    """The first step of a write, which the triggers of the newer tables take as their leave."""
+    connection.execute("DELETE FROM last_write")
+
+
 def remember(connection: sqlite3.Connection) -> None:
     """The last step of a write transaction."""
     if not is_ours(connection):
-        fingerprint = _fingerprint(connection)
-        connection.execute("DELETE FROM last_write")
+        fingerprint = fingerprint_of(connection)
+        forget(connection)
         connection.execute(
             "INSERT INTO last_write VALUES (?, ?)", [fingerprint, crc32(fingerprint.encode())]
         )
@@ -31,7 +36,7 @@ def remember(connection: sqlite3.Connection) -> None:
 
 def is_ours(connection: sqlite3.Connection) -> bool:
     try:
-        return remembered(connection) == _fingerprint(connection)
+        return remembered(connection) == fingerprint_of(connection)
     except sqlite3.OperationalError:  # A table is gone; the examination will say which.
         return False
 
@@ -44,6 +49,6 @@ def remembered(connection: sqlite3.Connection) -> str | None:
     return None
 
 
-def _fingerprint(connection: sqlite3.Connection) -> str:
+def fingerprint_of(connection: sqlite3.Connection) -> str:
     rows = (row for query in _SIGNS_OF_WRITING for row in connection.execute(query))
     return sha256_hex(" ".join(str(value) for row in rows for value in row).encode())

@@ -31,6 +31,13 @@ class Question:
     def required(self) -> set[str]:
         return {name for name in self.parameters if f":{name} IN (''" not in self.sql}
 
+    @property
+    def is_judged(self) -> bool:
+        """Whether the answer depends on the plan or on the time."""
+        return bool(
+            re.search("release_gaps|step_findings|served_files|release_incidents", self.sql)
+        )
+
     def narrowed(self, given: Collection[str]) -> str:
         """The query with plain comparisons for the `given` parameters, which an index can serve."""
         pattern = r":(\w+) IN \('', ([\w.]+)\)"
@@ -48,14 +55,10 @@ def run_query(
 ) -> tuple[list[str], list[tuple[object, ...]]]:
     """The column names and the rows. The connection already refuses to write to the ledger."""
     store.connection.set_authorizer(_authorize)
-    # Lets Python see an interrupt during a long query.
-    store.connection.set_progress_handler(lambda: 0, 1_000_000)
     try:
         cursor = store.connection.execute(sql, dict(parameters))
         rows = cursor.fetchall()
     except (sqlite3.Error, ValueError) as error:
-        if cause_of(error) == "SQLITE_INTERRUPT":
-            raise KeyboardInterrupt from error
         if hasattr(error, "sqlite_errorname") and not cause_of(error).startswith(_QUERY_FAULTS):
             raise
         raise _query_error(store, error) from error
@@ -67,7 +70,10 @@ def run_query(
 def _query_error(store: Reader, error: Exception) -> LedgerError:
     if re.search("readonly|authoriz|cannot modify|within a transaction", str(error)):
         return LedgerError("ledger sql only reads. Write a SELECT")
-    views = store.connection.execute("SELECT name FROM sqlite_master WHERE type = 'view'")
+    views = store.connection.execute(
+        "SELECT name FROM sqlite_master WHERE type = 'view'"
+        " UNION SELECT name FROM sqlite_temp_master WHERE type = 'view'"
+    )
     known = ", ".join(name for (name,) in views)
     return LedgerError(f"the query failed: {str(error).rstrip('.')}. Views: {known}")
 

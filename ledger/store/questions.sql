@@ -10,37 +10,17 @@ FROM records r LEFT JOIN builds b
 WHERE r.sha256 = replace(lower(:digest), 'sha256:', '') ORDER BY r.recorded_at;
 
 -- gaps: Which expected variants were never built, or never published?
-SELECT DISTINCT 'never built' AS gap, cell.value AS variant, NULL AS name
-FROM manifests m, json_each(m.manifest, '$.unfilled') cell
-WHERE m.project = :project AND m.version = :version AND m.superseded_by IS NULL
-UNION ALL
-SELECT 'never published', a.variant, a.name
-FROM artifacts a
-WHERE a.project = :project AND a.version = :version AND NOT a.wrapper AND NOT EXISTS (
-  SELECT 1 FROM checks c
-  WHERE c.project = a.project AND c.version = a.version AND c.name = a.name
-    AND c.sha256 = a.sha256 AND c.outcome = 'ok'
-)
-UNION ALL
-SELECT 'unknown: no signed manifest holds a matrix', NULL, NULL
-WHERE NOT EXISTS (
-  SELECT 1 FROM manifests
-  WHERE project = :project AND version = :version AND superseded_by IS NULL
-    AND json_type(manifest, '$.matrix') = 'array'
-);
+SELECT gap, variant, name, location, code, excused
+FROM release_gaps WHERE project = :project AND version = :version ORDER BY position;
 
 -- strangers: What is served that we never built?
-SELECT project, version, location, name, outcome, served_sha256, checked_at, message
-FROM latest_checks c
-WHERE :project IN ('', project) AND :version IN ('', version) AND CASE outcome
-  WHEN 'unexpected' THEN NOT EXISTS (
-    SELECT 1 FROM artifacts a
-    WHERE a.project = c.project AND a.version = c.version AND a.name = c.name AND a.measured
-  )
-  WHEN 'mismatch' THEN NOT EXISTS (
-    SELECT 1 FROM records r WHERE r.sha256 = c.served_sha256 AND r.measured
-  )
-END
+SELECT project, version, location, name, code AS outcome, sha256 AS served_sha256,
+  since AS checked_at, message, reason AS excused
+FROM step_findings f
+WHERE :project IN ('', project) AND :version IN ('', version) AND step = 'publish' AND (
+  code = 'unexpected'
+  OR code = 'mismatch' AND NOT EXISTS (SELECT 1 FROM records r WHERE r.sha256 = f.sha256 AND r.measured)
+)
 ORDER BY project, version, location, name;
 
 -- two-contents: Has any name had two contents?
@@ -55,58 +35,34 @@ WHERE :project IN ('', r.project) AND :version IN ('', r.version) AND EXISTS (
 ORDER BY r.project, r.version, r.name, r.recorded_at;
 
 -- agreement: Do all locations serve the same bytes?
-SELECT project, version, name, count(*) AS locations, sum(outcome = 'ok') AS matching,
-  count(DISTINCT served_sha256) AS contents_served,
-  min(outcome = 'ok') AND count(DISTINCT served_sha256) = 1 AS all_agree,
-  group_concat(CASE WHEN outcome <> 'ok' THEN outcome || ' at ' || location END, '; ') AS exceptions
-FROM latest_checks
-WHERE :project IN ('', project) AND :version IN ('', version) AND outcome <> 'unexpected'
+SELECT project, version, name, count(location) AS locations, sum(state = 'ok') AS matching,
+  count(DISTINCT CASE WHEN state <> 'unchecked' THEN served_sha256 END) AS contents_served,
+  min(state = 'ok') AS all_agree,
+  group_concat(CASE WHEN state <> 'ok' THEN state || coalesce(' at ' || location, '') END, '; ') AS exceptions
+FROM served_files
+WHERE :project IN ('', project) AND :version IN ('', version) AND counts
 GROUP BY project, version, name ORDER BY all_agree, project, version, name;
 
 -- last-match: When did each file last match, and which never did?
-SELECT a.project, a.version, a.name, (
-  SELECT max(c.checked_at) FROM checks c
-  WHERE c.project = a.project AND c.version = a.version AND c.name = a.name
-    AND c.sha256 = a.sha256 AND c.outcome = 'ok'
-) AS last_matched_at
-FROM artifacts a WHERE :project IN ('', a.project) AND :version IN ('', a.version)
-ORDER BY last_matched_at, a.project, a.version, a.name;
+SELECT project, version, name, max(matched_at) AS last_matched_at FROM (
+  SELECT project, version, name, sha256, NULL AS matched_at FROM artifacts
+  WHERE :project IN ('', project) AND :version IN ('', version)
+  UNION ALL
+  SELECT project, version, name, artifact_sha256, matched_at FROM served_files
+  WHERE :project IN ('', project) AND :version IN ('', version) AND matched_at IS NOT NULL
+)
+GROUP BY project, version, name, sha256 ORDER BY last_matched_at, project, version, name;
 
 -- incidents: For a failure: when was it last good, first bad, and mended?
-WITH timeline AS (
-  SELECT project, version, name, location, outcome, checked_at,
-    max(CASE WHEN outcome = 'ok' THEN checked_at END) OVER earlier AS last_good_at,
-    min(CASE WHEN outcome = 'ok' THEN checked_at END) OVER later AS mended_at
-  FROM checks
-  WHERE :project IN ('', project) AND :version IN ('', version) AND outcome <> 'unexpected'
-  WINDOW earlier AS (PARTITION BY project, version, name, location ORDER BY checked_at),
-    later AS (PARTITION BY project, version, name, location ORDER BY checked_at DESC)
-)
-SELECT project, version, name, location, group_concat(DISTINCT outcome) AS outcomes,
-  last_good_at, min(checked_at) AS first_bad_at, mended_at
-FROM timeline WHERE outcome <> 'ok'
-GROUP BY project, version, name, location, last_good_at ORDER BY first_bad_at;
+SELECT i.project, i.version, n.value AS name, i.location, i.outcomes, i.last_good_at,
+  i.first_bad_at, i.mended_at, i.ended_by
+FROM release_incidents i, json_each(i.names) n
+WHERE :project IN ('', i.project) AND :version IN ('', i.version)
+ORDER BY i.first_bad_at, i.project, i.version, i.location, n.value;
 
 -- decisions: Who signed, and what was withdrawn, waived or superseded, and why?
-SELECT * FROM (
-  SELECT project, version, signed_at AS at, 'signed' AS decision, sha256 AS subject,
-    signer AS who, NULL AS reason
-  FROM manifests
-  UNION ALL
-  SELECT m.project, m.version, m.signed_at, 'superseded', json_extract(old.value, '$.sha256'),
-    m.signer, json_extract(old.value, '$.reason')
-  FROM manifests m, json_each(m.manifest, '$.supersedes') old
-  UNION ALL
-  SELECT project, version, withdrawn_at, 'withdrawn', name, withdrawn_by, reason FROM withdrawals
-  UNION ALL
-  SELECT project, version, waived_at, 'waived', code || ' ' || coalesce(name, variant), waived_by,
-    reason
-  FROM waivers
-  UNION ALL
-  SELECT project, version, recorded_at, 'superseded', name, NULL, 'a later attempt of its job'
-  FROM records WHERE state = 'superseded'
-)
-WHERE :project IN ('', project) AND :version IN ('', version) ORDER BY at;
+SELECT project, version, at, decision, subject, who, reason FROM release_decisions
+WHERE :project IN ('', project) AND :version IN ('', version) ORDER BY at, position;
 
 -- uses: Which releases contain this member, or were built with this input?
 SELECT a.project, a.version, 'member' AS found_as, m.path AS name, m.sha256 AS detail,

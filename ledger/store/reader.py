@@ -1,11 +1,7 @@
-"""The questions that operations ask of a ledger. Each one is answered from an index."""
+"""The questions that operations and the judge ask of a ledger. Each is answered from an index."""
 
-import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from zlib import crc32
 
 import msgspec
@@ -13,60 +9,30 @@ import msgspec
 from ledger.core.entries import (
     ArchiveEntry,
     BuildEntry,
-    Check,
-    Entry,
     ManifestEntry,
+    MemberEntry,
+    Naming,
+    PlanEntry,
     Record,
-    Survey,
+    Retirement,
+    Revocation,
     Waiver,
     Withdrawal,
 )
-from ledger.core.errors import LedgerError, TamperedError, did_you_mean
-from ledger.core.history import History, Recorded
+from ledger.core.errors import LedgerError, did_you_mean
+from ledger.core.history import Decision, History, Precedent, Stored
+from ledger.core.items import MemberItem
 from ledger.core.model import Member, Release
-from ledger.store.batches import MALFORMED, Batch
+from ledger.core.names.versions import recorded_spelling
+from ledger.core.signers import Signer
+from ledger.judge import RULES
+from ledger.store.log import Log
+from ledger.store.visits import Visits
 
-Kind = TypeVar("Kind", bound=Entry)
-
-_BODY = "CAST(body AS BLOB), checksum"
-_OF_RELEASE = "project = ? AND version = ?"
-
-
-@dataclass(frozen=True)
-class ReleaseSummary:
-    """A row of the `releases` view."""
-
-    project: str
-    version: str
-    artifacts: int
-    size: int | None
-    measured: int
-    manifests: int
-    recorded_at: str
+_OF_RELEASE = "kind = 'artifact' AND project = ? AND version = ?"
 
 
-class Reader:
-    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
-        self.connection = connection
-        self.path = path
-
-    def heads(self) -> list[str]:
-        return [head for (head,) in self.connection.execute("SELECT id FROM heads ORDER BY id")]
-
-    def has_batch(self, batch_id: str) -> bool:
-        query = "SELECT 1 FROM batches WHERE id = ?"
-        return bool(self.connection.execute(query, [batch_id]).fetchone())
-
-    def batch_ids(self) -> list[str]:
-        """Parents come before their children."""
-        return [each for (each,) in self.connection.execute("SELECT id FROM batches ORDER BY seq")]
-
-    def batch(self, batch_id: str) -> Batch:
-        query = "SELECT seq, CAST(header AS BLOB) FROM batches WHERE id = ?"
-        seq, header = self.connection.execute(query, [batch_id]).fetchone()
-        query = "SELECT CAST(body AS BLOB) FROM entries WHERE batch = ? ORDER BY line"
-        return Batch(header, [line for (line,) in self.connection.execute(query, [seq])])
-
+class Reader(Log):
     def releases(self) -> list[Release]:
         """Every release that ever had an artifact."""
         query = (
@@ -76,95 +42,82 @@ class Reader:
         projects = self._distinct(query)
         return [Release(each, version) for each in projects for version in self.versions(each)]
 
-    def summaries(self) -> list[ReleaseSummary]:
-        query = (
-            "SELECT project, version, artifacts, size, measured, manifests, recorded_at"
-            " FROM releases ORDER BY project, recorded_at"
-        )
-        return [ReleaseSummary(*row) for row in self.connection.execute(query)]
-
     def versions(self, project: str) -> list[str]:
         query = (
             "SELECT version FROM entries WHERE kind = 'artifact' AND project = ? AND version > ?"
             " ORDER BY version LIMIT 1"
         )
-        return list(self._distinct(query, project))
+        if project not in self._versions:
+            self._versions[project] = list(self._distinct(query, project))
+        return self._versions[project]
 
-    def has_release(self, release: Release) -> bool:
-        query = f"SELECT 1 FROM entries WHERE kind = 'artifact' AND {_OF_RELEASE}"
-        return bool(self.connection.execute(query, (release.project, release.version)).fetchone())
+    def count_records(self, release: Release, most: int) -> int:
+        query = f"SELECT count(*) FROM (SELECT 1 FROM entries WHERE {_OF_RELEASE} LIMIT ?)"
+        return int(self.connection.execute(query, (*_key(release), most)).fetchone()[0])
 
-    def history(self, release: Release, names: Iterable[str] | None = None) -> History:
+    def repeated_names(self, release: Release) -> list[str]:
+        query = f"SELECT name FROM entries WHERE {_OF_RELEASE} GROUP BY name HAVING count(*) > 1"
+        return [name for (name,) in self.connection.execute(query, _key(release))]
+
+    def resolve(self, release: Release) -> Release:
+        """With its version spelt as it is recorded, if it is."""
+        if self.count_records(release, 1):
+            return release
+        version = recorded_spelling(release.version, self.versions(release.project))
+        return Release(release.written, version)
+
+    def known(self, release: str | Release) -> Release:
+        found = self.resolve(Release.parse(release))
+        if not self.count_records(found, 1):
+            hint = did_you_mean(str(found), map(str, self.releases()))
+            raise LedgerError(f"{self.path} has no release {found}.{hint or ' See ledger list'}")
+        return found
+
+    def history(
+        self, release: Release, names: Sequence[str] | None = None, *, visits: bool = False
+    ) -> History:
         """Empty for a release that was never recorded. `names` limits the records loaded."""
-        condition, values = _OF_RELEASE, [release.project, release.version]
-        if names is not None and self.has_release(release):
-            condition += " AND name IN (SELECT value FROM json_each(?))"
-            values.append(msgspec.json.encode(list(names)).decode())
-        builds = self._of_release(BuildEntry, release)
+        builds = {each.entry.sha256: each.entry.build for each in self.stored(BuildEntry, release)}
+        decisions: list[Stored[Decision]] = [
+            *self.stored(Withdrawal, release),
+            *self.stored(Waiver, release),
+            *self.stored(Retirement, release),
+            *self.stored(Retirement, None),
+        ]
+        namings = self.stored(Naming, release)
         return History(
-            release,
-            self.recorded(condition, values),
-            {entry.sha256: entry.build for entry in sorted(builds, key=lambda each: each.sha256)},
-            sorted(self._of_release(Withdrawal, release), key=lambda each: (each.at, each.name)),
-            sorted(self._of_release(Waiver, release), key=lambda each: each.at),
-            self._of_release(ManifestEntry, release),
+            release=release,
+            order=self.order,
+            records=self.stored(Record, release, names)[::-1],
+            builds=dict(sorted(builds.items())),
+            decisions=decisions,
+            revocations=[*self.stored(Revocation, release), *self.stored(Revocation, None)],
+            manifests=self.stored(ManifestEntry, release),
+            plans=self.stored(PlanEntry, release),
+            visits=self._visits.of(release) if visits else (),
+            written_as=namings[0].entry.written if namings else None,
         )
 
-    def known_history(self, release: Release) -> History:
-        history = self.history(release)
-        if not history.recorded:
-            hint = did_you_mean(str(release), map(str, self.releases()))
-            raise LedgerError(f"{self.path} has no release {release}.{hint or ' See ledger list'}")
-        return history
+    def known_history(self, release: str | Release, *, visits: bool = False) -> History:
+        return self.history(self.known(release), visits=visits)
 
-    def recorded(self, condition: str, values: Sequence[object]) -> list[Recorded]:
-        """Newest first, by the batches' own times, so that the order of merging does not matter."""
-
-        @cache
-        def stamp(seq: int) -> tuple[str, str]:
-            query = "SELECT json_extract(header, '$.at'), id FROM batches WHERE seq = ?"
-            if row := self.connection.execute(query, [seq]).fetchone():
-                return str(row[0]), str(row[1])
-            raise self._damaged()
-
-        query = f"SELECT batch, line, state, {_BODY} FROM records WHERE {condition}"
-        rows = self.connection.execute(query, values).fetchall()
-        rows.sort(key=lambda row: (stamp(row[0]), row[1]), reverse=True)
-        records = self._decode(Record, [row[3:] for row in rows])
-        return [
-            Recorded(record, row[2], *stamp(row[0]), row[1])
-            for record, row in zip(records, rows, strict=True)
-        ]
-
-    def with_sha256(self, sha256: str) -> list[Recorded]:
-        return self.recorded("sha256 = ?", [sha256])
-
-    def with_name(self, name: str) -> list[Recorded]:
-        return self.recorded("name = ?", [name])
-
-    def checks(self, release: Release, name: str | None = None) -> list[Check]:
-        """Oldest first."""
-        query = f"SELECT {_BODY} FROM checks WHERE {_OF_RELEASE}"
-        values = [release.project, release.version]
-        if name is not None:
-            query, values = f"{query} AND name = ?", [*values, name]
-        checks = self._decode(Check, self.connection.execute(query, values).fetchall())
-        return sorted(checks, key=lambda check: check.at)
-
-    def latest_checks(self, release: Release) -> list[Check]:
-        query = f"SELECT {_BODY} FROM latest_checks WHERE {_OF_RELEASE}"
-        rows = self.connection.execute(query, (release.project, release.version))
-        return self._decode(Check, rows.fetchall())
-
-    def latest_surveys(self, release: Release) -> dict[str, str]:
-        """When each location was last listed in full."""
-        surveys = sorted(self._of_release(Survey, release), key=lambda survey: survey.at)
-        return {survey.location: survey.at for survey in surveys}
+    def precedent(self, release: Release) -> Precedent | None:
+        query = (
+            "SELECT is_baseline, signers FROM main.judged"
+            " WHERE project = ? AND version = ? AND rules = ? AND signers IS NOT NULL"
+        )
+        if self.format < 2:
+            return None
+        row = self.connection.execute(query, (*_key(release), RULES)).fetchone()
+        return row and Precedent(bool(row[0]), msgspec.json.decode(row[1], type=list[Signer]))
 
     def archive(self, sha256: str) -> ArchiveEntry | None:
         """The fullest record of an archive's members having been read."""
-        query = f"SELECT {_BODY} FROM entries WHERE kind = 'archive' AND sha256 = ?"
-        entries = self._decode(ArchiveEntry, self.connection.execute(query, [sha256]).fetchall())
+        query = (
+            "SELECT CAST(body AS BLOB), checksum FROM entries"
+            " WHERE kind = 'archive' AND sha256 = ? ORDER BY batch"
+        )
+        entries = self.decode(ArchiveEntry, self.connection.execute(query, [sha256]).fetchall())
         return max(entries, key=lambda entry: entry.complete, default=None)
 
     def members(self, sha256: str) -> list[Member] | None:
@@ -172,23 +125,53 @@ class Reader:
         archive = self.archive(sha256)
         if not (archive and archive.complete):
             return None
-        query = "SELECT path, size, type, sha256 FROM members WHERE archive_sha256 = ?"
-        return [Member(*row) for row in self.connection.execute(query, [sha256])]
+        items: Sequence[MemberItem | MemberEntry]
+        if archive.list:
+            items = self.decode_lines(MemberItem, self.item_list(archive.list).lines)
+        else:
+            query = (
+                "SELECT CAST(body AS BLOB), checksum FROM entries WHERE kind = 'member'"
+                " AND json_extract(body, '$.archive') = :sha256 AND batch = (SELECT min(batch)"
+                " FROM entries WHERE kind = 'archive' AND sha256 = :sha256"
+                " AND json_extract(body, '$.complete'))"
+            )
+            rows = self.connection.execute(query, {"sha256": sha256}).fetchall()
+            items = self.decode(MemberEntry, rows)
+        return [Member(each.name, each.size, each.type, each.sha256) for each in items]
 
-    def _of_release(self, kind: type[Kind], release: Release) -> list[Kind]:
-        query = f"SELECT {_BODY} FROM entries WHERE kind = ? AND {_OF_RELEASE}"
-        values = (kind.__struct_config__.tag, release.project, release.version)
-        return self._decode(kind, self.connection.execute(query, values).fetchall())
+    def records_where(self, column: str, values: Sequence[str]) -> list[Record]:
+        """Of any release and in any state, by `name` or by `sha256`."""
+        query = (
+            "SELECT CAST(body AS BLOB), checksum FROM entries WHERE +kind = 'artifact'"
+            f" AND {column} IN (SELECT value FROM json_each(?))"
+        )
+        rows = self.connection.execute(query, [msgspec.json.encode(values).decode()])
+        return self.decode(Record, rows.fetchall())
 
-    def _decode(self, kind: type[Kind], rows: Sequence[tuple[bytes, int]]) -> list[Kind]:
-        # Bytes that changed on disk leave no other trace short of an audit.
-        if any(crc32(body or b"") != checksum for body, checksum in rows):
-            raise self._damaged()
-        decode = msgspec.json.Decoder(kind).decode
-        try:
-            return [decode(body) for body, _ in rows]
-        except MALFORMED as error:
-            raise self._damaged() from error
+    def home_notes(self, home: str, kind: str) -> dict[str, str]:
+        """What this copy remembers of a home. It is no part of the log."""
+        query = "SELECT name, value FROM homes WHERE home = ? AND kind = ?"
+        return dict(self.connection.execute(query, (home, kind))) if self.format > 1 else {}
+
+    def without_unsaved(self) -> "Reader":
+        """The file alone, which is all that its derived tables know of."""
+        alone = Reader(self.connection, self.path, self.format)
+        alone.unsaved = []
+        return alone
+
+    def forget(self) -> None:
+        """After a write, what was read before it is out of date."""
+        self._order = None
+        for cached in ("_versions", "_visits"):
+            self.__dict__.pop(cached, None)
+
+    @cached_property
+    def _versions(self) -> dict[str, list[str]]:
+        return {}
+
+    @cached_property
+    def _visits(self) -> Visits:
+        return Visits(self)
 
     def _distinct(self, next_value: str, *fixed: str) -> Iterator[str]:
         """Hops along an index, where SELECT DISTINCT would read every row of it."""
@@ -197,5 +180,10 @@ class Reader:
             value = row[0]
             yield value
 
-    def _damaged(self) -> TamperedError:
-        return TamperedError(f"{self.path} has an entry that was edited. Run ledger audit")
+
+def note_checksum(*columns: object) -> int:
+    return crc32(repr(columns).encode())
+
+
+def _key(release: Release) -> tuple[str, str]:
+    return release.project, release.version

@@ -1,6 +1,8 @@
 """The database's format: how it is recognised, created and brought up to date."""
 
+import re
 import sqlite3
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +11,7 @@ if TYPE_CHECKING:
 
 APPLICATION_ID = int.from_bytes(b"RLGR")
 
-MIGRATIONS = [Path(__file__).with_name("format-1.sql")]
+MIGRATIONS = [Path(__file__).with_name(f"format-{number}.sql") for number in (1, 2)]
 """Script N turns format N-1 into format N. A released script is never edited, as `audit` compares
 its text with the database's, and no script touches hashed bytes."""
 
@@ -31,6 +33,16 @@ def migrate(database: "Database", found_format: int) -> None:
             database.execute(statement)
         database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         database.execute(f"PRAGMA user_version = {current_format()}")
+
+
+def temporary_statements(tables: Collection[str] | None) -> Iterator[str]:
+    """Today's views over temporary tables: over `tables`, or over all that format 1 lacks."""
+    for statement in statements(1, current_format()):
+        made = re.match(r"CREATE (TABLE|INDEX \w+ ON|VIEW) (\w+)", statement)
+        if not made or made[2] == "entries":
+            continue
+        if made[1] == "VIEW" or tables is None or made[2] in tables:
+            yield re.sub(r"^CREATE (?=TABLE|VIEW)", "CREATE TEMP ", statement)
 
 
 def definitions(connection: sqlite3.Connection) -> dict[str, str]:

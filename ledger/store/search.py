@@ -1,9 +1,12 @@
-"""Finding records and members by a digest, the start of one, or a name."""
+"""Finding releases, records and members through the views, which must be up to date."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ledger.core.history import Recorded
+from ledger.core.entries import Record
+from ledger.core.history import Stored
+from ledger.core.names.versions import version_order
+from ledger.judge.inventory import State
 from ledger.store.reader import Reader
 
 MAX_MEMBERSHIPS = 1000
@@ -22,6 +25,10 @@ _SHA256_STARTS_WITH = (
 _NAME_ENDS_WITH = (
     "name IN (SELECT name FROM entries INDEXED BY entries_by_name WHERE substr(name, ?) = ?)"
 )
+_OF_ITEMS = {
+    _SHA256_STARTS_WITH: _STARTS_WITH.format("sha256"),
+    _NAME_ENDS_WITH: "name IS NOT NULL AND substr(name, ?) = ?",
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,52 @@ class Membership:
     state: str
 
 
+@dataclass(frozen=True)
+class Recorded:
+    stored: Stored[Record]
+    state: State
+
+    @property
+    def record(self) -> Record:
+        return self.stored.entry
+
+
+@dataclass(frozen=True)
+class ReleaseSummary:
+    """A row of the `releases` view."""
+
+    project: str
+    version: str
+    artifacts: int
+    size: int | None
+    measured: int
+    manifests: int
+    recorded_at: str
+
+
 Found = tuple[list[Recorded], list[Membership]]
+
+
+def summaries(store: Reader) -> list[ReleaseSummary]:
+    query = (
+        "SELECT project, version, artifacts, size, measured, manifests, recorded_at FROM releases"
+    )
+    rows = [ReleaseSummary(*row) for row in store.connection.execute(query)]
+    return sorted(rows, key=lambda each: (each.project, version_order(each.version)))
+
+
+def recorded(store: Reader, condition: str, values: Sequence[object]) -> list[Recorded]:
+    """Newest first."""
+    query = (
+        f"SELECT batch, line, state, CAST(body AS BLOB), checksum FROM records WHERE {condition}"
+    )
+    rows = store.connection.execute(query, values).fetchall()
+    rows.sort(key=lambda row: (store.order.rank(store.stamp(row[0])[0]), row[1]), reverse=True)
+    records = store.decode(Record, [row[3:] for row in rows])
+    return [
+        Recorded(Stored(record, *store.stamp(row[0]), row[1]), row[2])
+        for record, row in zip(records, rows, strict=True)
+    ]
 
 
 def by_sha256(store: Reader, prefix: str) -> Found:
@@ -46,7 +98,7 @@ def by_sha256(store: Reader, prefix: str) -> Found:
 
 def by_other_digest(store: Reader, algorithm: str, prefix: str) -> list[Recorded]:
     """No index holds these, so this reads every record. An empty `algorithm` stands for any."""
-    return store.recorded(_HAS_DIGEST, [f'":"{prefix}', algorithm, prefix, prefix])
+    return recorded(store, _HAS_DIGEST, [f'":"{prefix}', algorithm, prefix, prefix])
 
 
 def by_name(store: Reader, name: str) -> Found:
@@ -59,15 +111,23 @@ def by_file_name(store: Reader, name: str) -> Found:
 
 
 def _both(store: Reader, condition: str, values: Sequence[object]) -> Found:
-    return store.recorded(condition, values), _memberships(store, condition, values)
+    return recorded(store, condition, values), _memberships(store, condition, values)
 
 
 def _memberships(store: Reader, condition: str, values: Sequence[object]) -> list[Membership]:
     query = f"""
-        SELECT DISTINCT m.name, json_extract(m.body, '$.size'), m.sha256,
+        SELECT m.name, json_extract(m.body, '$.size'), m.sha256,
+            r.project, r.version, r.name, r.state
+        FROM (SELECT * FROM items WHERE {_OF_ITEMS.get(condition, condition)}) m
+        CROSS JOIN list_items li ON li.item = m.id
+        CROSS JOIN lists l ON l.id = li.list
+        CROSS JOIN entries a ON json_extract(a.body, '$.list') = +l.sha256 AND a.kind = 'archive'
+        CROSS JOIN records r ON r.sha256 = a.sha256
+        UNION
+        SELECT m.name, json_extract(m.body, '$.size'), m.sha256,
             r.project, r.version, r.name, r.state
         FROM (SELECT * FROM entries WHERE +kind = 'member' AND {condition}) m
         CROSS JOIN records r ON r.sha256 = json_extract(m.body, '$.archive')
         LIMIT {MAX_MEMBERSHIPS}
     """
-    return [Membership(*row) for row in sorted(store.connection.execute(query, values))]
+    return [Membership(*row) for row in sorted(store.connection.execute(query, [*values, *values]))]

@@ -1,37 +1,164 @@
-"""Appending batches, inside a write transaction."""
+"""Appending batches and lists, inside a write transaction."""
 
 import sqlite3
-from collections.abc import Sequence
-from itertools import chain, count
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from zlib import crc32
 
+import msgspec
+
+from ledger.core.clock import now
 from ledger.core.entries import Entry
-from ledger.core.errors import LedgerError
-from ledger.store.batches import Batch, seal
-from ledger.store.reader import Reader
+from ledger.core.errors import LedgerError, TamperedError
+from ledger.core.history import Precedent
+from ledger.core.items import MemberItem, Sighting, Visit
+from ledger.core.model import Release
+from ledger.judge.verdict import Judge, Verdict
+from ledger.store import last_write, schema
+from ledger.store.batches import Batch, ItemList, Part, cited_lists, seal
+from ledger.store.derived.tables import dependents_of, outdated, rejudge
+from ledger.store.reader import Reader, note_checksum
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
-_ROWS_PER_STATEMENT = 2_500
+Item = TypeVar("Item")
+
+MAX_BATCH_ENTRIES = 50_000
+"""A larger write is several batches in one transaction, so that none needs much memory."""
 BULK_ENTRIES = 150_000
 """About where the index of digests outgrows the cache."""
+_ROWS_PER_STATEMENT = 2_500
+_ITEMS_REMEMBERED = 100_000
+
+
+class _About(msgspec.Struct, frozen=True, gc=False):
+    kind: str
+    project: msgspec.Raw = msgspec.Raw()
+    version: msgspec.Raw = msgspec.Raw()
+    list: msgspec.Raw = msgspec.Raw()
 
 
 class Writer(Reader):
     def __init__(self, database: "Database", path: Path) -> None:
-        super().__init__(database.conn, path)
+        super().__init__(database.conn, path, schema.current_format())
         self._database = database
+        self._has_changed = False
+        self._item_ids: dict[bytes, int] = {}
+        self._new_lists: set[str] = set()
+        self._cited: set[str] = set()
+        self._unread_lists: set[tuple[str, str]] = set()
+        self._changed: set[Release] = set()
+        self._visited: set[Release] = set()
+        self._adopted: set[str] = set()
+        self._touches_all = False
+        self._verdicts: dict[Release, Verdict] = {}
+        self._judge: Judge | None = None
+        self._stale: set[Release] | None = None
 
-    def append(self, command: str, entries: Sequence[Entry]) -> None:
-        """Write one batch that cites every head. No entries, no batch."""
-        if entries:
-            self.adopt(seal(command, entries, self.heads()))
+    def append(
+        self,
+        command: str,
+        entries: Iterable[Entry],
+        lists: Iterable[ItemList] = (),
+        seen: Sequence[str] | None = None,
+    ) -> None:
+        """Write a batch that cites every head, with its lists. No entries, no batch."""
+        for each in lists:
+            self._store_list(each)
+        (stored,) = self._database.execute("SELECT coalesce(max(rowid), 0) FROM entries").fetchone()
+        index, written, rest = None, 0, iter(entries)
+        while chunk := list(islice(rest, MAX_BATCH_ENTRIES)):
+            written += len(chunk)
+            if written > max(stored, BULK_ENTRIES) and not index:
+                # Digests arrive in no order, so it is quicker to sort them once than to place each.
+                query = "SELECT sql FROM sqlite_master WHERE name = 'entries_by_digest'"
+                [(index,)] = self._database.execute(query).fetchall()
+                self._database.execute("DROP INDEX entries_by_digest")
+            self._store_batch(seal(command, chunk, self.heads(), seen))
+        if index:
+            self._database.execute(index)
 
-    def adopt(self, batch: Batch) -> None:
-        """Store a batch as it is. Its parents must be here already."""
+    def join_heads(self, command: str) -> None:
+        """Write an empty batch, which is then the only head."""
+        self._store_batch(seal(command, (), self.heads()))
+
+    def adopt(self, part: Part) -> None:
+        """Store a part from outside as it is, unless it is here. Parents must come first."""
+        if isinstance(part, ItemList):
+            self._store_list(part)
+        elif not self.has_batch(part.id):
+            self._store_batch(part)
+            self._adopted.add(part.id)
+
+    def take_in_unsaved(self) -> None:
+        parts, self.unsaved_parts, self.unsaved = self.unsaved_parts, [], []
+        for part in parts:
+            self.adopt(part)
+
+    def note_home(self, home: str, kind: str, notes: Mapping[str, str]) -> None:
+        """Add to what is remembered of a home, or change it."""
+        known = self.home_notes(home, kind)
+        for row in ((home, kind, *pair) for pair in notes.items() - known.items()):
+            self.begin_change()
+            values = (*row, note_checksum(*row))
+            self._database.execute("INSERT OR REPLACE INTO homes VALUES (?, ?, ?, ?, ?)", values)
+
+    def verdict(self, release: Release) -> Verdict:
+        """By the recorded plan, on all that has been written so far."""
+        if release not in self._verdicts:
+            self._verdicts[release] = self.judge.verdict(self.history(release, visits=True))
+        return self._verdicts[release]
+
+    @property
+    def judge(self) -> Judge:
+        if self._judge is None:
+            self._judge = Judge(self, now())
+        return self._judge
+
+    def precedent(self, release: Release) -> Precedent | None:
+        return None if release in self._stale_releases() else super().precedent(release)
+
+    def begin_change(self) -> None:
+        """The triggers let the tables be written only while `last_write` is empty."""
+        if not self._has_changed:
+            self._has_changed = True
+            last_write.forget(self.connection)
+
+    def finish(self) -> None:
+        """The last step of the transaction: judge what was touched, and what rests on that."""
+        if self._has_changed:
+            self._read_new_lists()
+            stale = self._stale_releases() | self._visited | outdated(self, self.judge.now)
+            rejudge(self, self.judge, stale, self._verdicts)
+        last_write.remember(self.connection)
+
+    def touch_all(self) -> None:
+        self.begin_change()
+        self._touches_all = True
+
+    def forget(self) -> None:
+        super().forget()
+        self._verdicts, self._judge, self._stale = {}, None, None
+
+    def _stale_releases(self) -> set[Release]:
+        if self._stale is None:
+            # A batch that an earlier receipt had seen can change the order of any two others.
+            links = self.order.links.values() if self._adopted else ()
+            seen = (
+                each for link in links if link.id not in self._adopted for each in link.seen or ()
+            )
+            if self._touches_all or not self._adopted.isdisjoint(seen):
+                self._stale = set(self.releases())
+            else:
+                self._stale = self._changed | dependents_of(self, self._changed)
+        return self._stale
+
+    def _store_batch(self, batch: Batch) -> None:
+        self.begin_change()
+        self.forget()
         for parent in batch.parents:
             if not self.has_batch(parent):
                 raise LedgerError(f"batch {batch.id} follows batch {parent}, which is not here")
@@ -40,28 +167,88 @@ class Writer(Reader):
         seq = self._database.execute(
             "INSERT INTO batches (id, header) VALUES (?, ?)", [batch.id, batch.header.decode()]
         ).lastrowid
-        (stored,) = self._database.execute("SELECT coalesce(max(rowid), 0) FROM entries").fetchone()
-        if len(batch.lines) <= max(stored, BULK_ENTRIES):
-            self._insert_entries(seq, batch)
-            return
-        # Digests arrive in no order, so it is quicker to sort them once than to place each one.
-        query = "SELECT sql FROM sqlite_master WHERE name = 'entries_by_digest'"
-        [(definition,)] = self._database.execute(query).fetchall()
-        self._database.execute("DROP INDEX entries_by_digest")
-        self._insert_entries(seq, batch)
-        self._database.execute(definition)
+        rows = zip(count(1), map(crc32, batch.lines), map(bytes.decode, batch.lines))
+        self._insert("entries (batch, line, checksum, body)", f"({seq}, ?, ?, ?)", rows)
+        self._note_subjects(batch)
 
-    def _insert_entries(self, seq: int | None, batch: Batch) -> None:
+    def _note_subjects(self, batch: Batch) -> None:
+        subjects = {
+            (each.kind, bytes(each.project), bytes(each.version), bytes(each.list))
+            for each in self.decode_lines(_About, batch.lines)
+        }
+        for kind, *raw in subjects:
+            project, version, cited = (msgspec.json.decode(each or b"null") for each in raw)
+            if isinstance(cited, str):
+                self._cited.add(cited)
+                self._unread_lists.add((kind, cited))
+            if isinstance(project, str) and isinstance(version, str):
+                self._changed.add(Release(project, version))
+            elif kind in ("retirement", "revocation"):
+                self._touches_all = True
+
+    def _store_list(self, items: ItemList) -> None:
+        if self.has_list(items.id):
+            return
+        self.begin_change()
+        self._new_lists.add(items.id)
+        self._cited |= cited_lists(items.lines)
+        list_id = self._database.execute(
+            "INSERT INTO lists (sha256) VALUES (?)", [items.id]
+        ).lastrowid
+        rows = zip(count(1), self._ids_of(items.lines))
+        self._insert("list_items", f"({list_id}, ?, ?)", rows)
+
+    def _ids_of(self, lines: Sequence[bytes]) -> list[int]:
+        """Each item is stored once, however many lists have it."""
+        known = self._item_ids
+        if len(known) > _ITEMS_REMEMBERED:
+            known.clear()
+        if unknown := {line: crc32(line) for line in lines if line not in known}:
+            query = (
+                "SELECT CAST(body AS BLOB), id FROM items"
+                " WHERE checksum IN (SELECT value FROM json_each(?))"
+            )
+            known.update(self.connection.execute(query, [str(list(unknown.values()))]))
+            (last,) = self.connection.execute("SELECT coalesce(max(id), 0) FROM items").fetchone()
+            new = dict(zip((line for line in unknown if line not in known), count(last + 1)))
+            rows = ((key, unknown[line], line.decode()) for line, key in new.items())
+            self._insert("items (id, checksum, body)", "(?, ?, ?)", rows)
+            known.update(new)
+        return [known[line] for line in lines]
+
+    def _read_new_lists(self) -> None:
+        """Refuses lists that are absent, stray or of the wrong kind, and finds what was visited."""
+        if stray := self._new_lists - self._cited:
+            raise TamperedError(f"list {min(stray)} belongs to no batch")
+        if absent := [each for each in self._cited - self._new_lists if not self.has_list(each)]:
+            raise TamperedError(f"list {min(absent)} is cited, and is not here")
+        sightings = set()
+        for kind, list_id in self._unread_lists:
+            if kind == "round":
+                visits = self._items(Visit, list_id)
+                self._visited |= {
+                    Release(*each) for each in {(v.project, v.version) for v in visits}
+                }
+                sightings |= {each.list for each in visits}
+            elif kind == "archive" and self._adopted:
+                self._items(MemberItem, list_id)
+        for list_id in sightings if self._adopted else ():
+            self._items(Sighting, list_id)
+
+    def _items(self, kind: type[Item], list_id: str) -> list[Item]:
+        lines = self.item_list(list_id).lines
+        try:
+            return self.decode_lines(kind, lines)
+        except TamperedError as error:
+            raise TamperedError(f"list {list_id} is malformed ({error.__cause__})") from error
+
+    def _insert(self, table: str, row: str, rows: Iterator[tuple[object, ...]]) -> None:
         # Many rows to a statement take a third less time than `executemany`, which in turn
         # takes a third of the time of `insert_all`.
         most_values = self.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
-        step = min(_ROWS_PER_STATEMENT, most_values // 3)
-        for start in range(0, len(batch.lines), step):
-            lines = batch.lines[start : start + step]
-            rows = zip(count(start + 1), map(crc32, lines), map(bytes.decode, lines))
+        while step := list(islice(rows, min(_ROWS_PER_STATEMENT, most_values // 3))):
             # OR FAIL spares a journal for each statement; the transaction is rolled back whole.
             self._database.execute(
-                "INSERT OR FAIL INTO entries (batch, line, checksum, body) VALUES "
-                + ", ".join([f"({seq}, ?, ?, ?)"] * len(lines)),
-                list(chain.from_iterable(rows)),
+                f"INSERT OR FAIL INTO {table} VALUES " + ", ".join([row] * len(step)),
+                list(chain.from_iterable(step)),
             )

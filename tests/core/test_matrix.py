@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger.core.errors import LedgerError
-from ledger.core.matrix.cells import Block, expand, fill
-from ledger.core.model import matches
+from ledger.core.matrix.cells import expand, fill
+from ledger.core.names.globs import matches
 from ledger.core.names.variants import variant_of
+from ledger.core.plan import Block
 from ledger.core.settings.load import load_settings
 
 EXAMPLE = Path(__file__).parents[2] / "data/cuda-bindings"

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger.core.model import matches
-from ledger.core.names.versions import previous_version, release_of, same_version, without_version
+from ledger.core.names.globs import matches
+from ledger.core.names.versions import predecessors, release_of, same_version, without_version
 
 COMMIT = "788bbad1ae8a901241e978d15edda3ee954ed55c"
 
@@ -71,7 +71,7 @@ def test_same_version():
     ],
 )
 def test_previous_version(version, known, previous):
-    assert previous_version(version, known.split()) == previous
+    assert next(iter(predecessors(version, known.split())), None) == previous
 
 
 @pytest.mark.parametrize(

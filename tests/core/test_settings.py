@@ -7,7 +7,8 @@ import pytest
 
 from ledger.core.errors import LedgerError
 from ledger.core.matrix.cells import expand
-from ledger.core.settings.load import LocationSettings, ProjectSettings, Settings, load_settings
+from ledger.core.settings.load import load_settings
+from ledger.core.settings.model import LocationSettings, ProjectSettings, Settings
 
 ROOT = Path(__file__).parents[2]
 BLOCK = "[[project.demo.expect]]\n"

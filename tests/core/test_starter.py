@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ledger.core.matrix.cells import expand, fill
 from ledger.core.names.variants import variant_of
 from ledger.core.settings.load import load_settings
-from ledger.core.settings.starter import cells_of, starter_toml
+from ledger.core.settings.starter import cells_of, project_table, starter_toml
 
 EXAMPLE = Path(__file__).parents[2] / "data/cuda-bindings"
 FILES = [
@@ -40,6 +40,10 @@ def release(files, version):
     return [(name, variant_of(name)) for name in names]
 
 
+def starter_text(project, version, artifacts):
+    return starter_toml([project_table(project, version, artifacts)] if project else [])
+
+
 def loaded(text):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "ledger.toml")
@@ -60,7 +64,7 @@ def assert_one_cell_each(cells, artifacts):
 )
 def test_a_starter_passes_this_version_and_the_next(files, versions):
     first = release(files, versions[0])
-    blocks = loaded(starter_toml("demo", versions[0], first)).project("demo").expect
+    blocks = loaded(starter_text("demo", versions[0], first)).project("demo").expect
     for version in versions[:2]:
         assert_one_cell_each(cells_of("demo", versions[0], first), release(files, version))
         assert_one_cell_each(expand(blocks, version, {}), release(files, version))
@@ -79,14 +83,14 @@ def test_a_starter_passes_this_version_and_the_next(files, versions):
 )
 def test_any_names_and_labels_survive_the_round_trip(variants):
     artifacts = list(variants.items())
-    blocks = loaded(starter_toml("@a/b", "1", artifacts)).project("@a/b").expect
+    blocks = loaded(starter_text("@a/b", "1", artifacts)).project("@a/b").expect
     assert_one_cell_each(expand(blocks, "1", {}), artifacts)
 
 
 @pytest.mark.parametrize(("version", "count"), [("13.3.0", 2), ("13.4.1", 3)])
 def test_a_real_release_takes_few_blocks_and_no_names(version, count):
     wheels = release((EXAMPLE / f"cuda-bindings-{version}.txt").read_text().split(), version)
-    blocks = loaded(starter_toml("cuda-bindings", version, wheels)).project("cuda-bindings").expect
+    blocks = loaded(starter_text("cuda-bindings", version, wheels)).project("cuda-bindings").expect
     assert len(blocks) == count
     assert not any("name" in block.axes for block in blocks)
     assert_one_cell_each(expand(blocks, version, {}), wheels)
@@ -98,7 +102,7 @@ def test_a_new_archive_does_not_stand_in_for_a_lost_sdist():
 
 
 def test_the_template_loads_as_it_is_and_with_its_examples_switched_on():
-    template = starter_toml(None, None, [])
+    template = starter_text(None, None, [])
     assert loaded(template).projects == ()
     switched_on = loaded(re.sub(r"(?m)^# (?=\[|\w+ =)", "", template))
     assert len(switched_on.project("demo").expect) == 2

@@ -33,6 +33,12 @@ SETTINGS = """
 [[project.demo.expect]]
 os = ["linux", "windows"]
 python = ["3.11", "3.12"]
+
+[location.east]
+source = "east"
+
+[location.west]
+source = "west"
 """
 LOCK = f"""version = 3
 
@@ -78,6 +84,7 @@ def live_through_a_release(cli):
     cli.ok("withdraw", RELEASE, WINDOWS, "--sha256", stray, *decided, "built on a laptop")
     cli.ok("withdraw", RELEASE, OLD, *decided, "crashes")
     os.remove(f"dist/{OLD}")
+    cli.ok("waive", RELEASE, "missing", "--variant", "os=windows", *decided, "it crashed")
     cli.ok("export", RELEASE, "-o", "signed", "--key", "release.key", "--supersede", "drop 3.11")
     shutil.copytree("dist", "east")
     shutil.copytree("dist", "west")

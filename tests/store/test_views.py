@@ -12,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ledger.core.artifacts import conflicts
-from ledger.core.entries import ArchiveEntry, Check, MemberEntry, Record, now
+from ledger.core.clock import now
+from ledger.core.entries import ArchiveEntry, Check, MemberEntry, Record
 from ledger.core.model import Release
 from ledger.store.database import writing
 from tests.store.ledgers import LINUX, RELEASE, query

@@ -7,15 +7,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ledger
-from ledger.cli.options import (
-    Common,
-    Hosts,
-    Receipt,
-    seconds,
-)
+from ledger.cli.options import Common, Hosts, Receipt, Variables, key_values
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line, grid_table
 from ledger.cli.output.progress import shown_progress
+from ledger.core.clock import parse_duration
 from ledger.core.model import plural
 
 
@@ -38,6 +34,7 @@ def command(
     ] = "0s",
     shard: Annotated[str, Option("--shard", metavar="I/N", help="Check one share of N.")] = "1/1",
     receipt: Receipt = None,
+    var: Variables = None,
 ) -> Outcome:
     """Download every artifact again, and compare it with what was recorded.
 
@@ -51,9 +48,10 @@ def command(
             release,
             at=at or (),
             all_releases=all_releases,
-            wait=seconds(wait, "--wait"),
+            wait=parse_duration(wait, "--wait"),
             shard=(int(share[1]), int(share[2])),
             receipt=receipt,
+            variables=key_values(var, "--var"),
             db=common.db,
             config=common.config,
             network=hosts.network,

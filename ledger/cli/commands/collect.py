@@ -89,4 +89,4 @@ def command(
             network=hosts.network,
             progress=progress,
         )
-    return recorded(result)
+    return recorded(result, common)

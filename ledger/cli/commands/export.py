@@ -16,6 +16,7 @@ from ledger.cli.options import (
 )
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line
+from ledger.cli.output.progress import Notices
 from ledger.cli.prompts import if_it_can_ask, is_interactive
 from ledger.core.model import plural
 from ledger.core.signers import describe_signer
@@ -60,6 +61,7 @@ def command(
         commit=commit,
         db=common.db,
         config=common.config,
+        progress=Notices(),
     )
 
     def page() -> Iterator[Line]:

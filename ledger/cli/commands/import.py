@@ -46,4 +46,4 @@ def command(
         config=common.config,
         **trust.keywords,
     )
-    return recorded(result)
+    return recorded(result, common)

@@ -13,7 +13,7 @@ from ledger.cli.output.page import Line
 def command(
     common: Common,
     from_release: Annotated[
-        str | None, Option("--from", metavar="R", help="Expect what this release has.")
+        list[str] | None, Option("--from", metavar="R", help="Expect what this release has.")
     ] = None,
 ) -> Outcome:
     """Write ledger.toml, with a matrix taken from a release.

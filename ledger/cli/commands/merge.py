@@ -23,7 +23,7 @@ def command(
 
     Example: ledger merge receipts/
     """
-    result = ledger.merge(paths, db=common.db)
+    result = ledger.merge(paths, db=common.db, config=common.config)
     releases = f" ({', '.join(map(str, result.releases))})" if result.releases else ""
     text = f"Merged {plural(result.batches, 'batch')}, {result.added:,} new{releases}"
     return Outcome(result, lambda: [Line(text, "heading")] if result.batches else [])

@@ -23,4 +23,4 @@ def command(
     result = ledger.promote(
         build, release, include=include or (), db=common.db, config=common.config
     )
-    return recorded(result)
+    return recorded(result, common)

@@ -32,7 +32,9 @@ def command(
 
     Example: ledger sql 'select name, sha256 from artifacts' --csv
     """
-    result = ledger.sql(query, key_values(param, "--param"), release=release, db=common.db)
+    result = ledger.sql(
+        query, key_values(param, "--param"), release=release, db=common.db, config=common.config
+    )
     rows = [list(map(sql_value, row.values())) for row in result.rows]
     result = replace(result, rows=tuple(dict(zip(result.columns, r, strict=True)) for r in rows))
 

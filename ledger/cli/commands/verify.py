@@ -27,6 +27,9 @@ def command(
         Argument(metavar="FILE|DIR|sha256:HEX", help="Default: what lies beside the bundle."),
     ] = None,
     complete: Annotated[bool, Option("--complete", help="Demand every signed file.")] = False,
+    signature_only: Annotated[
+        bool, Option("--signature-only", help="Verify the signature, and look at no file.")
+    ] = False,
     release: ReleaseOption = None,
 ) -> Outcome:
     """Verify a signed export, or anyone's Sigstore bundle, against files. Needs no ledger.
@@ -38,6 +41,7 @@ def command(
             export,
             files or (),
             complete=complete,
+            signature_only=signature_only,
             release=release,
             progress=progress,
             **trust.keywords,
@@ -46,6 +50,7 @@ def command(
     def page() -> Iterator[Line]:
         if result.signer:
             yield Line(f"{result.release or export} is signed by {describe_signer(result.signer)}")
+        if result.signer and not signature_only:
             seen = f"{result.seen:,} of {plural(result.total, 'file')} seen and verified"
             yield Line(seen, "good" if result.ok else "bad")
 

@@ -3,10 +3,13 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from ledger.cli.output import terminal
 from ledger.cli.output.page import Element, Line, printable
+from ledger.core.addresses import conceal
+from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result, tone_of
 
 
@@ -22,7 +25,7 @@ class Outcome:
 
 
 def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
-    result = outcome.result
+    result = replace(outcome.result, notes=tuple(map(conceal, outcome.result.notes)))
     is_for_people = not as_json and outcome.data is None
     if as_json:
         from ledger.cli.output.as_json import json_text, public_fields
@@ -49,13 +52,15 @@ def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
 
 def present_failure(message: str, code: str | None, *, as_json: bool) -> None:
     """`code` is set where the failure amounts to a finding."""
+    message = conceal(message)
     finding = Finding(code or "error", message)
     terminal.warn(printable(f"{finding.code}: {message}") + "\n")
     if as_json:
         from ledger.cli.output.as_json import json_text
 
         findings = [finding] if code else []
-        terminal.write(json_text({"ok": False, "findings": findings, "error": message}))
+        with suppress(LedgerError):  # It has been said on standard error.
+            terminal.write(json_text({"ok": False, "findings": findings, "error": message}))
     if _on_github_actions():
         from ledger.cli.output import github_actions
 
@@ -70,7 +75,9 @@ def _on_github_actions() -> bool:
 def _verdict(result: Result) -> Iterator[Line]:
     yield from (Line(f"note: {note}", "faint") for note in result.notes)
     for each in result.waived:
-        yield Line(f"waived {each.code}: {each.message} (reason: {each.reason})", "unknown")
+        yield Line(
+            f"waived {each.code}: {each.message} (by {each.by}, reason: {each.reason})", "unknown"
+        )
     for each in result.findings:
         yield Line(f"{each.code}: {each.message}", tone_of(each.code))
     if len(result.findings) > 1:

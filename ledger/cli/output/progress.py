@@ -6,15 +6,16 @@ from contextlib import contextmanager
 
 from ledger.cli.output import terminal
 from ledger.cli.output.page import printable
+from ledger.core.addresses import conceal
 from ledger.operations.shared.context import Progress
 
 
-class _Notices(Progress):
+class Notices(Progress):
     def notify(self, message: str) -> None:
-        terminal.warn(printable(message) + "\n")
+        terminal.warn(printable(conceal(message)) + "\n")
 
 
-class _Bar(_Notices):
+class _Bar(Notices):
     def __init__(self) -> None:
         from rich import progress
         from rich.console import Console
@@ -45,4 +46,4 @@ def shown_progress() -> Iterator[Progress]:
         with progress.bar:
             yield progress
     else:
-        yield _Notices()
+        yield Notices()

@@ -4,15 +4,19 @@ import shlex
 from collections.abc import Iterator
 
 import ledger
+from ledger.cli.options import Common
 from ledger.cli.output.artifacts import artifact_table
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line
 from ledger.core.model import plural
+from ledger.operations.shared.context import file_options
 
 _MOST_ROWS = 120
 
 
-def recorded(result: "ledger.RecordResult") -> Outcome:
+def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
+    files = file_options(common.db, common.config)
+
     def page() -> Iterator[Element]:
         if not result.releases:
             return
@@ -25,10 +29,10 @@ def recorded(result: "ledger.RecordResult") -> Outcome:
             "heading",
         )
         if result.receipt:
-            folder = shlex.quote(str(result.receipt.parent))
-            yield Line(f"Wrote {result.receipt}. Next: ledger merge {folder}")
+            merge = shlex.join(["ledger", "merge", str(result.receipt.parent), *files])
+            yield Line(f"Wrote {result.receipt}. Next: {merge}")
         elif result.ok:
-            release = shlex.quote(str(result.releases[0]))
-            yield Line(f"Next: ledger {'check' if claimed else 'checklist'} {release}")
+            command = ["ledger", "check" if claimed else "checklist", str(result.releases[0])]
+            yield Line(f"Next: {shlex.join([*command, *files])}")
 
     return Outcome(result, page)

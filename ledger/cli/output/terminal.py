@@ -5,9 +5,11 @@ import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from ledger.cli.output.page import Element, Line, Patch, Table, Tone, patch_lines, printable
+from ledger.core.errors import LedgerError
 from ledger.core.findings import tone_of
 
 if TYPE_CHECKING:
@@ -29,17 +31,17 @@ _MAX_PADDING = 120
 
 def prepare_streams() -> None:
     """A name that the console's code page lacks is escaped, not a crash."""
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # Unbuffered, Python drops whatever a full disk did not take, and says nothing.
+        sys.stdout = open(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
 
 
 def write(text: str) -> None:
-    try:
+    with _output():
         sys.stdout.write(text)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        _drop_further_output()
 
 
 def write_data(text: str) -> None:
@@ -47,11 +49,22 @@ def write_data(text: str) -> None:
     if sys.stdout.isatty():
         write("".join(f"{printable(line)}\n" for line in text.splitlines()))
         return
-    try:
+    with _output():
         sys.stdout.buffer.write(text.encode())
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        _drop_further_output()
+
+
+@contextmanager
+def _output() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # A reader that has gone, as `head` does, changes no verdict.
+        if not isinstance(error, BrokenPipeError):
+            raise LedgerError(
+                f"cannot write the output, which is cut short: {error.strerror}"
+            ) from error
 
 
 def is_redirected_to_file() -> bool:
@@ -62,8 +75,9 @@ def is_redirected_to_file() -> bool:
 
 
 def warn(text: str) -> None:
-    sys.stderr.write(text)
-    sys.stderr.flush()
+    with suppress(OSError):  # There is nowhere left to say so, and the exit code still tells.
+        sys.stderr.write(text)
+        sys.stderr.flush()
 
 
 def show(elements: Iterable[Element]) -> None:
@@ -75,11 +89,6 @@ def show(elements: Iterable[Element]) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
     for element in elements:
         console.print(_rich(element), soft_wrap=not _is_small_table(element))
-
-
-def _drop_further_output() -> None:
-    """The reader has gone, as `head` does. The exit code still gives the verdict."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _plain(element: Element) -> Iterator[str]:

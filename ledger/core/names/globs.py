@@ -1,11 +1,13 @@
-"""Finding the names that fit a glob, for many globs over the same names."""
+"""The one dialect of globs.
+
+A glob fits a whole name or its last part, and its `*` also crosses `/`. A leading `./` pins it to
+the whole name. `{version}` is the release's version or, where that is not known yet, any version.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
-
-from ledger.core.model import matches
 
 VERSION_MARK = "{version}"
 TOP_FOLDER = "./"
@@ -39,16 +41,34 @@ class NameIndex:
         return {position for position in candidates if fits(self._names[position], glob)}
 
 
+def matches(name: str, globs: Iterable[str], version: str | None = None) -> bool:
+    return any(fits(name, with_version(glob, version) if version else glob) for glob in globs)
+
+
+def selected(
+    name: str, include: Sequence[str], exclude: Sequence[str] = (), version: str | None = None
+) -> bool:
+    """Whether a name passes the filters. No `include` means everything."""
+    is_included = not include or matches(name, include, version)
+    return is_included and not (exclude and matches(name, exclude, version))
+
+
+def with_version(glob: str, version: str) -> str:
+    return glob.replace(VERSION_MARK, escape_glob(version)) if VERSION_MARK in glob else glob
+
+
+def escape_glob(text: str) -> str:
+    """A glob that matches `text` alone. A brace is escaped lest it begin `{version}`."""
+    return re.sub(r"[*?[{]", r"[\g<0>]", text)
+
+
 def fits(name: str, glob: str) -> bool:
-    """`model.matches`, and besides: `./` pins a glob to the top folder, and `{version}` in an
-    otherwise plain name stands for any version."""
     if name == glob:
         return True
-    pinned = glob.startswith(TOP_FOLDER)
-    texts = (name,) if pinned else (name, name.rpartition("/")[2])
+    texts = (name,) if glob.startswith(TOP_FOLDER) else (name, name.rpartition("/")[2])
     glob = glob.removeprefix(TOP_FOLDER)
-    if "[" in glob or "?" in glob:
-        return fnmatchcase(name, glob) if pinned else matches(name, (glob,))
+    if "[" in glob or "?" in glob or (VERSION_MARK in glob and "*" in glob):
+        return any(fnmatchcase(text, glob.replace(VERSION_MARK, "[0-9]*")) for text in texts)
     # fnmatch compiles each glob, which for a thousand cells takes longer than all other work.
     if VERSION_MARK in glob:
         return any(_fits_versions(text, glob.split(VERSION_MARK)) for text in texts)

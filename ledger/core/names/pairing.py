@@ -27,11 +27,9 @@ def pair_up(
     pairs: list[tuple[File, File]] = []
     for key in (_same_name, _name_less_version, _name_less_numbers, _kind_and_variant):
         before, after = _unique(old, key), _unique(new, key)
-        found = [(file, after[shared]) for shared, file in before.items() if shared in after]
-        paired = {id(file) for pair in found for file in pair}
-        old = [file for file in old if id(file) not in paired]
-        new = [file for file in new if id(file) not in paired]
-        pairs += found
+        shared = before.keys() & after.keys()
+        pairs += [(file, after[each]) for each, file in before.items() if each in shared]
+        old, new = ([file for file in side if key(file) not in shared] for side in (old, new))
     return sorted(pairs, key=lambda pair: pair[1].name), list(old), list(new)
 
 

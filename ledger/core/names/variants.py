@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from ledger.core.names import vocabulary
-from ledger.core.names.wheels import axes_of_tags, wheel_fields
+from ledger.core.names.wheels import axes_of_each_platform, axes_of_tags, wheel_fields
 from ledger.core.names.words import (
     bare_python_in,
     cuda_in,
@@ -71,6 +71,16 @@ def variant_of(name: str) -> dict[str, str]:
         # The folder is that of a job that built for another system.
         return variant
     return around | variant
+
+
+def platforms_of(name: str, variant: dict[str, str]) -> list[dict[str, str]]:
+    """The variants that a file serves: its own, or one for each platform that a wheel names."""
+    fields = name.endswith(".whl") and wheel_fields(name.rpartition("/")[2])
+    platforms = axes_of_each_platform(fields[2]) if fields else ()
+    if not (fields and platforms):
+        return [variant]
+    stated = dict(variant.items() - axes_of_tags(fields[2]).items())
+    return [axes | stated for axes in platforms]
 
 
 def canonical_value(axis: str, value: str) -> str:

@@ -1,14 +1,18 @@
 """Releases and versions, as file names spell them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from packaging.version import Version
 
 from ledger.core.model import Release
+from ledger.core.names.globs import escape_glob
 from ledger.core.names.variants import is_source_archive, variant_of
 from ledger.core.names.wheels import wheel_fields
+from ledger.core.text import natural
+
+VersionKey = tuple[Version, str]
 
 # Each place where a version may stand costs one reading of the whole name.
 _MAX_CANDIDATES = 8
@@ -66,30 +70,72 @@ def same_version(a: str, b: str) -> bool:
     return parsed is not None and parsed == parse_version(b)
 
 
-def previous_version(version: str, known: Iterable[str]) -> str | None:
-    """The release among `known` that `version` follows. A final release follows a final one."""
-    current = parse_version(version)
-    if current is None or looks_like_commit(version):
+def is_same_release(one: Release, other: Release) -> bool:
+    return (
+        one.project == other.project
+        and recorded_spelling(one.version, [other.version]) == other.version
+    )
+
+
+def recorded_spelling(version: str, known: Collection[str]) -> str:
+    """`version` as `known` spell it, if they have it: `1.0` for `v1.0` or `1.0.0`."""
+    key = version not in known and version_key(version)
+    return min((each for each in known if key and version_key(each) == key), default=version)
+
+
+@lru_cache(maxsize=8192)
+def version_key(text: str) -> VersionKey | None:
+    """A version's place among the others. None for a label that is no version, such as a commit."""
+    if looks_like_commit(text):
         return None
-    public = Version(current.public)
-    earlier = [
-        (parsed, text)
-        for text in known
-        if (parsed := parse_version(text)) and parsed < public and not looks_like_commit(text)
-    ]
+    if parsed := parse_version(text):
+        return parsed, ""
+    found = re.fullmatch(r"[vV]?(\d{1,9}(?:\.\d{1,9})+)([-~+].+)", text)
+    if not found:
+        return None
+    # As in semantic versioning, `1.2.0-nightly.5` comes before 1.2.0.
+    return Version(found[1] + ("" if found[2][0] == "+" else ".dev0")), natural(found[2])[0]
 
-    def closeness(candidate: tuple[Version, str]) -> tuple[bool, Version, bool, Version, str]:
-        parsed, text = candidate
-        suits = current.is_prerelease or not parsed.is_prerelease
+
+def version_order(text: str) -> tuple[object, ...]:
+    """A sort key for any label. Those that are no versions come first."""
+    key = version_key(text)
+    return (True, *key, text) if key else (False, natural(text))
+
+
+def in_version_order(releases: Iterable[Release]) -> list[Release]:
+    return sorted(releases, key=lambda each: (each.project, version_order(each.version)))
+
+
+def earlier_versions(version: str, known: Iterable[str]) -> list[str]:
+    """Those of `known` that come before `version`, the nearest first."""
+    current = version_key(version)
+    if current is None:
+        return []
+    bound, local = (Version(current[0].public), current[1]), current[0].local
+    keys = {text: key for text in known if (key := version_key(text)) and key < bound}
+
+    def closeness(text: str) -> tuple[Version, str, bool, Version, str]:
+        parsed, suffix = keys[text]
         # `2.1+cpu` is better compared with `2.0+cpu` than with `2.0+cu124`.
-        return suits, Version(parsed.public), parsed.local == current.local, parsed, text
+        return _without_local(parsed), suffix, parsed.local == local, parsed, text
 
-    return max(earlier, key=closeness)[1] if earlier else None
+    return sorted(keys, key=closeness, reverse=True)
 
 
-def escape_glob(text: str) -> str:
-    """A glob that matches `text` alone. A brace is escaped lest it begin `{version}`."""
-    return re.sub(r"[*?[{]", r"[\g<0>]", text)
+def predecessors(version: str, known: Iterable[str]) -> list[str]:
+    """The earlier versions, the best to compare with first: a final release follows a final one."""
+    earlier = earlier_versions(version, known)
+    return earlier if is_prerelease(version) else sorted(earlier, key=is_prerelease)
+
+
+def is_prerelease(version: str) -> bool:
+    key = version_key(version)
+    return key is not None and key[0].is_prerelease
+
+
+def _without_local(version: Version) -> Version:
+    return Version(version.public) if version.local else version
 
 
 def without_version(name: str, version: str) -> str:

@@ -98,4 +98,8 @@ SIDECAR_SUFFIXES = (
     *(".md5", ".sha1", ".sha256", ".sha512", ".md5sum", ".sha256sum", ".sha512sum", ".shasum"),
     *(".sha256.txt", "checksums.txt", ".sbom", ".sbom.json", ".spdx", ".spdx.json", ".cdx.json"),
     *(".intoto.jsonl", ".attestation", ".provenance", ".metadata", ".blockmap", ".zsync"),
+    *(".publish.attestation", ".dgst", ".digest", ".digests", ".checksum", ".checksums", ".sum"),
+    *(".sha", ".sha224", ".sha384", ".sha1sum", ".sha512.txt", ".b2", ".b3", ".b2sum", ".b3sum"),
+    *(".blake2b", ".blake3", ".gpg", ".pgp", ".sign", ".signature", ".p7s", ".cosign.bundle"),
+    *(".att", ".intoto.json", ".provenance.json", ".attestation.json", ".cdx.xml", ".bom.json"),
 )

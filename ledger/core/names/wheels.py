@@ -51,6 +51,17 @@ def axes_of_tags(text: str) -> dict[str, str]:
     return {axis: ",".join(sorted(values)) for axis, values in axes.items() if values}
 
 
+@lru_cache(maxsize=4096)
+def axes_of_each_platform(text: str) -> tuple[dict[str, str], ...]:
+    """Where `PYTHON-ABI-PLATFORM` is tagged for several platforms, the axes of each of them."""
+    python, _, platforms = text.rpartition("-")
+    if text.count(".") > _MAX_TAG_DOTS:
+        return ()
+    every = (axes_of_tags(f"{python}-{platform}") for platform in platforms.split("."))
+    distinct = tuple({tuple(axes.items()): axes for axes in every}.values())
+    return distinct if len(distinct) > 1 else ()
+
+
 def _platform(tag: str) -> tuple[str, str, str]:
     if tag == "any":
         return "any", "any", ""

@@ -1,151 +1,49 @@
 """`ledger.toml`, read strictly: a mistake that went unnoticed could pass an incomplete release."""
 
-import os
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from ledger.core.clock import parse_duration
 from ledger.core.errors import LedgerError, did_you_mean
-from ledger.core.matrix.cells import Block, is_specifier
-from ledger.core.names.variants import canonical_value
+from ledger.core.matrix.conditions import is_specifier
+from ledger.core.plan import DEFAULT_MAX_AGE, Block
+from ledger.core.settings.model import LocationSettings, ProjectSettings, Settings
+from ledger.core.settings.search import find_settings
 from ledger.core.settings.spelling import MISPLACED, intended_key, intended_value
+from ledger.core.settings.values import Setting
+from ledger.core.signers import Signer
 from ledger.core.text import StrPath, read_unicode
 
-DEFAULT_PATH = Path("ledger.toml")
 MAX_SIZE = 16 * 2**20
 
 
-@dataclass(frozen=True)
-class ProjectSettings:
-    """What is expected of one project's releases."""
-
-    ignore: tuple[str, ...] = ()
-    expect: tuple[Block, ...] = ()
-    patterns: tuple[re.Pattern[str], ...] = ()
-
-    def labels_for(self, name: str) -> dict[str, str]:
-        """The named groups of every pattern found in `name`. A later pattern wins."""
-        return {
-            key: canonical_value(key, value)
-            for pattern in self.patterns
-            if (found := pattern.search(name))
-            for key, value in found.groupdict().items()
-            if value
-        }
-
-    def labels_with(self, stated: dict[str, str], name: str) -> dict[str, str]:
-        """The patterns' labels for `name`, under those that the user stated."""
-        return self.labels_for(name) | stated if self.patterns else stated
-
-
-@dataclass(frozen=True)
-class LocationSettings:
-    """Where releases are supposed to be served. No `projects` means all of them."""
-
-    name: str
-    source: str
-    include: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    index: str | None = None
-    projects: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The whole file. `path` is None where there is none."""
-
-    path: Path | None = None
-    by_project: Mapping[str, ProjectSettings] = field(default_factory=dict)
-    locations: tuple[LocationSettings, ...] = ()
-
-    @property
-    def projects(self) -> tuple[str, ...]:
-        return tuple(self.by_project)
-
-    def project(self, name: str) -> ProjectSettings:
-        return self.by_project.get(canonicalize_name(name)) or ProjectSettings()
-
-    def locations_for(self, project: str) -> tuple[LocationSettings, ...]:
-        name = canonicalize_name(project)
-        return tuple(each for each in self.locations if not each.projects or name in each.projects)
-
-
-@dataclass(frozen=True)
-class _Setting:
-    """A value of the file, with the key under which a message can point to it."""
-
-    path: Path
-    key: str
-    value: object
-
-    def error(self, problem: str) -> LedgerError:
-        return LedgerError(f"{self.path}: {self.key} {problem}")
-
-    def table(self, allowed: Collection[str] | None = None) -> dict[str, "_Setting"]:
-        if not isinstance(self.value, dict):
-            raise self.error(f"must be a table, not {_kind(self.value)}. See docs/settings.md")
-        entries = {
-            key: _Setting(self.path, f"{self.key}.{key}".removeprefix("."), value)
-            for key, value in self.value.items()
-        }
-        for key, entry in entries.items():
-            if allowed is not None and key not in allowed:
-                raise entry.error(
-                    f"is not a setting.{did_you_mean(key.lower(), allowed)} "
-                    f"The keys here are: {', '.join(allowed)}"
-                )
-        return entries
-
-    def text(self) -> str:
-        if isinstance(self.value, float):
-            raise self.error(
-                f"is the number {self.value}, and TOML reads 3.10 as 3.1. "
-                'Put it in quotes, as in "3.10"'
-            )
-        if not isinstance(self.value, str):
-            raise self.error(f"must be text in quotes, not {_kind(self.value)}")
-        if not self.value.strip():
-            raise self.error("is empty. Give it a value, or remove it")
-        return self.value
-
-    def texts(self) -> tuple[str, ...]:
-        values = self.value if isinstance(self.value, list) else [self.value]
-        if not values:
-            raise self.error("is an empty list. Give it a value, or remove it")
-        return tuple(_Setting(self.path, self.key, value).text() for value in values)
-
-
-def _kind(value: object) -> str:
-    kinds = {dict: "a table", list: "a list", str: "text", bool: "true or false"}
-    return kinds.get(type(value), f"the bare value {value}")
-
-
 def load_settings(path: StrPath | None) -> Settings:
-    """The settings at `path`, which must exist; for None, those of `./ledger.toml`, if any."""
-    # A broken link is an error to report, and not the absence of settings.
-    if path is None and not os.path.lexists(DEFAULT_PATH):
+    """The settings at `path`, which must exist; for None, those that are found, if any."""
+    found = Path(path) if path else find_settings()
+    if found is None:
         return Settings()
     import tomllib
 
-    path = Path(path or DEFAULT_PATH)
+    path, root = found, Path() if path else found.parent
     try:
         document = tomllib.loads(read_unicode(path, MAX_SIZE))
     except (ValueError, RecursionError) as error:
         raise LedgerError(f"{path} is not valid TOML: {error}") from error
-    top = _Setting(path, "", document).table(("project", "location"))
+    top = Setting(path, "", document).table(("home", "project", "location"))
     projects: dict[str, ProjectSettings] = {}
     for name, entry in _section(top, "project").items():
         if canonicalize_name(name) in projects:
             raise entry.error(f"names {canonicalize_name(name)} a second time. Join the two tables")
-        projects[canonicalize_name(name)] = _project(entry)
+        projects[canonicalize_name(name)] = _project(name, entry)
     locations = (_location(*each, projects) for each in _section(top, "location").items())
-    return Settings(path, projects, tuple(locations))
+    home = top["home"].text() if "home" in top else None
+    return Settings(path, projects, tuple(locations), home, root)
 
 
-def _section(top: dict[str, _Setting], key: str) -> dict[str, _Setting]:
+def _section(top: dict[str, Setting], key: str) -> dict[str, Setting]:
     entries = top[key].table() if key in top else {}
     for entry in entries.values():
         if not isinstance(entry.value, dict):
@@ -153,12 +51,18 @@ def _section(top: dict[str, _Setting], key: str) -> dict[str, _Setting]:
     return entries
 
 
-def _texts(table: dict[str, _Setting], key: str) -> tuple[str, ...]:
+def _texts(table: dict[str, Setting], key: str) -> tuple[str, ...]:
     return table[key].texts() if key in table else ()
 
 
-def _project(entry: _Setting) -> ProjectSettings:
-    table = entry.table(("expect", "ignore", "patterns"))
+def _globs(table: dict[str, Setting], key: str) -> tuple[str, ...]:
+    for glob in _texts(table, key):
+        _check_placeholders(table[key], glob, ("version",))
+    return _texts(table, key)
+
+
+def _project(name: str, entry: Setting) -> ProjectSettings:
+    table = entry.table(("expect", "ignore", "patterns", "signer", "unpublished"))
     patterns = tuple(_pattern(table["patterns"], text) for text in _texts(table, "patterns"))
     labels = {label for pattern in patterns for label in pattern.groupindex}
     blocks: list[Block] = []
@@ -166,11 +70,31 @@ def _project(entry: _Setting) -> ProjectSettings:
         if not isinstance(expect.value, list) or not expect.value:
             raise expect.error(f"must be one or more blocks, each headed [[{expect.key}]]")
         for number, value in enumerate(expect.value, start=1):
-            blocks.append(_block(_Setting(entry.path, f"{expect.key}[{number}]", value), labels))
-    return ProjectSettings(_texts(table, "ignore"), tuple(blocks), patterns)
+            blocks.append(_block(Setting(entry.path, f"{expect.key}[{number}]", value), labels))
+    return ProjectSettings(
+        written=name,
+        signers=_signers(table["signer"]) if "signer" in table else (),
+        unpublished=_globs(table, "unpublished"),
+        ignore=_globs(table, "ignore"),
+        expect=tuple(blocks),
+        patterns=patterns,
+    )
 
 
-def _pattern(entry: _Setting, text: str) -> re.Pattern[str]:
+def _signers(entry: Setting) -> tuple[Signer, ...]:
+    signers = []
+    for value in entry.value if isinstance(entry.value, list) else [entry.value]:
+        table = Setting(entry.path, entry.key, value).table(("key", "identity", "issuer"))
+        if set(table) not in ({"key"}, {"identity", "issuer"}):
+            raise entry.error("needs either a key, or both an identity and an issuer")
+        signers.append({key: each.text() for key, each in table.items()})
+        _check_placeholders(entry, signers[-1].get("identity", ""), ("version",))
+    if not signers:
+        raise entry.error("is an empty list. Name a signer, or remove it")
+    return tuple(signers)
+
+
+def _pattern(entry: Setting, text: str) -> re.Pattern[str]:
     try:
         pattern = re.compile(text)
     except (re.error, OverflowError, RecursionError) as error:
@@ -185,7 +109,7 @@ def _pattern(entry: _Setting, text: str) -> re.Pattern[str]:
     return pattern
 
 
-def _block(entry: _Setting, labels: Collection[str]) -> Block:
+def _block(entry: Setting, labels: Collection[str]) -> Block:
     table = entry.table()
     when = table.pop("when").table() if "when" in table else {}
     axes = {}
@@ -198,10 +122,10 @@ def _block(entry: _Setting, labels: Collection[str]) -> Block:
     if not axes:
         raise entry.error('has no axis, so any file would fill it. Add one, such as os = "linux"')
     conditions = {key: _conditions(each, key, axes.get(key)) for key, each in when.items()}
-    return Block(axes, conditions, f"{entry.path}: {entry.key}")
+    return Block(axes, conditions, f"{entry.path.name}: {entry.key}")
 
 
-def _axis_value(entry: _Setting, axis: str, value: str) -> str:
+def _axis_value(entry: Setting, axis: str, value: str) -> str:
     if axis == "name":
         _check_placeholders(entry, value, ("version",))
     elif is_specifier(value):
@@ -211,7 +135,7 @@ def _axis_value(entry: _Setting, axis: str, value: str) -> str:
     return value
 
 
-def _conditions(entry: _Setting, key: str, own_values: tuple[str, ...] | None) -> tuple[str, ...]:
+def _conditions(entry: Setting, key: str, own_values: tuple[str, ...] | None) -> tuple[str, ...]:
     conditions = entry.texts()
     for condition in conditions:
         if is_specifier(condition):
@@ -233,7 +157,7 @@ def _conditions(entry: _Setting, key: str, own_values: tuple[str, ...] | None) -
     return conditions
 
 
-def _check_specifier(entry: _Setting, condition: str) -> None:
+def _check_specifier(entry: Setting, condition: str) -> None:
     from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
     try:
@@ -247,7 +171,7 @@ def _check_specifier(entry: _Setting, condition: str) -> None:
         )
 
 
-def _check_placeholders(entry: _Setting, text: str, known: tuple[str, ...]) -> None:
+def _check_placeholders(entry: Setting, text: str, known: tuple[str, ...]) -> None:
     for placeholder in re.findall(r"\{(\w*)\}", text):
         if placeholder not in known:
             raise entry.error(
@@ -257,8 +181,8 @@ def _check_placeholders(entry: _Setting, text: str, known: tuple[str, ...]) -> N
             )
 
 
-def _location(name: str, entry: _Setting, known_projects: Collection[str]) -> LocationSettings:
-    table = entry.table(("source", "include", "ignore", "index", "projects"))
+def _location(name: str, entry: Setting, known_projects: Collection[str]) -> LocationSettings:
+    table = entry.table(("source", "include", "ignore", "index", "projects", "when", "max-age"))
     if "source" not in table:
         raise entry.error('has no source. Add one, such as source = "pypi:{project}=={version}"')
     source = table["source"].text()
@@ -271,6 +195,22 @@ def _location(name: str, entry: _Setting, known_projects: Collection[str]) -> Lo
                 f"names {project}, which has no table.{hint} If not, add [project.{project}]"
             )
     index = table["index"].text() if "index" in table else None
+    when = table["when"].table() if "when" in table else {}
     return LocationSettings(
-        name, source, _texts(table, "include"), _texts(table, "ignore"), index, projects
+        name=name,
+        source=source,
+        include=_globs(table, "include"),
+        ignore=_globs(table, "ignore"),
+        index=index,
+        projects=projects,
+        when={key: _conditions(each, key, None) for key, each in when.items()},
+        max_age=_max_age(table["max-age"]) if "max-age" in table else DEFAULT_MAX_AGE,
     )
+
+
+def _max_age(entry: Setting) -> int:
+    text = entry.text()
+    seconds = int(parse_duration(text, f"{entry.path}: {entry.key} ="))
+    if text[-1].isdigit() or not seconds:
+        raise entry.error(f'is "{text}". Give a time above zero with its unit, as in "30d"')
+    return seconds

@@ -13,6 +13,9 @@ MISPLACED = {
     "version": 'Write when = { version = ">=1.2" }',
     "ignore": "Move it up, under [project.NAME]",
     "patterns": "Move it up, under [project.NAME]",
+    "signer": "Move it up, under [project.NAME]",
+    "unpublished": "Move it up, under [project.NAME]",
+    "home": "Move it to the top of the file",
     "expect": "Begin each block with [[project.NAME.expect]]",
 }
 _WORDS_OF_THEIR_OWN = frozenset({"march", "glibc", "lib", "cython", "jython", "ipython", "game"})
@@ -42,6 +45,13 @@ def intended_value(axis: str, value: str) -> str | None:
 def misspelling_among(names: Iterable[str], word: str) -> str | None:
     """The name that is one slip from `word`. Other digits make another name: `-cu12`, `-cu13`."""
     return _one_slip_from(word, (name for name in names if _letters(name) != _letters(word)))
+
+
+def near_miss_among(values: Iterable[str], word: str) -> str | None:
+    """As `misspelling_among`, and letter case and outer spaces are slips too."""
+    plain = {each.lower(): each for each in values}
+    typed = word.strip().lower()
+    return plain.get(typed) or plain.get(misspelling_among(plain, typed) or "")
 
 
 def _letters(word: str) -> str:

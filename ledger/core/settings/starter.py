@@ -3,12 +3,15 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 
-from ledger.core.matrix.cells import Cell, fill, is_specifier
+from packaging.utils import canonicalize_name
+
+from ledger.core.matrix.cells import Cell, fill
+from ledger.core.matrix.conditions import is_specifier
 from ledger.core.model import AXES
-from ledger.core.names.globs import TOP_FOLDER, VERSION_MARK
-from ledger.core.names.versions import escape_glob, split_at_version
+from ledger.core.names.globs import TOP_FOLDER, VERSION_MARK, escape_glob
+from ledger.core.names.versions import split_at_version
 from ledger.core.settings.spelling import MISPLACED, intended_key, intended_value
 from ledger.core.text import natural
 
@@ -39,7 +42,9 @@ _LOCATION_EXAMPLE = """\
 """
 
 
-def cells_of(project: str, version: str, artifacts: _Artifacts) -> list[Cell]:
+def cells_of(
+    project: str, version: str, artifacts: _Artifacts, empty: Container[str] = ()
+) -> list[Cell]:
     """One cell for each artifact, which no other artifact of the release can fill."""
     variants = dict(artifacts)
     usable = {pair for pair in {p for _, each in artifacts for p in each.items()} if _loads(*pair)}
@@ -47,12 +52,14 @@ def cells_of(project: str, version: str, artifacts: _Artifacts) -> list[Cell]:
         name: dict(pair for pair in variant.items() if pair in usable)
         for name, variant in variants.items()
     }
-    unsettled = _not_told_apart(cells, artifacts, project)
+    unsettled = _not_told_apart(cells, artifacts, project, empty)
     globs = {name: _globs_for(name, version) for name in unsettled}
     while unsettled := [name for name in unsettled if globs[name]]:
         for name in unsettled:
             cells[name]["name"] = globs[name].pop(0)
-        unsettled = _not_told_apart({name: cells[name] for name in unsettled}, artifacts, project)
+        unsettled = _not_told_apart(
+            {name: cells[name] for name in unsettled}, artifacts, project, empty
+        )
     return list(cells.values())
 
 
@@ -63,9 +70,11 @@ def _loads(key: str, value: str) -> bool:
     return not intended_key(key) and not intended_value(key, value)
 
 
-def _not_told_apart(cells: dict[str, Cell], artifacts: _Artifacts, project: str) -> list[str]:
+def _not_told_apart(
+    cells: dict[str, Cell], artifacts: _Artifacts, project: str, empty: Container[str]
+) -> list[str]:
     distinct = {frozenset(cell.items()): cell for cell in cells.values() if cell}
-    filling = fill(list(distinct.values()), artifacts, project)
+    filling = fill(list(distinct.values()), artifacts, project, empty)
     filled = dict(zip(distinct, filling.filled, strict=True))
     return [name for name, cell in cells.items() if filled.get(frozenset(cell.items())) != [name]]
 
@@ -81,15 +90,20 @@ def _globs_for(name: str, version: str) -> list[str]:
     return list(dict.fromkeys([*pinned, escape_glob(name), TOP_FOLDER + escape_glob(name)]))
 
 
-def starter_toml(project: str | None, version: str | None, artifacts: _Artifacts) -> str:
-    """The text of a `ledger.toml` that the release passes; without a project, a template."""
-    if project is None:
-        return "\n".join((_HEADER, _PROJECT_EXAMPLE, _LOCATION_EXAMPLE))
-    sections = [_HEADER, f"[project.{_key(project)}]\n"]
-    for block in _blocks(cells_of(project, version or "", artifacts)):
+def starter_toml(projects: Iterable[str] = ()) -> str:
+    """The text of a `ledger.toml` with these tables; without any, a template."""
+    return "\n".join((_HEADER, *(list(projects) or [_PROJECT_EXAMPLE]), _LOCATION_EXAMPLE))
+
+
+def project_table(
+    project: str, version: str, artifacts: _Artifacts, empty: Container[str] = ()
+) -> str:
+    """A project's part of `ledger.toml`, with a matrix that the release passes."""
+    sections = [f"[project.{_key(project)}]\n"]
+    for block in _blocks(cells_of(canonicalize_name(project), version, artifacts, empty)):
         lines = [f"{_key(axis)} = {_values(values)}\n" for axis, values in block.items()]
         sections.append(f"[[project.{_key(project)}.expect]]\n{''.join(lines)}")
-    return "\n".join((*sections, _LOCATION_EXAMPLE))
+    return "\n".join(sections)
 
 
 def _blocks(cells: list[Cell]) -> list[_Product]:

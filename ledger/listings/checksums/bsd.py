@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from ledger.core.algorithms import known_algorithm
 from ledger.core.model import Claim
+from ledger.core.sums import escape
 from ledger.listings.algorithms import (
     DamagedLineError,
     parse_digest,
@@ -51,6 +52,6 @@ def parse_line(line: str) -> Claim | None:
 def write(claims: Sequence[Claim]) -> str:
     lines = []
     for claim in claims:
-        mark, name = gnu.escape(claim.name)
+        mark, name = escape(claim.name)
         lines.append(f"{mark}SHA256 ({name}) = {required_digest(claim, 'sha256')}\n")
     return "".join(lines)

@@ -1,27 +1,53 @@
-"""The observation on one file at one location."""
+"""What one download showed about one name, and the sighting that is stored of it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ledger.core.addresses import conceal
 from ledger.core.artifacts import Artifact
 from ledger.core.digests import Comparison, compare, describe
-from ledger.core.entries import now
 from ledger.core.errors import LedgerError
+from ledger.core.items import Sighting
 from ledger.operations.shared.examine import Examined, describe_served
 from ledger.sources.protocol import Offer
 
 
 @dataclass(frozen=True, slots=True)
 class Observation:
-    """`artifact` is None for a file that is served but was not recorded."""
+    """`artifact` is None for a name that the release does not have."""
 
     name: str
     outcome: str
-    at: str
     message: str | None = None
     artifact: Artifact | None = None
     offer: Offer | None = None
     examined: Examined | None = None
+    is_document: bool = False
+
+    @property
+    def served_sha256(self) -> str | None:
+        return self.examined.measurement.digests.get("sha256") if self.examined else None
+
+    def sighting(self) -> Sighting:
+        served = self.served_sha256
+        size = self.examined.measurement.size if self.examined and served else None
+        yanked = self.offer.claim.details.get("yanked") if self.offer else None
+        # A file's name need not be valid UTF-8, as all that is recorded must be.
+        name = self.name.encode(errors="backslashreplace").decode()
+        if self.outcome == "ok" and not self.is_document:
+            return Sighting(name=name, sha256=served, size=size, yanked=yanked)
+        return Sighting(
+            name=name,
+            sha256=self.artifact.sha256 if self.artifact else None,
+            size=self.artifact.size if self.artifact else None,
+            outcome=self.outcome,
+            served_sha256=served,
+            served_size=size,
+            message=self.message
+            and conceal(self.message).encode(errors="backslashreplace").decode(),
+            yanked=yanked,
+            document=self.is_document,
+        )
 
 
 @dataclass(frozen=True)
@@ -38,7 +64,7 @@ class Leftovers:
     unreadable: Mapping[str, LedgerError] = field(default_factory=dict)
 
 
-def judge(
+def compared(
     artifact: Artifact, offer: Offer | None, examined: Examined, pin: str | None = None
 ) -> Observation:
     """On bytes that were served. `pin` is what the location's tag stands for now."""
@@ -57,17 +83,17 @@ def judge(
         message = f"{known} is there to compare. Import a stronger digest, or collect the file"
     else:
         outcome = "ok"
-    return Observation(artifact.name, outcome, now(), message, artifact, offer, examined)
+    return Observation(artifact.name, outcome, message, artifact, offer, examined)
 
 
 def absent(artifact: Artifact, pin: str | None = None) -> Observation:
     moved = pin and moved_tag(artifact, pin)
     outcome = "mismatch" if moved else "missing"
-    return Observation(artifact.name, outcome, now(), moved or "not served", artifact)
+    return Observation(artifact.name, outcome, moved or "not served", artifact)
 
 
 def failed(name: str, error: LedgerError, artifact: Artifact | None = None) -> Observation:
-    return Observation(name, error.outcome, now(), str(error), artifact)
+    return Observation(name, error.outcome, str(error), artifact)
 
 
 def moved_tag(artifact: Artifact, pin: str) -> str | None:

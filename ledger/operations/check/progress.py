@@ -1,13 +1,14 @@
-"""The observations of one check at one location, and the ledger entries that they become."""
+"""The observations of one check at one location, and what is recorded of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from ledger.core.artifacts import Artifact
-from ledger.core.entries import Check, Entry, Record, Survey
+from ledger.core.artifacts import Artifact, Key
+from ledger.core.entries import Record
+from ledger.core.items import Sighting, Visit
 from ledger.core.model import Release
 from ledger.core.names.variants import variant_of
 from ledger.operations.check.observations import Observation
@@ -26,80 +27,63 @@ class LocationProgress:
 
     release: Release
     location: Location
-    listed_at: str | None = None
+    is_listed: bool = False
+    is_draft: bool = False
     notes: Sequence[str] = ()
-    _observations: dict[int | str, Observation] = field(default_factory=dict)
-
-    @property
-    def observations(self) -> list[Observation]:
-        """By name. Of two with one name, the later comes last."""
-        return sorted(
-            self._observations.values(), key=lambda observation: (observation.name, observation.at)
-        )
+    _observations: dict[Key | str, Observation] = field(default_factory=dict)
 
     def having(self, outcome: str) -> list[Observation]:
         return [each for each in self._observations.values() if each.outcome == outcome]
 
     def note(self, observation: Observation) -> None:
-        self._observations[
-            id(observation.artifact) if observation.artifact else observation.name
-        ] = observation
+        artifact = observation.artifact
+        self._observations[artifact.key if artifact else observation.name] = observation
 
     def forget_listing(self) -> None:
         """A new listing says afresh which other files lie there."""
         self._observations = {
             key: each
             for key, each in self._observations.items()
-            if each.artifact or each.outcome == "ok"
+            if each.artifact or each.outcome in ("ok", "mismatch")
         }
-        self.listed_at = None
+        self.is_listed = False
 
     def is_settled(self, artifact: Artifact) -> bool:
-        observation = self._observations.get(id(artifact))
+        observation = self._observations.get(artifact.key)
         return observation is not None and observation.outcome not in _WORTH_WAITING_FOR
 
-    @property
-    def is_waiting(self) -> bool:
-        return any(each.outcome in _WORTH_WAITING_FOR for each in self._observations.values())
+    def visit(self) -> Visit:
+        return Visit(
+            project=self.release.project,
+            version=self.release.version,
+            location=self.location.label,
+            list="",
+            listed=self.is_listed,
+            partial=self.location.partial,
+            draft=self.is_draft,
+            configured=self.location.alias is not None,
+        )
 
-    def entries(self) -> Iterator[Entry]:
-        if self.listed_at:
-            yield Survey(
-                project=self.release.project,
-                version=self.release.version,
-                location=self.location.label,
-                at=self.listed_at,
-            )
-        yield from self.checks()
+    def sightings(self) -> list[Sighting]:
+        """By name, whichever download ended first: equal nights must give equal lists."""
+        sightings = (each.sighting() for each in self._observations.values())
+        return sorted(sightings, key=lambda each: (each.name, each.sha256 or "", each.size or 0))
 
-    def checks(self) -> Iterator[Check]:
-        for each in self.observations:
-            served = each.examined.measurement if each.examined else None
-            served_sha256 = served.digests.get("sha256") if served else None
-            recorded = each.artifact.sha256 if each.artifact else None
-            yield Check(
-                project=self.release.project,
-                version=self.release.version,
-                name=each.name,
-                location=self.location.label,
-                outcome=each.outcome,
-                at=each.at,
-                sha256=served_sha256 if each.outcome == "ok" else recorded,
-                served_size=served.size if served and served_sha256 else None,
-                served_sha256=served_sha256,
-                message=each.message,
-                partial=self.location.partial,
-            )
+    def waits_for(self) -> set[str]:
+        waiting = (
+            each for each in self._observations.values() if each.outcome in _WORTH_WAITING_FOR
+        )
+        return {each.name for each in waiting if each.artifact or self.is_listed}
 
 
 def first_measurements(
-    tallies: Sequence[LocationProgress],
+    progress: Sequence[LocationProgress],
 ) -> "tuple[list[Record], dict[str, Contents]]":
     """The claims that held, as measurements, and the members of the archives among them."""
     confirmed = {
-        id(each.artifact): (each.artifact, each.examined)
-        for tally in tallies
-        for each in tally.having("ok")
+        each.artifact.key: (each.artifact, each.examined)
+        for location in progress
+        for each in location.having("ok")
         if each.artifact and each.examined and not each.artifact.measured
     }
     records, archives = [], {}

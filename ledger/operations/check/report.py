@@ -1,24 +1,28 @@
-"""Turning a check's observations into findings, and into a report on each location."""
+"""The judge's answer about the places that one run of `check` visited."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
+from ledger.core.clock import now
+from ledger.core.entries import Record
 from ledger.core.findings import Finding
-from ledger.core.history import History, is_ignored
-from ledger.core.matrix.grid import Grid, draw_grid
+from ledger.core.history import Occasions, RepeatedVisit, Stored
+from ledger.core.matrix.grid import Grid
 from ledger.core.model import Release, plural
-from ledger.core.names.variants import variant_of
-from ledger.core.settings.load import Settings
-from ledger.operations.check.explain import Whereabouts, last_seen, whereabouts
+from ledger.judge.inventory import Inventory
+from ledger.judge.publish.files import Files, FileState
+from ledger.judge.publish.step import grid_of, judge_places
+from ledger.judge.step import standing
 from ledger.operations.check.progress import LocationProgress
-from ledger.operations.completeness import empty_cells
-from ledger.store.database import reading
+from ledger.operations.check.targets import Target
+
+THIS_RUN = "this run"
+"""Stands for the batch that is not written yet, and may never be."""
 
 
 @dataclass(frozen=True)
 class LocationReport:
-    """The observation on one release at one location. `name` is the one in the settings."""
+    """The verdict on one release at one location. `name` is the one in the settings."""
 
     release: Release
     location: str
@@ -31,95 +35,101 @@ class LocationReport:
 
 @dataclass
 class CheckReport:
-    """Grows by one release at a time."""
+    """Grows by one release at a time. `findings` includes those that a decision excuses."""
 
-    ledger: Path
-    settings: Settings
+    began_at: str
     findings: list[Finding] = field(default_factory=list)
-    waived: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     locations: list[LocationReport] = field(default_factory=list)
+    rests_on_decision: bool = False
 
-    def add(self, history: History, tallies: Sequence[LocationProgress]) -> None:
-        unbuilt = empty_cells(history, self.settings)
-        if unbuilt:
-            self.notes.append(
-                f"{history.release} lacks {plural(len(unbuilt), 'expected variant')}: "
-                "run ledger checklist"
+    def add(
+        self, target: Target, progress: Sequence[LocationProgress], measured: Sequence[Record]
+    ) -> None:
+        before, history = target.verdict, target.verdict.inventory.history
+        occasions = Occasions({THIS_RUN: self.began_at}, history.order)
+        visits = {
+            e.location.label: RepeatedVisit(e.visit(), e.sightings(), occasions) for e in progress
+        }
+        records = [Stored(each, THIS_RUN, self.began_at, n) for n, each in enumerate(measured)]
+        history = replace(
+            history,
+            records=[*records, *history.records],
+            visits=[*history.visits, *visits.values()],
+        )
+        after = replace(before, inventory=Inventory(history))
+        new = {each.name for each in measured}
+        self.findings += [e for e in after.building.faults if e.code == "conflict" or e.name in new]
+        self.findings += _unread_uploads(target)
+        if target.unbuilt:
+            count = plural(len(target.unbuilt), "expected variant")
+            self.notes.append(f"{history.release} lacks {count}: run ledger checklist")
+        places = judge_places(after.inventory, after.terms, before.exports, now())
+        files = {each.place.address: each.files for each in places}
+        for each in progress:
+            label = each.location.label
+            self._add_location(target, each, files[label], visits[label])
+
+    def _add_location(
+        self, target: Target, progress: LocationProgress, files: Files, visit: RepeatedVisit
+    ) -> None:
+        location, release = progress.location, progress.release
+        states = _states_of(files, visit, progress)
+        findings = [each.finding for each in states if each.finding]
+        findings += [
+            _unchecked(release, f"{each.name} at {location.label}: {each.why}", location.label)
+            for each in states
+            if each.why and (each.seen or each.name in {one.name for one in location.expected})
+        ]
+        is_retired = bool(files.place.retirements or files.inventory.decisions.release_retirement)
+        self.rests_on_decision |= is_retired
+        if not (location.expected or visit.sightings or is_retired):
+            message = f"no artifact of {release} belongs at {location.label}, so nothing is proved"
+            findings.append(_unchecked(release, message, location.label))
+        self.findings += findings
+        self.notes += progress.notes
+        artifacts = [each for each in states if each.artifact and (each.finding or each.seen)]
+        self.locations.append(
+            LocationReport(
+                release=release,
+                location=location.label,
+                name=location.alias,
+                ok=not standing(findings),
+                checked=len(artifacts),
+                matched=sum(each.state == "ok" for each in artifacts),
+                grid=grid_of(artifacts, target.unbuilt),
             )
-        self.findings += history.conflict_findings(history.records)
-        self.findings += self._unread_uploads(history, tallies)
-        past = self._whereabouts(history.release, tallies)
-        for tally in tallies:
-            standing, waived = history.apply_waivers(_findings(tally, past))
-            self.findings += standing
-            self.waived += waived
-            self.notes += tally.notes
-            self.locations.append(_location_report(tally, standing, waived, unbuilt))
-
-    def _unread_uploads(
-        self, history: History, tallies: Sequence[LocationProgress]
-    ) -> Iterator[Finding]:
-        """A wrapper is expected only at its run, but until it is read it may hold anything."""
-        unread = [each for each in history.artifacts if each.is_wrapper and not each.measured]
-        if not unread:
-            return
-        ignore = self.settings.project(history.release.project).ignore
-        sought = {id(each) for tally in tallies for each in tally.location.expected}
-        for each in unread:
-            if id(each) not in sought and not is_ignored(each, ignore):
-                message = (
-                    f"the upload {each.name} was never read, so the files in it were not sought. "
-                    "Collect its run again, or withdraw it"
-                )
-                yield Finding("unmeasured", message, each.name)
-
-    def _whereabouts(self, release: Release, tallies: Sequence[LocationProgress]) -> Whereabouts:
-        if not any(tally.having("missing") for tally in tallies):
-            return {}
-        with reading(self.ledger) as store:
-            earlier = store.checks(release)
-        # With a receipt, this run's checks are not in the ledger.
-        return whereabouts([*earlier, *(check for tally in tallies for check in tally.checks())])
+        )
 
 
-def _findings(tally: LocationProgress, past: Whereabouts) -> Iterator[Finding]:
-    label = tally.location.label
-    if not tally.location.expected:
-        message = f"no artifact of {tally.release} belongs at {label}, so nothing is proved"
-        yield Finding("unchecked", message, location=label)
-    for each in tally.observations:
-        artifact = each.artifact
-        if each.outcome == "ok":
-            code, texts = "bad-archive", each.examined.problems if each.examined else ()
-        elif artifact and each.outcome == "missing":
-            seen = last_seen(label, past[each.name, artifact.sha256])
-            code, texts = "missing", (f"{each.message}. {seen}",)
-        else:
-            code, texts = each.outcome, (str(each.message),)
-        for text in texts:
-            variant = (artifact.variant if artifact else variant_of(each.name)) or None
-            yield Finding(code, f"{each.name} at {label}: {text}", each.name, label, variant)
-
-
-def _location_report(
-    tally: LocationProgress,
-    standing: Sequence[Finding],
-    waived: Sequence[Finding],
-    unbuilt: Sequence[dict[str, str]],
-) -> LocationReport:
-    excused = {finding.name for finding in waived}
-    states = [
-        (each.artifact.variant, "waived" if each.name in excused else each.outcome)
-        for each in tally.observations
-        if each.artifact
+def _states_of(files: Files, visit: RepeatedVisit, progress: LocationProgress) -> list[FileState]:
+    """Of the names that this run asked for. What it expected is due, be the place a host or not."""
+    asked = {(each.name, each.sha256) for each in visit.sightings}
+    expected = {each.name for each in progress.location.expected}
+    due = [
+        each
+        for each in files.inventory.artifacts
+        if each.name in expected
+        and not asked.isdisjoint({(each.name, each.sha256), (each.name, None)})
     ]
-    return LocationReport(
-        release=tally.release,
-        location=tally.location.label,
-        name=tally.location.alias,
-        ok=not standing,
-        checked=len(states),
-        matched=sum(each.artifact is not None for each in tally.having("ok")),
-        grid=draw_grid([*states, *((cell, "unbuilt") for cell in unbuilt)]),
-    )
+    names = {name for name, _ in asked}
+    states = replace(files, place=replace(files.place, due=due)).states
+    return [each for each in states if each.name in names]
+
+
+def _unread_uploads(target: Target) -> Iterator[Finding]:
+    """A wrapper is expected only at its run, but until it is read it may hold anything."""
+    verdict = target.verdict
+    minded = verdict.inventory.minded(verdict.terms.plan.ignore)
+    unread = [each for each in minded if each.is_wrapper and not each.measured]
+    sought = {e.key for each in target.locations for e in each.expected} if unread else set()
+    for each in (each for each in unread if each.key not in sought):
+        message = (
+            f"the upload {each.name} was never read, so the files in it were not sought. "
+            "Collect its run again, or withdraw it"
+        )
+        yield Finding("unmeasured", message, each.name, release=verdict.release)
+
+
+def _unchecked(release: Release, message: str, location: str) -> Finding:
+    return Finding("unchecked", message, location=location, release=release, step="publish")

@@ -1,24 +1,32 @@
 """Re-downloading a release's artifacts, and recording what each location serves."""
 
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from zlib import crc32
 
-from ledger.core.artifacts import Artifact
+from ledger.core.artifacts import Key
+from ledger.core.clock import now
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result
-from ledger.core.history import History
-from ledger.core.model import Release, some_of
-from ledger.core.names.versions import looks_like_commit
+from ledger.core.items import ABSENT
+from ledger.core.model import Release
+from ledger.core.names.versions import in_version_order
+from ledger.core.order import Link
 from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
+from ledger.judge.inventory import Inventory
+from ledger.judge.step import standing, waived
+from ledger.judge.verdict import Judge
 from ledger.operations.check.explain import explain_mismatches
-from ledger.operations.check.progress import LocationProgress, first_measurements
-from ledger.operations.check.report import CheckReport, LocationReport
+from ledger.operations.check.lookup import Lookup
+from ledger.operations.check.others import OtherFiles
+from ledger.operations.check.progress import LocationProgress
+from ledger.operations.check.recording import Recording
+from ledger.operations.check.report import THIS_RUN, CheckReport, LocationReport
 from ledger.operations.check.survey import LocationSurvey
-from ledger.operations.record.save import archive_entries
+from ledger.operations.check.targets import Target, Targets
 from ledger.operations.shared.context import (
     Fetcher,
     Network,
@@ -27,10 +35,8 @@ from ledger.operations.shared.context import (
     own_files,
     several,
 )
-from ledger.operations.shared.locations import Location, Locator
-from ledger.store.batches import seal
-from ledger.store.database import ledger_path, preload_writer, reading, writing
-from ledger.store.receipts import write_receipt
+from ledger.operations.shared.planning import Planner
+from ledger.store.database import ledger_path, preload_writer, reading
 
 _LONGEST_PAUSE = 30.0
 
@@ -49,6 +55,7 @@ def check(
     wait: float = 0.0,
     shard: tuple[int, int] = (1, 1),
     receipt: StrPath | None = None,
+    variables: Mapping[str, str] | None = None,
     db: StrPath | None = None,
     config: StrPath | None = None,
     network: Network | None = None,
@@ -62,141 +69,126 @@ def check(
         raise LedgerError("name one release to check, or give --all")
     if not 1 <= shard[0] <= shard[1]:
         raise LedgerError("--shard I/N counts from 1: --shard 1/4 to --shard 4/4")
-    ledger, specs = ledger_path(db), several(at)
-    report = CheckReport(ledger, load_settings(config))
-    with reading(ledger) as store:
-        releases = store.releases() if release is None else [Release.parse(release)]
-    unlocated: dict[Release, LedgerError] = {}
+    ledger, settings, began_at = ledger_path(db), load_settings(config), now()
     with fetching(network, progress) as fetcher:
-        run = _Run(ledger, receipt, fetcher, shard, time.monotonic() + wait)
-        for each in releases:
-            with reading(ledger) as store:
-                history = store.known_history(each)
-            locator = Locator(history, report.settings, fetcher, own_files(ledger, receipt))
-            try:
-                if all_releases and (reason := _reason_to_skip(locator, specs)):
-                    report.notes.append(f"{each} was not checked: {reason}")
-                    continue
-                if specs:
-                    locations = locator.named(specs, must_exist=not (wait or all_releases))
-                else:
-                    locations = _default_locations(locator, report)
-            except LedgerError as error:  # One release must not keep the others from their check.
-                unlocated[each] = error
-                continue
-            report.add(history, run.check(history, locations))
-    if unlocated and not report.locations:
-        raise next(iter(unlocated.values()))
-    report.findings += [Finding("unchecked", f"{each}: {why}") for each, why in unlocated.items()]
-    if not report.findings and not any(location.matched for location in report.locations):
-        report.findings.append(
-            Finding("unchecked", "no artifact was verified, so nothing is proved")
+        planner = Planner(
+            settings, fetcher.network.indexes, fetcher.http, own_files(ledger, receipt)
         )
+        with reading(ledger) as store:
+            seen = [*store.heads(), *(each.stem for each in store.unsaved)]
+            store.order.expect(Link(THIS_RUN, began_at, seen))
+            must_exist = not (wait or all_releases)
+            targets = Targets(Judge(store, began_at), planner, several(at), variables, must_exist)
+            if release is None:
+                targets.add_all(in_version_order(store.releases()))
+            else:
+                targets.add_one(store.known(release), Release.parse(release).written)
+        if receipt:
+            seen = seen + _latest_checks(targets.chosen)
+        recording, report = Recording(began_at, seen), CheckReport(began_at)
+        run = _Run(fetcher, Lookup(ledger), shard, time.monotonic() + wait, receipt is None)
+        is_urgent = True
+        try:
+            for target in targets.chosen:
+                visited = [LocationProgress(target.verdict.release, e) for e in target.locations]
+                try:
+                    run.visit_until_settled(target, visited)
+                finally:
+                    measured = recording.add(target, visited)
+                report.add(target, visited, measured)
+            is_urgent = bool(standing(report.findings))
+        finally:
+            recording.save(ledger, Path(receipt) if receipt else None, is_urgent=is_urgent)
+    return _result(targets, report, recording)
+
+
+def _latest_checks(targets: Sequence[Target]) -> list[str]:
+    """A receipt names these too, as it may be merged into a copy that lacks today's heads."""
+    visits = (visit for each in targets for visit in each.verdict.inventory.history.visits)
+    failures = (e for e in visits if any(one.outcome not in (None, ABSENT) for one in e.sightings))
+    return [batch for each in failures for batch in each.occasions.latest][-1000:]
+
+
+def _result(targets: Targets, report: CheckReport, recording: Recording) -> CheckResult:
+    findings = [*standing(report.findings), *targets.findings]
+    is_earned = targets.rests_on_decision or report.rests_on_decision
+    if not (findings or is_earned or any(each.matched for each in report.locations)):
+        release = targets.chosen[0].verdict.release if len(targets.chosen) == 1 else None
+        message = "no artifact was verified, so nothing is proved"
+        findings.append(Finding("unchecked", message, release=release))
+    if recording.failure and not findings:
+        raise LedgerError(recording.failure)
+    notes = [*targets.notes, *report.notes, *filter(None, [recording.failure])]
     return CheckResult(
-        findings=tuple(report.findings),
-        waived=tuple(report.waived),
-        notes=tuple(dict.fromkeys(report.notes)),
+        findings=tuple(findings),
+        waived=waived(report.findings),
+        notes=tuple(dict.fromkeys(notes)),
         locations=tuple(report.locations),
-        receipts=tuple(run.receipts),
+        receipts=tuple(recording.receipts),
     )
 
 
-def _reason_to_skip(locator: Locator, specs: Sequence[str]) -> str | None:
-    if not locator.history.artifacts:
-        return "all of it is withdrawn"
-    if looks_like_commit(locator.history.release.version):
-        return "it is a build of a commit, not yet promoted"
-    return None if specs or locator.default() else "it has no known location"
-
-
-def _default_locations(locator: Locator, report: CheckReport) -> list[Location]:
-    """The settings may leave artifacts out on purpose. The places of collection cannot."""
-    release, locations = locator.history.release, locator.default()
-    cure = "Name one with --at, or in ledger.toml"
-    if not locations and locator.history.artifacts:
-        raise LedgerError(f"{release} has no known location. {cure}")
-    if left_out := locator.left_out(locations):
-        message = f"{release} has no known location for {some_of(left_out)}. {cure}"
-        if any(location.alias for location in locations):
-            report.notes.append(message)
-        else:
-            report.findings.append(Finding("unchecked", message))
-    return locations
-
-
-@dataclass
+@dataclass(frozen=True)
 class _Run:
     """One call of `check`, over any number of releases."""
 
-    ledger: Path
-    receipt: StrPath | None
     fetcher: Fetcher
+    lookup: Lookup
     shard: tuple[int, int]
     deadline: float
-    receipts: list[Path] = field(default_factory=list)
+    writes_ledger: bool
 
-    def check(self, history: History, locations: Sequence[Location]) -> list[LocationProgress]:
-        tallies = [LocationProgress(history.release, location) for location in locations]
-        try:
-            self._visit_until_settled(history, tallies)
-            for tally in tallies:
-                if mismatches := tally.having("mismatch"):
-                    for observation in explain_mismatches(
-                        mismatches, history, self.ledger, self.fetcher
-                    ):
-                        tally.note(observation)
-        finally:
-            self._save(tallies)
-        return tallies
-
-    def _visit_until_settled(self, history: History, tallies: Sequence[LocationProgress]) -> None:
-        share = _share_of(history, *self.shard)
-        pause = 1.0
+    def visit_until_settled(self, target: Target, visited: Sequence[LocationProgress]) -> None:
+        inventory = target.verdict.inventory
+        share, pause, waiting = _share_of(inventory, *self.shard), 1.0, visited
         while True:
-            for tally in tallies:
-                self._visit(history, tally, share)
-            tallies = [tally for tally in tallies if tally.is_waiting]
+            for each in waiting:
+                self._visit(target, each, share)
+            waiting = [each for each in waiting if _is_worth_waiting(target, each)]
             left = self.deadline - time.monotonic()
-            if not tallies or left <= 0:
-                return
+            if not waiting or left <= 0:
+                break
             self.fetcher.progress.notify(
-                f"{tallies[0].location.label} does not serve everything yet: "
+                f"{waiting[0].location.label} does not serve everything yet: "
                 f"waiting up to {left:.0f} s more"
             )
             time.sleep(min(pause, left))
             pause = min(1.5 * pause, _LONGEST_PAUSE)
+        for each in visited:
+            if mismatches := [one for one in each.having("mismatch") if one.artifact]:
+                for explained in explain_mismatches(
+                    mismatches, inventory, self.lookup, self.fetcher
+                ):
+                    each.note(explained)
 
-    def _visit(self, history: History, tally: LocationProgress, share: Sequence[Artifact]) -> None:
-        tally.forget_listing()
+    def _visit(self, target: Target, progress: LocationProgress, share: set[Key]) -> None:
+        progress.forget_listing()
+        location = progress.location
         # Fixed beforehand: a right copy must not settle an artifact before a wrong one is seen.
-        due = {id(each) for each in share if not tally.is_settled(each)}
-        visit = LocationSurvey(
-            tally.location,
-            history,
-            self.fetcher,
-            lambda artifact: id(artifact) in due,
-            reports_extras=self.shard[0] == 1,
+        due = {e.key for e in location.expected if e.key in share and not progress.is_settled(e)}
+        survey = LocationSurvey(
+            OtherFiles(location, target.verdict, self.fetcher, self.lookup),
+            lambda artifact: artifact.key in due,
+            is_first_share=self.shard[0] == 1,
+            doubted=target.doubted.get(location.label, ()),
         )
-        for observation in visit.observations():
-            tally.note(observation)
-            if not self.receipt:
+        is_loaded = not self.writes_ledger
+        for observation in survey.observations():
+            progress.note(observation)
+            progress.is_draft = survey.is_draft
+            if not is_loaded:
                 preload_writer()  # While the other downloads go on, rather than after them.
-        tally.listed_at, tally.notes = visit.listed_at, visit.notes
-
-    def _save(self, tallies: Sequence[LocationProgress]) -> None:
-        records, archives = first_measurements(tallies)
-        entries = [*(entry for tally in tallies for entry in tally.entries()), *records]
-        if not entries:
-            return
-        if self.receipt:
-            batch = seal("check", entries + archive_entries(archives, None))
-            self.receipts.append(write_receipt(Path(self.receipt), batch))
-        else:
-            with writing(self.ledger) as store:
-                store.append("check", entries + archive_entries(archives, store))
+                is_loaded = True
+        progress.is_listed, progress.notes = survey.is_listed, survey.notes
 
 
-def _share_of(history: History, index: int, count: int) -> list[Artifact]:
+def _is_worth_waiting(target: Target, progress: LocationProgress) -> bool:
+    is_retired = target.verdict.inventory.decisions.release_retirement
+    excused = target.excused.get(progress.location.label, set())
+    return not is_retired and bool(progress.waits_for() - excused)
+
+
+def _share_of(inventory: Inventory, index: int, count: int) -> set[Key]:
     """Deals the artifacts out in turn. Each release starts elsewhere, so small ones spread too."""
-    start = crc32(str(history.release).encode())
-    return [each for n, each in enumerate(history.artifacts, start) if n % count == index - 1]
+    start = crc32(str(inventory.release).encode())
+    return {each.key for n, each in enumerate(inventory.artifacts, start) if n % count == index - 1}

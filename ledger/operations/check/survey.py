@@ -1,88 +1,154 @@
-"""One visit to one location: what it serves, held against what was recorded."""
+"""One pass over one location: what it serves, held against what was recorded."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from os.path import exists
 
 from ledger.core.artifacts import Artifact
-from ledger.core.entries import now
 from ledger.core.errors import LedgerError, NotThereError
-from ledger.core.history import History
+from ledger.core.items import ABSENT
+from ledger.core.manifest import EXPORT_FILES
 from ledger.core.model import Claim
+from ledger.core.names.globs import matches, selected
+from ledger.core.names.look_alikes import UPLOAD_ATTESTATION
+from ledger.judge.publish.files import OUTAGES
 from ledger.operations.check.observations import (
     Leftovers,
     Observation,
     absent,
+    compared,
     failed,
-    judge,
     moved_tag,
 )
-from ledger.operations.check.renames import measure_candidates, pair_renamed
+from ledger.operations.check.others import OtherFiles
+from ledger.operations.check.renames import pair_renamed
 from ledger.operations.check.wrappers import WrapperSearch
-from ledger.operations.shared.context import Fetcher
 from ledger.operations.shared.examine import examine
-from ledger.operations.shared.locations import Location
 from ledger.sources.protocol import Listing, Offer
 
 
 @dataclass
 class LocationSurvey:
-    """`is_due` picks this run's share of the artifacts; `reports_extras` is for one share only."""
+    """`is_due` picks this run's share of what is expected; all else is for the first share.
 
-    location: Location
-    history: History
-    fetcher: Fetcher
+    `doubted` are the names with a mismatch here. They are asked for, whatever the settings say now.
+    """
+
+    others: OtherFiles
     is_due: Callable[[Artifact], bool]
-    reports_extras: bool
-    listed_at: str | None = None
+    is_first_share: bool
+    doubted: Collection[str]
+    is_listed: bool = False
+    is_draft: bool = False
     notes: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._location, self._fetcher = self.others.location, self.others.fetcher
+        self._inventory = self.others.verdict.inventory
+        self._expected = {each.key for each in self._location.expected}
+
     def observations(self) -> Iterator[Observation]:
-        """As they are reached. A later observation on an artifact replaces an earlier one."""
-        started, expected = now(), self.location.expected
+        """As they are made. A later one on an artifact replaces an earlier one."""
+        location = self._location
         try:
-            listing = self.location.source.list() if self.location.source else None
+            listing = location.source.list() if location.source else None
         except LedgerError as error:
-            yield from (failed(each.name, error, each) for each in filter(self.is_due, expected))
+            due = filter(self.is_due, location.expected)
+            yield from (failed(each.name, error, each) for each in due)
+            if isinstance(error, NotThereError) and self.is_first_share:
+                names = self._names_to_ask_for()
+                yield from (Observation(n, ABSENT, is_document=n in EXPORT_FILES) for n in names)
+                self.is_listed = True
             return
+        artifacts = [*location.expected, *self._served_though_not_expected(listing)]
         if listing is None:
-            yield from self._download(expected, pin=None)
-            return
-        self.notes += listing.notes
-        artifacts = [*expected, *self._served_though_not_expected(listing)]
+            outcomes = set()
+            for observation in self._download(artifacts, pin=None):
+                outcomes.add(observation.outcome)
+                yield observation
+            if outcomes and outcomes <= set(OUTAGES):
+                return
+        else:
+            self.notes += listing.notes
+            self.is_draft = listing.is_draft
+            yield from self._listed(listing, artifacts)
+        is_by_name = self.is_first_share and not (listing and listing.wraps)
+        if is_by_name and (names := self._names_to_ask_for()):
+            yield from self.others.asked_by_name(names, is_listed=listing is not None)
+        self.is_listed = self.is_first_share and listing is not None
+
+    def _listed(self, listing: Listing, artifacts: Sequence[Artifact]) -> Iterator[Observation]:
         extras = self._unrecorded(listing)
         if listing.wraps:
-            search = WrapperSearch(self.location, self.history, listing, self.fetcher)
-            yield from search.observations(artifacts, self.is_due, extras)
-            leftovers = search.leftovers(artifacts, extras)
+            search = WrapperSearch(
+                self._location, self._inventory, listing, self._fetcher, self._minds
+            )
+            yield from search.observations(artifacts, self._is_ours_to_ask, extras)
             self.notes += search.notes
-        else:
-            yield from self._download(artifacts, listing.pin)
-            gone = [a for a in artifacts if a.name not in listing.offers and self._is_gone(a)]
-            if listing.pin:  # A moved tag stays a mismatch: a rename could be waived.
-                gone = [each for each in gone if not moved_tag(each, listing.pin)]
-            names = [offer.claim.name for offer in extras]
-            leftovers = Leftovers(gone, names, measure_candidates(gone, extras, self.fetcher))
-        yield from self._account_for(leftovers)
-        self.listed_at = started if self.reports_extras else None
+            yield from self._account_for(search.leftovers(artifacts, extras))
+            return
+        yield from self._download(artifacts, listing.pin)
+        gone = [
+            each for each in artifacts if each.name not in listing.offers and self._is_gone(each)
+        ]
+        if listing.pin:  # A moved tag stays a mismatch: a rename could be waived.
+            gone = [each for each in gone if not moved_tag(each, listing.pin)]
+        if gone or self.is_first_share:
+            largest = max((each.size or 0 for each in gone), default=0)
+            strangers = self.others.strangers_among(extras, largest)
+            measured = [each for each in strangers.values() if each]
+            yield from self._account_for(Leftovers(gone, list(strangers), measured))
 
-    def _served_though_not_expected(self, listing: Listing) -> list[Artifact]:
+    def _is_ours_to_ask(self, artifact: Artifact) -> bool:
+        return self.is_due(artifact) if artifact.key in self._expected else self.is_first_share
+
+    def _minds(self, name: str) -> bool:
+        """Whether a served file of this name is any concern of the release."""
+        location, version = self._location, self._inventory.release.version
+        if name.rpartition("/")[2] in EXPORT_FILES and name not in self._names:
+            return False
+        return selected(name, location.include, location.exclude, version)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {each.name for each in self._inventory.artifacts}
+
+    def _served_though_not_expected(self, listing: Listing | None) -> list[Artifact]:
         """A recorded file that belongs elsewhere must still have the right bytes here."""
-        belonging = set(map(id, self.location.expected))
+        offers = listing.offers if listing else {}
         return [
             each
-            for each in self.history.artifacts
-            if id(each) not in belonging
-            and each.name in listing.offers
-            and self.location.minds(each.name)
-            and (listing.wraps or not each.is_wrapper)
+            for each in self._inventory.artifacts
+            if each.key not in self._expected
+            and (each.name in self.doubted or (each.name in offers and self._minds(each.name)))
+            and ((listing and listing.wraps) or not each.is_wrapper)
         ]
+
+    def _names_to_ask_for(self) -> list[str]:
+        location, version = self._location, self._inventory.release.version
+        withdrawn = [
+            name
+            for name in self._inventory.withdrawn_names
+            if name not in EXPORT_FILES and (name in self.doubted or self._minds(name))
+        ]
+        documents = [
+            name
+            for name in (EXPORT_FILES if self.others.verdict.exports else ())
+            if name not in self._names and not matches(name, location.exclude, version)
+        ]
+        only = location.source and location.source.file_name
+        return [name for name in (*withdrawn, *documents) if only in (None, name)]
 
     def _unrecorded(self, listing: Listing) -> list[Offer]:
         """The stub of a failed upload is listed, but not served."""
-        names = listing.offers.keys() - {artifact.name for artifact in self.history.artifacts}
-        offers = (listing.offers[name] for name in sorted(names) if self.location.minds(name))
-        return [offer for offer in offers if not isinstance(offer.address, NotThereError)]
+        withdrawn = {} if listing.wraps else self._inventory.withdrawn_names
+        return [
+            offer
+            for name in sorted(listing.offers.keys() - self._names - withdrawn.keys())
+            if self._minds(name) and name.removesuffix(UPLOAD_ATTESTATION) not in self._names
+            if not isinstance((offer := listing.offers[name]).address, NotThereError)
+        ]
 
     def _download(self, artifacts: Sequence[Artifact], pin: str | None) -> Iterator[Observation]:
         def verify(job: tuple[Offer | None, Artifact]) -> Observation:
@@ -92,50 +158,49 @@ class LocationSurvey:
             try:
                 examined = examine(
                     offer,
-                    self.fetcher.http,
+                    self._fetcher.http,
                     artifact.digests,
                     artifact if artifact.size is not None else _sized(artifact, offer),
                     read_members=not artifact.measured,
                 )
             except LedgerError as error:
                 return failed(artifact.name, error, artifact)
-            return judge(artifact, offer, examined, pin)
+            return compared(artifact, offer, examined, pin)
 
-        jobs = [(self.location.locate(each), each) for each in filter(self.is_due, artifacts)]
-        task = self.location.alias or self.location.label
-        with self.fetcher.each(task, verify, [(job[0], job) for job in jobs]) as observations:
+        location = self._location
+        jobs = [
+            (location.locate(each.name), each) for each in filter(self._is_ours_to_ask, artifacts)
+        ]
+        task = location.alias or location.label
+        with self._fetcher.each(task, verify, [(job[0], job) for job in jobs]) as observations:
             yield from observations
 
     def _is_gone(self, artifact: Artifact) -> bool:
         """A folder does not list its hidden files, though it serves them."""
-        offer = self.location.locate(artifact)
+        offer = self._location.locate(artifact.name)
         return offer is None or (isinstance(offer.address, str) and not exists(offer.address))
 
     def _account_for(self, leftovers: Leftovers) -> Iterator[Observation]:
         renames = pair_renamed(leftovers.gone, leftovers.measured)
         for name, artifact in renames.items():
-            if self.is_due(artifact):
-                message = f"its bytes are served under the name {_as_text(name)}"
-                yield Observation(artifact.name, "renamed", now(), message, artifact)
-        if not self.reports_extras:
+            if self._is_ours_to_ask(artifact):
+                message = f"its bytes are served under the name {name}"
+                yield Observation(artifact.name, "renamed", message, artifact)
+        if not self.is_first_share:
             return
         for name, error in leftovers.unreadable.items():
             yield failed(name, error)
-        for name in leftovers.extras:
-            if name not in renames:
-                yield Observation(_as_text(name), "unexpected", now(), self._why_unexpected(name))
-
-    def _why_unexpected(self, name: str) -> str:
-        if withdrawn := [each for each in self.history.withdrawals if each.name == name]:
-            return f"still served, though it was withdrawn: {withdrawn[-1].reason}"
-        return "served, but not recorded"
+        measured = {each.name: each for each in leftovers.measured}
+        withdrawals = self._inventory.decisions.withdrawals_by_name
+        for name in (each for each in leftovers.extras if each not in renames):
+            message = "served, but not recorded"
+            if name in withdrawals:
+                message = (
+                    f"still served, though it was withdrawn: {withdrawals[name][-1].entry.reason}"
+                )
+            yield Observation(name, "unexpected", message, examined=measured.get(name))
 
 
 def _sized(artifact: Artifact, offer: Offer) -> Claim:
     """Where no size was recorded, the host's own bounds the download."""
     return Claim(artifact.name, offer.claim.size, artifact.digests)
-
-
-def _as_text(name: str) -> str:
-    """A file's name need not be valid UTF-8, as all that is recorded must be."""
-    return name.encode(errors="backslashreplace").decode()

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from ledger.core.artifacts import Artifact
+from ledger.core.artifacts import Artifact, Key
 from ledger.core.digests import Comparison, compare, describe
-from ledger.core.entries import now
 from ledger.core.errors import LedgerError, MismatchError
-from ledger.core.history import History
-from ledger.core.model import matches, some_of
-from ledger.operations.check.observations import Leftovers, Observation, absent, failed, judge
+from ledger.core.model import some_of
+from ledger.core.names.globs import matches
+from ledger.judge.inventory import Inventory
+from ledger.operations.check.observations import Leftovers, Observation, absent, compared, failed
 from ledger.operations.shared.context import Fetcher
 from ledger.operations.shared.examine import Examined, describe_served, examine, is_distribution
 from ledger.operations.shared.locations import Location
@@ -20,16 +20,22 @@ class WrapperSearch:
     """One pass over a run's uploads. Exhaust `observations`, then ask for the rest."""
 
     def __init__(
-        self, location: Location, history: History, listing: Listing, fetcher: Fetcher
+        self,
+        location: Location,
+        inventory: Inventory,
+        listing: Listing,
+        fetcher: Fetcher,
+        minds: Callable[[str], bool],
     ) -> None:
+        self._minds = minds
         self._location = location
         self._offers = listing.offers
         self._fetcher = fetcher
-        self._recorded = {artifact.name for artifact in history.artifacts}
-        self._are_packaging = any(record.inside for record in history.records)
+        self._recorded = {artifact.name for artifact in inventory.artifacts}
+        self._are_packaging = any(each.entry.inside for each in inventory.current)
         self._opened: dict[str, Examined] = {}
         self._failures: dict[str, LedgerError] = {}
-        self._found: dict[int, Observation] = {}
+        self._found: dict[Key, Observation] = {}
         self._zipped_anew: set[str] = set()
 
     @property
@@ -58,12 +64,12 @@ class WrapperSearch:
             for seen in (upload, *upload.inside):
                 for artifact in by_name[seen.name]:
                     if self._is_meant(artifact, seen, upload):
-                        observation = self._judge(artifact, seen, upload)
+                        observation = self._compare(artifact, seen, upload)
                         if is_due(artifact) and not self._is_zipped_anew(observation):
                             yield observation
                             yield from self._newly_known(observation)
         for artifact in due:
-            if id(artifact) not in self._found:
+            if artifact.key not in self._found:
                 cause = self._failure_that_hides(artifact)
                 yield failed(artifact.name, cause, artifact) if cause else absent(artifact)
 
@@ -71,7 +77,7 @@ class WrapperSearch:
         gone = [
             artifact
             for artifact in artifacts
-            if id(artifact) not in self._found and not self._failure_that_hides(artifact)
+            if artifact.key not in self._found and not self._failure_that_hides(artifact)
         ]
         names = [offer.claim.name for offer in extras]
         others = [
@@ -87,7 +93,7 @@ class WrapperSearch:
         """Those that held the artifacts; all, if one of them may be anywhere."""
         needed = {name for artifact in artifacts for name in _holders(artifact)}
         if not needed <= self._offers.keys():
-            needed.update(filter(self._location.minds, self._offers))
+            needed.update(filter(self._minds, self._offers))
         needed.update(offer.claim.name for offer in extras)
         return [offer for name, offer in self._offers.items() if name in needed]
 
@@ -141,13 +147,13 @@ class WrapperSearch:
         )
         return seen is not upload or not (upload.is_wrapper and is_inner)
 
-    def _judge(self, artifact: Artifact, seen: Examined, upload: Examined) -> Observation:
+    def _compare(self, artifact: Artifact, seen: Examined, upload: Examined) -> Observation:
         """Of several copies, a wrong one counts."""
-        earlier = self._found.get(id(artifact))
+        earlier = self._found.get(artifact.key)
         if earlier is None or earlier.outcome == "ok":
             offer = self._offers[upload.name] if seen is upload else None
-            self._found[id(artifact)] = judge(artifact, offer, seen)
-        return self._found[id(artifact)]
+            self._found[artifact.key] = compared(artifact, offer, seen)
+        return self._found[artifact.key]
 
     def _newly_known(self, observation: Observation) -> list[Observation]:
         """When the claim on a wrapper holds, the files inside are recorded, and were just seen."""
@@ -155,7 +161,7 @@ class WrapperSearch:
         if not (observation.outcome == "ok" and artifact and upload and not artifact.measured):
             return []
         return [
-            Observation(inner.name, "ok", now(), examined=inner)
+            Observation(inner.name, "ok", examined=inner)
             for inner in upload.inside
             if inner.name == upload.name or inner.name not in self._recorded
         ]
@@ -192,7 +198,7 @@ class WrapperSearch:
         return [
             inner
             for inner in upload.inside
-            if inner.name not in self._recorded and self._location.minds(inner.name)
+            if inner.name not in self._recorded and self._minds(inner.name)
         ]
 
 

@@ -1,17 +1,43 @@
-"""Accepting findings."""
+"""Accepting findings, and taking that back."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
-from ledger.core.entries import Waiver, now
+from ledger.core.entries import Entry, Subject, Waiver, canonical
 from ledger.core.errors import LedgerError, did_you_mean
-from ledger.core.findings import WAIVABLE
-from ledger.core.history import History
-from ledger.core.model import Release, required_text, storable
+from ledger.core.findings import WAIVABLE, Finding
+from ledger.core.history import Stored
+from ledger.core.model import Release, describe_variant, some_of, storable
+from ledger.core.names.globs import with_version
+from ledger.core.names.variants import variant_of
+from ledger.core.settings.load import load_settings
 from ledger.core.settings.spelling import intended_key, intended_value
 from ledger.core.text import StrPath
-from ledger.operations.decide.decision import AmendResult, author
+from ledger.judge.decisions import picks, subject_of
+from ledger.judge.step import standing
+from ledger.judge.verdict import Verdict
+from ledger.operations.decide.decision import AmendResult, Grounds
 from ledger.operations.record.save import parse_labels
+from ledger.operations.shared.context import Network, several
+from ledger.operations.shared.locations import Locator
+from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, writing
+
+
+@dataclass(frozen=True)
+class _Choice:
+    code: str
+    glob: str | None
+    variant: dict[str, str]
+    address: str | None
+
+    def fits(self, subject: Subject, variant: dict[str, str] | None) -> bool:
+        is_there = self.address in (None, subject.location)
+        return is_there and picks(subject, variant, [self.glob] if self.glob else [], self.variant)
+
+    def __str__(self) -> str:
+        parts = (self.glob, describe_variant(self.variant), self.address and f"at {self.address}")
+        return " ".join(filter(None, parts))
 
 
 def waive(
@@ -19,39 +45,119 @@ def waive(
     code: str,
     *,
     reason: str,
-    name: str | None = None,
+    name: str | Iterable[str] | None = None,
     variant: Mapping[str, str] | None = None,
+    at: StrPath | None = None,
+    revoke: bool = False,
+    variables: Mapping[str, str] | None = None,
+    commit: str | None = None,
     by: str | None = None,
     db: StrPath | None = None,
+    config: StrPath | None = None,
+    network: Network | None = None,
 ) -> AmendResult:
-    """Accept the findings of one code whose name fits a glob, or whose variant has these values."""
+    """Excuse today's findings of one code, picked by name, by variant or by location."""
     if code not in WAIVABLE:
         hint = did_you_mean(code, WAIVABLE)
         raise LedgerError(f"{code} cannot be waived; only {', '.join(WAIVABLE)} can.{hint}")
-    if not (name or variant):
-        raise LedgerError("say what is waived, with --name GLOB or --variant KEY=VALUE")
-    release, person = Release.parse(release), author(by)
-    entry = Waiver(
-        project=release.project,
-        version=release.version,
-        code=code,
-        glob=storable(name, "--name") if name else None,
-        variant=parse_labels(variant, "--variant"),
-        reason=required_text(reason, "--reason"),
-        by=person,
-        at=now(),
-    )
+    if not (name or variant or at):
+        raise LedgerError("say what is waived: --name GLOB, --variant KEY=VALUE or --at LOCATION")
+    grounds, values = Grounds.of(reason, by), parse_labels(variant, "--variant")
+    globs = [storable(each, "--name") for each in several(name or ())]
+    planner = Planner(load_settings(config), (network or Network()).indexes)
     with writing(ledger_path(db)) as store:
-        _refuse_misspelt_variant(entry.variant, store.known_history(release))
-        store.append("waive", [entry])
-    return AmendResult(release=release, by=person)
+        verdict = planner.verdict(store, release, variables, commit)
+        address = Locator(verdict, planner).address_of(several(at)[0]) if at else None
+        spelt: list[str | None] = [with_version(each, verdict.release.version) for each in globs]
+        choices = [_Choice(code, glob, values, address) for glob in spelt or [None]]
+        if revoke:
+            given = {e.id: e for each in choices for e in _given(verdict, each)}
+            waivers = [each.entry for each in given.values()]
+            entries: Sequence[Entry] = grounds.revoking(list(given.values()))
+        else:
+            entries = waivers = [w for each in choices if (w := _waiver(verdict, each, grounds))]
+        if entries:
+            store.append(
+                "waive", [*planner.entries(verdict.inventory.history, variables), *entries]
+            )
+    subjects = dict.fromkeys(text for each in waivers for text in _described(each))
+    notes = () if entries else ("that is waived already",)
+    return AmendResult(
+        release=verdict.release, by=grounds.by, subjects=tuple(subjects), notes=notes
+    )
 
 
-def _refuse_misspelt_variant(variant: Mapping[str, str], history: History) -> None:
-    """Such a waiver would excuse nothing, and stay in every manifest of the release."""
-    recorded = {pair for each in history.artifacts for pair in each.variant.items()}
-    for key, value in sorted(variant.items() - recorded):
+def _waiver(verdict: Verdict, choice: _Choice, grounds: Grounds) -> Waiver | None:
+    """None if all that it would excuse is excused already."""
+    counting, elsewhere = _findings(verdict, choice)
+    fitting = [each for each in counting if choice.fits(subject_of(each), each.variant)]
+    fitting = fitting or [e for e in elsewhere if choice.fits(subject_of(e), e.variant)]
+    if not fitting:
+        raise LedgerError(_why_nothing_fits(verdict, choice, standing([*counting, *elsewhere])))
+    covers = {canonical(each): each for each in map(subject_of, standing(fitting))}
+    if not covers:
+        return None
+    return Waiver(
+        project=verdict.release.project,
+        version=verdict.release.version,
+        code=choice.code,
+        glob=choice.glob,
+        variant=choice.variant,
+        covers=tuple(covers.values()),
+        reason=grounds.reason,
+        by=grounds.by,
+        at=grounds.at,
+    )
+
+
+def _findings(verdict: Verdict, choice: _Choice) -> tuple[list[Finding], list[Finding]]:
+    """Those of the checklist, and those that only a check of some other place shows."""
+    built = () if choice.address else verdict.build.every_finding
+    others = (
+        each for place in verdict.places if not place.place.is_host for each in place.files.states
+    )
+    return (
+        [each for each in (*built, *verdict.publish.every_finding) if each.code == choice.code],
+        [each.finding for each in others if each.finding and each.finding.code == choice.code],
+    )
+
+
+def _why_nothing_fits(verdict: Verdict, choice: _Choice, others: Sequence[Finding]) -> str:
+    for key, value in choice.variant.items():
         axis = intended_key(key) or key
         meant = (axis, intended_value(axis, value) or value)
         if meant != (key, value):
-            raise LedgerError(f"no artifact has {key}={value}. Did you mean {'='.join(meant)}?")
+            return f"no finding has {key}={value}. Did you mean {'='.join(meant)}?"
+    there = f"There are: {some_of({_text(subject_of(e)) for e in others})}" if others else ""
+    return (
+        f"no {choice.code} finding of {verdict.release} fits {choice}, and a waiver excuses only "
+        f"what has been found. {there or 'Run ledger checklist, or ledger check, first'}"
+    )
+
+
+def _given(verdict: Verdict, choice: _Choice) -> list[Stored[Waiver]]:
+    variants = {each.name: each.variant for each in verdict.inventory.artifacts}
+
+    def fits(waiver: Waiver) -> bool:
+        if (waiver.glob, waiver.variant, None) == (choice.glob, choice.variant, choice.address):
+            return True
+        return any(
+            choice.fits(each, variants.get(each.name or "") or variant_of(each.name or ""))
+            for each in waiver.covers
+        )
+
+    waivers = verdict.inventory.decisions.waivers
+    if found := [each for each in waivers if each.entry.code == choice.code and fits(each.entry)]:
+        return found
+    known = some_of([text for each in waivers for text in _described(each.entry)]) or "none"
+    raise LedgerError(f"no waiver of {verdict.release} fits {choice}. Its waivers: {known}")
+
+
+def _described(waiver: Waiver) -> list[str]:
+    picked = " ".join(filter(None, (waiver.glob, describe_variant(waiver.variant))))
+    return [f"{waiver.code} {text}" for text in list(map(_text, waiver.covers)) or [picked]]
+
+
+def _text(subject: Subject) -> str:
+    where = f" at {subject.location}" if subject.location else ""
+    return (subject.name or describe_variant(subject.cell)) + where

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from ledger.core.artifacts import Artifact
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Result
-from ledger.core.history import History
 from ledger.core.model import Claim, Release, some_of
 from ledger.core.text import StrPath
-from ledger.operations.record.save import supersession_notes
+from ledger.judge.inventory import Inventory
 from ledger.store.database import ledger_path, reading
-from ledger.store.reader import ReleaseSummary
+from ledger.store.search import ReleaseSummary, summaries
+from ledger.store.views import reading_views
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +28,8 @@ class ListResult(Result):
 
 
 def list_releases(*, db: StrPath | None = None) -> ReleasesResult:
-    with reading(ledger_path(db)) as store:
-        return ReleasesResult(releases=tuple(store.summaries()))
+    with reading_views(ledger_path(db)) as store:
+        return ReleasesResult(releases=tuple(summaries(store)))
 
 
 def list_artifacts(
@@ -37,20 +37,23 @@ def list_artifacts(
 ) -> ListResult:
     """One artifact for each name and content. Listing judges nothing, so a conflict is a note."""
     with reading(ledger_path(db)) as store:
-        history = store.known_history(Release.parse(release))
-    conflicts = history.conflict_findings(history.records)
+        inventory = Inventory(store.known_history(release))
+    conflicts = inventory.conflicts()
     return ListResult(
-        release=history.release,
-        artifacts=tuple(history.artifacts),
-        text=_as_listing(history, format) if format else None,
-        notes=(*(f"conflict: {each.message}" for each in conflicts), *supersession_notes(history)),
+        release=inventory.release,
+        artifacts=tuple(inventory.artifacts),
+        text=_as_listing(inventory, format) if format else None,
+        notes=(
+            *(f"conflict: {each.message}" for each in conflicts),
+            *inventory.supersession_notes(),
+        ),
     )
 
 
-def _as_listing(history: History, format: str) -> str:
+def _as_listing(inventory: Inventory, format: str) -> str:
     from ledger.listings.write import write_listing
 
-    conflicted = {each.name or "" for each in history.conflict_findings(history.records)}
+    conflicted = {each.name or "" for each in inventory.conflicts()}
     if conflicted and format != "csv":
         raise LedgerError(
             f"no checksum file could hold for {some_of(conflicted)}, with two contents. "
@@ -65,6 +68,6 @@ def _as_listing(history: History, format: str) -> str:
             | {f"variant.{axis}": value for axis, value in each.variant.items()}
             | {"measured": str(each.measured).lower()},
         )
-        for each in history.artifacts
+        for each in inventory.artifacts
     ]
     return write_listing(format, claims)

@@ -9,13 +9,16 @@ from pathlib import Path
 from ledger.core.digests import Comparison, Content, compare, describe
 from ledger.core.entries import Check, Withdrawal
 from ledger.core.findings import Finding, Result
-from ledger.core.history import History, Recorded, State
+from ledger.core.history import History
+from ledger.core.items import ABSENT
 from ledger.core.model import Build, Release, plural, storable
 from ledger.core.text import StrPath
+from ledger.judge.inventory import Inventory, State
 from ledger.store import search
-from ledger.store.database import ledger_path, reading
+from ledger.store.database import ledger_path
 from ledger.store.reader import Reader
-from ledger.store.search import Found, Membership
+from ledger.store.search import Found, Membership, Recorded
+from ledger.store.views import reading_views
 from ledger.transfer.client import Http
 from ledger.transfer.measure import measure
 
@@ -63,7 +66,7 @@ def show(subject: StrPath, *, db: StrPath | None = None) -> ShowResult:
     text, ledger = os.fspath(subject), ledger_path(db)
     if os.path.isfile(text):
         return _show_file(text, ledger)
-    with reading(ledger) as store:
+    with reading_views(ledger) as store:
         recorded, members = _look_up(store, storable(text, "the name"))
         result = _result(store, recorded, members)
     if recorded or members:
@@ -74,12 +77,12 @@ def show(subject: StrPath, *, db: StrPath | None = None) -> ShowResult:
 
 def _show_file(path: str, ledger: Path) -> ShowResult:
     name = os.path.basename(path).encode(errors="backslashreplace").decode()
-    with reading(ledger) as store:
-        namesakes = store.with_name(name)
+    with reading_views(ledger) as store:
+        namesakes = search.by_name(store, name)[0]
     # A claim may know the file by other digests alone.
     file = measure(path, Http(), {each for old in namesakes for each in old.record.digests})
     same = [each for each in namesakes if compare(each.record, file) is Comparison.AGREE]
-    with reading(ledger) as store:
+    with reading_views(ledger) as store:
         recorded, members = search.by_sha256(store, file.digests["sha256"])
         recorded += [each for each in same if each not in recorded]
         is_known = bool(recorded or members)
@@ -136,26 +139,27 @@ def _result(
 
 
 def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:
-    histories: dict[Release, History] = {}
+    inventories: dict[Release, Inventory] = {}
     stories = []
     for each in reversed(recorded):
         record = each.record
         release, sha256 = Release(record.project, record.version), record.digests.get("sha256")
-        if release not in histories:
-            histories[release] = store.history(release, names=())
-        history = histories[release]
+        if release not in inventories:
+            inventories[release] = Inventory(store.history(release, names=(), visits=True))
+        inventory = inventories[release]
+        history, standing = inventory.history, {e.sha256 for e, _ in inventory.standing_manifests}
         signatures = (
             Signature(
                 entry.sha256,
                 manifest.created_at,
                 entry.signer,
-                entry.sha256 not in history.standing_manifests,
+                entry.sha256 not in standing,
             )
-            for entry, manifest in history.signed
+            for entry, manifest in inventory.manifests
             if (record.name, sha256) in manifest.contents
         )
         # A check without a digest found the name served though no release had it.
-        checks = (c for c in store.checks(release, record.name) if c.sha256 in (sha256, None))
+        checks = (c for c in _checks(history, record.name) if c.sha256 in (sha256, None))
         stories.append(
             Story(
                 release=release,
@@ -165,14 +169,40 @@ def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:
                 variant=record.variant,
                 measured=record.measured,
                 state=each.state,
-                recorded_at=each.at,
+                recorded_at=each.stored.at,
                 provenance=history.provenance(record),
                 inside=record.inside,
                 build=history.builds.get(record.build or ""),
                 problems=record.problems,
-                withdrawals=tuple(w for w in history.withdrawals if each.entry_id in w.removes),
+                withdrawals=tuple(e.entry for e in inventory.decisions.withdrawals_of(each.stored)),
                 signatures=tuple(signatures),
                 checks=tuple(checks),
             )
         )
     return stories
+
+
+def _checks(history: History, name: str) -> list[Check]:
+    found = [
+        (
+            history.order.rank(batch),
+            Check(
+                project=history.release.project,
+                version=history.release.version,
+                name=name,
+                location=each.visit.location,
+                outcome=sighting.outcome or "ok",
+                at=at,
+                sha256=sighting.sha256,
+                served_size=sighting.served_size if sighting.outcome else sighting.size,
+                served_sha256=sighting.served_sha256 if sighting.outcome else sighting.sha256,
+                message=sighting.message,
+                partial=each.visit.partial,
+            ),
+        )
+        for each in history.visits
+        for sighting in each.sightings
+        if sighting.name == name and sighting.outcome != ABSENT
+        for batch, at in each.occasions.times.items()
+    ]
+    return [check for _, check in sorted(found, key=lambda pair: pair[0])]

@@ -1,15 +1,22 @@
 """Read-only SQL, and the ready-made questions."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
+from ledger.core.clock import now
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.findings import Result
 from ledger.core.model import Release
+from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
+from ledger.judge.verdict import Judge, Verdict
+from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, reading
+from ledger.store.derived.tables import outdated, shadow
 from ledger.store.questions import questions, run_query
+from ledger.store.reader import Reader
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +31,12 @@ def sql(
     *,
     release: str | Release | None = None,
     db: StrPath | None = None,
+    config: StrPath | None = None,
 ) -> SqlResult:
-    """Run a SELECT, or a question by its name. `release` sets `:project` and `:version`."""
+    """Run a SELECT, or a question by its name. `release` sets `:project` and `:version`.
+
+    The views are as of the last write. A question follows the settings as they are now.
+    """
     values, known = dict(parameters or {}), questions()
     named = None if release is None else Release.parse(release)
     if named:
@@ -44,11 +55,34 @@ def sql(
         hint = did_you_mean(query, known)
         raise LedgerError(f"there is no question {query}.{hint} Choose from: {', '.join(known)}")
     with reading(ledger_path(db)) as store:
-        if named and not store.has_release(named):
-            store.known_history(named)  # An empty answer about a misspelt release would mislead.
+        if named:
+            named = store.known(named)  # An empty answer about a misspelt release would mislead.
+            values["version"] = named.version
+        is_judged = question is not None and question.is_judged
+        shadow(store, now(), _restated(store, named, config) if is_judged else {})
         names, rows = run_query(store, query, values)
     columns = _distinct(names)
     return SqlResult(columns=columns, rows=tuple(dict(zip(columns, r, strict=True)) for r in rows))
+
+
+def _restated(
+    store: Reader, named: Release | None, config: StrPath | None
+) -> dict[Release, Callable[[Judge], Verdict]]:
+    """The releases whose stored verdict is not the one that `checklist` would give now."""
+    planner, aged = (
+        Planner(load_settings(config)),
+        outdated(store, now()) if store.format > 1 else (),
+    )
+
+    def verdict(judge: Judge, release: Release) -> Verdict:
+        history = store.history(release, visits=True)
+        return judge.verdict(history, planner.plan(history))
+
+    def has_other_plan(release: Release) -> bool:
+        return bool(planner.settings.path and planner.entries(store.history(release, names=())))
+
+    releases = [named] if named else store.releases()
+    return {e: partial(verdict, release=e) for e in releases if e in aged or has_other_plan(e)}
 
 
 def _distinct(names: list[str]) -> tuple[str, ...]:

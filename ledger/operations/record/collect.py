@@ -7,9 +7,11 @@ from functools import cache, partial
 from ledger.core.digests import parse_algorithm
 from ledger.core.entries import Origin
 from ledger.core.errors import LedgerError, UnreachableError
-from ledger.core.model import Build, Release, matches, selected, storable
+from ledger.core.model import Build, Release, storable
+from ledger.core.names.globs import matches, selected
 from ledger.core.names.versions import release_of
-from ledger.core.settings.load import Settings, load_settings
+from ledger.core.settings.load import load_settings
+from ledger.core.settings.model import Settings
 from ledger.core.text import StrPath
 from ledger.operations.record.outcomes import (
     Job,
@@ -29,6 +31,7 @@ from ledger.operations.shared.context import (
     several,
 )
 from ledger.operations.shared.examine import Examined, examine, is_distribution
+from ledger.operations.shared.planning import Planner
 from ledger.operations.shared.provenance import detect_build
 from ledger.sources.protocol import Listing, Source
 from ledger.sources.resolve import fill_in, open_source, require_present
@@ -75,6 +78,7 @@ def collect(
         specs = [fill_in(spec, named) for spec in several(sources)]
         places = [place for spec in specs for place in _list(spec, fetcher, own, *filters)]
         jobs = _assign_releases(places, named, settings)
+        intake.spellings = _spellings(jobs, named)
         work = partial(_fetch, fetcher, algorithms, contents, download, unwrap)
         with fetcher.each("Measuring", work, [(job.offer, job) for job in jobs]) as outcomes:
             # The threads are hashing by now, so these cost no time of their own.
@@ -92,7 +96,14 @@ def collect(
         return intake
 
     with fetching(network, progress) as fetcher:
-        return save("collect", gather(fetcher), ledger, receipt)
+        planner = Planner(settings, fetcher.network.indexes, fetcher.http)
+        return save("collect", gather(fetcher), ledger, planner, receipt)
+
+
+def _spellings(jobs: Sequence[Job], named: Release | None) -> dict[Release, str]:
+    """How each project was written. A wheel's name does not say, since it is escaped."""
+    crates = (job.release for job in jobs if job.offer.claim.name.endswith(".crate"))
+    return {each: each.written for each in (*crates, *([named] if named else []))}
 
 
 def _is_taken_out(unpack: tuple[str, ...], exclude: tuple[str, ...], path: str) -> bool:

@@ -3,24 +3,32 @@
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from ledger.core.entries import Origin, Record, Waiver
+from ledger.core.addresses import conceal, fill_variables, is_url
+from ledger.core.entries import Origin, Record, Waiver, Withdrawal, WithdrawnContent
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.findings import Finding
-from ledger.core.manifest import MANIFEST, Manifest
+from ledger.core.manifest import MANIFEST
 from ledger.core.model import Claim, Release, some_of
 from ledger.core.names.variants import canonical_value, variant_of
-from ledger.core.settings.load import ProjectSettings, load_settings
+from ledger.core.names.versions import is_same_release
+from ledger.core.settings.load import load_settings
+from ledger.core.settings.model import ProjectSettings
 from ledger.core.text import StrPath, read_bounded
 from ledger.listings.document import ParsedListing
 from ledger.listings.read import MAX_LISTING_BYTES, read_listing
 from ledger.operations.record.save import Intake, RecordResult, parse_labels, save
 from ledger.operations.shared.context import Network, Progress, fetching, several
-from ledger.sources.resolve import is_url
+from ledger.operations.shared.planning import Planner
+from ledger.sources.resolve import refuse_mistyped_address
 from ledger.store.database import ledger_path
 from ledger.transfer.client import Http
 from ledger.transfer.request import Request, public_url
+
+if TYPE_CHECKING:
+    from ledger.operations.sign.exported import SignedManifest
 
 _VARIANT = "variant."
 _ORIGIN = "origin."
@@ -57,10 +65,10 @@ def import_listings(
                 from ledger.operations.sign.exported import open_manifest, trust_in
 
                 try:
-                    manifest, _ = open_manifest(Path(spec), trust_in(*trust_options))
+                    export = open_manifest(Path(spec), trust_in(*trust_options))
                 except BadSignatureError as error:
                     return RecordResult(findings=(Finding("bad-signature", str(error)),))
-                _add_manifest(intake, manifest, named)
+                _add_export(intake, export, named)
                 continue
             if key or identity or issuer:
                 raise LedgerError(
@@ -81,7 +89,7 @@ def import_listings(
             )
     if not intake.records:
         raise LedgerError("name at least one listing")
-    return save("import", intake, ledger_path(db))
+    return save("import", intake, ledger_path(db), Planner(settings))
 
 
 def _add_listing(
@@ -91,6 +99,7 @@ def _add_listing(
     project: ProjectSettings,
     labels: dict[str, str],
 ) -> None:
+    intake.spellings[release] = release.written
     intake.notes += [*parsed.notes, *_override_notes(parsed.claims)]
     intake.records[release] += [
         _claimed(release, claim, project.labels_with(labels, claim.name)) for claim in parsed.claims
@@ -105,7 +114,7 @@ def _is_export(spec: str) -> bool:
 
 
 def _read(spec: str, http: Http) -> tuple[bytes, str | None]:
-    if is_url(spec):
+    if is_url(spec := fill_variables(spec)):
         try:
             body = http.get(Request(spec), MAX_LISTING_BYTES).body
         except LedgerError as error:
@@ -114,6 +123,7 @@ def _read(spec: str, http: Http) -> tuple[bytes, str | None]:
     if spec == "-":
         # One byte over the limit lets the reader refuse it.
         return sys.stdin.buffer.read(MAX_LISTING_BYTES + 1), None
+    refuse_mistyped_address(spec)
     return read_bounded(Path(spec), MAX_LISTING_BYTES), Path(spec).name
 
 
@@ -141,7 +151,7 @@ def _claimed(
     release: Release, claim: Claim, labels: dict[str, str], build: str | None = None
 ) -> Record:
     variant, details = variant_of(claim.name), claim.details
-    origin = Origin(url=claim.url) if claim.url else None
+    origin = Origin(url=conceal(claim.url)) if claim.url else None
     if details:
         if source := details.get(f"{_ORIGIN}source"):
             origin = Origin(source=source, index=details.get(f"{_ORIGIN}index"))
@@ -163,28 +173,46 @@ def _claimed(
     )
 
 
-def _add_manifest(intake: Intake, manifest: Manifest, named: Release | None) -> None:
-    if named and named != manifest.release:
+def _add_export(intake: Intake, export: "SignedManifest", named: Release | None) -> None:
+    manifest = export.manifest
+    if named and not is_same_release(named, manifest.release):
         raise LedgerError(f"the export is of {manifest.release}, not {named}. Drop --release")
-    # The manifest signs batches that this ledger may lack, so an audit would refuse it.
-    intake.notes.append(
-        f"the signature of {manifest.release} holds, but is not recorded: keep the export"
-    )
+    project, version = manifest.release.project, manifest.version
     intake.builds |= manifest.builds
-    # Without them, the rebuilt release would fail on what its signer accepted.
-    intake.waivers += [
-        Waiver(
-            project=manifest.release.project,
-            version=manifest.version,
-            code=each.code,
-            glob=each.name,
-            variant=each.variant,
-            reason=each.reason,
-            by=each.by,
-            at=each.at,
-        )
-        for each in manifest.waivers
-    ]
+    # Without the decisions, the rebuilt release would fail on what its signer accepted.
+    intake.signed.setdefault(manifest.release, []).extend(
+        [
+            export.entry,
+            *(
+                Waiver(
+                    project=project,
+                    version=version,
+                    code=each.code,
+                    glob=each.name,
+                    variant=each.variant,
+                    covers=each.covers,
+                    reason=each.reason,
+                    by=each.by,
+                    at=each.at,
+                )
+                for each in manifest.waivers
+            ),
+            *(
+                Withdrawal(
+                    project=project,
+                    version=version,
+                    name=each.name,
+                    sha256=each.sha256,
+                    contents=(WithdrawnContent({"sha256": each.sha256}),),
+                    reason=each.reason,
+                    by=each.by,
+                    at=each.at,
+                )
+                for each in manifest.withdrawals
+                if each.sha256 and (each.name, each.sha256) not in manifest.contents
+            ),
+        ]
+    )
     for artifact in manifest.artifacts:
         claim = Claim(artifact.name, artifact.size, artifact.digests)
         labels = dict(artifact.variant.items() - variant_of(artifact.name).items())

@@ -1,8 +1,10 @@
 """Taking in receipts and other ledgers. A merge is a set union, so order never matters."""
 
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -11,13 +13,19 @@ from ledger.contents.kinds import kind_of
 from ledger.core.errors import LedgerError, TamperedError, file_errors
 from ledger.core.findings import Finding, Result
 from ledger.core.model import Release
+from ledger.core.names.versions import in_version_order
+from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
-from ledger.operations.record.save import record_findings, supersession_notes
+from ledger.judge.step import standing, waived
 from ledger.operations.shared.context import several
-from ledger.store.batches import Batch, require_sound
+from ledger.operations.shared.planning import Planner
+from ledger.sources.resolve import refuse_mistyped_address
+from ledger.store.batches import Batch, Part, require_sound
 from ledger.store.database import is_database, ledger_path, reading, writing
 from ledger.store.integrity import require_intact
-from ledger.store.receipts import SUFFIX, read_receipt
+from ledger.store.receipts import SUFFIX, is_receipt, read_receipt
+
+_MOST_BYTES_KEPT = 32 * 2**20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,24 +43,27 @@ class _Subject(msgspec.Struct):
     version: object = None
 
 
-def merge(paths: StrPath | Iterable[StrPath], *, db: StrPath | None = None) -> MergeResult:
+def merge(
+    paths: StrPath | Iterable[StrPath], *, db: StrPath | None = None, config: StrPath | None = None
+) -> MergeResult:
     """Merge receipts, folders of them and ledgers. If any is damaged, nothing is merged."""
-    ledger, notes = ledger_path(db), list[str]()
-    receipts: list[Batch] = []
+    ledger, planner, notes = ledger_path(db), Planner(load_settings(config)), list[str]()
+    receipts: list[Iterable[Part]] = []
     ledgers: list[Path] = []
-    damaged = []
+    damaged, room = [], _MOST_BYTES_KEPT
     for path, was_named in [found for spec in several(paths) for found in _files(spec)]:
         try:
             if ledger.exists() and path.samefile(ledger):
                 notes.append(f"passed over {path}, the ledger itself")
             elif is_database(path):
-                with reading(path) as other:
-                    require_intact(other)
+                with reading(path, even_if_edited=True) as other:
+                    require_intact(other, log_only=True)
                 ledgers.append(path)
             elif kind_of(path.name):
                 raise LedgerError(f"{path} is an archive. If it holds receipts, unpack it first")
-            elif receipt := read_receipt(path):
-                receipts.append(receipt)
+            elif is_receipt(path):
+                room -= path.stat().st_size
+                receipts.append(list(read_receipt(path)) if room > 0 else _read_twice(path))
             elif was_named:
                 raise LedgerError(f"{path} is neither a receipt nor a ledger")
             else:
@@ -64,29 +75,33 @@ def merge(paths: StrPath | Iterable[StrPath], *, db: StrPath | None = None) -> M
     if not (receipts or ledgers):
         raise LedgerError("; ".join(["there is nothing to merge", *notes]))
     offered, added, releases = set[str](), 0, set[Release]()
+    findings: list[Finding] = []
     with writing(ledger, create=True) as store:
-        for batch in _batches(ledgers, receipts):
-            offered.add(batch.id)
-            releases |= _releases_in(batch)
-            if not store.has_batch(batch.id):
-                store.adopt(batch)
-                added += 1
-    findings, waived = list[Finding](), list[Finding]()
-    for release in sorted(releases):
-        with reading(ledger) as reader:
-            history = reader.history(release)
-        standing, excused = record_findings(history)
-        findings += standing
-        waived += excused
-        notes += supersession_notes(history)
+        for part in chain(*map(_parts_of_ledger, ledgers), chain.from_iterable(receipts)):
+            if isinstance(part, Batch):
+                offered.add(part.id)
+                releases |= _releases_in(part)
+                added += not store.has_batch(part.id)
+            store.adopt(part)
+        for release in in_version_order(releases):
+            history = store.history(release)
+            verdict = store.judge.verdict(history, planner.plan(history))
+            findings += verdict.building.faults
+            notes += verdict.inventory.supersession_notes()
     return MergeResult(
         batches=len(offered),
         added=added,
         releases=tuple(sorted(releases)),
-        findings=tuple(findings),
-        waived=tuple(waived),
+        findings=standing(findings),
+        waived=waived(findings),
         notes=tuple(notes),
     )
+
+
+def _read_twice(path: Path) -> Iterator[Part]:
+    """Once now, to find damage before anything is written."""
+    deque(read_receipt(path), maxlen=0)
+    return read_receipt(path)
 
 
 def _files(spec: str) -> Iterator[tuple[Path, bool]]:
@@ -95,6 +110,7 @@ def _files(spec: str) -> Iterator[tuple[Path, bool]]:
 
     paths = [spec] if os.path.lexists(spec) else sorted(glob(spec, recursive=True))
     if not paths:
+        refuse_mistyped_address(spec)
         raise LedgerError(f"there is no file or folder {spec}")
     for path in map(Path, paths):
         if path.is_file():
@@ -116,16 +132,15 @@ def _files(spec: str) -> Iterator[tuple[Path, bool]]:
         yield from ((each, False) for each in inside if each.is_file())
 
 
-def _batches(ledgers: Iterable[Path], receipts: Iterable[Batch]) -> Iterator[Batch]:
-    for path in ledgers:
-        with reading(path) as other:
-            for batch in map(other.batch, other.batch_ids()):
-                try:
-                    require_sound(batch)
-                except LedgerError as error:
-                    raise type(error)(f"batch {batch.id} of {path}: {error}") from error
-                yield batch
-    yield from receipts
+def _parts_of_ledger(path: Path) -> Iterator[Part]:
+    with reading(path, even_if_edited=True) as other:
+        for part in other.parts(other.batch_ids()):
+            try:
+                require_sound(part)
+            except LedgerError as error:
+                raise type(error)(f"{part.id} of {path}: {error}") from error
+            yield part
+        yield from other.unsaved_parts
 
 
 def _releases_in(batch: Batch) -> set[Release]:

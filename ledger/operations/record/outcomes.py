@@ -6,13 +6,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ledger.core.addresses import conceal
 from ledger.core.digests import Comparison, compare, describe
 from ledger.core.entries import Origin, Record, identify
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
-from ledger.core.model import Build, Release, matches, some_of, storable
+from ledger.core.model import Build, Release, some_of, storable
+from ledger.core.names.globs import matches
 from ledger.core.names.variants import variant_of
-from ledger.core.settings.load import ProjectSettings, Settings
+from ledger.core.settings.model import ProjectSettings, Settings
+from ledger.judge.inventory import Inventory
 from ledger.operations.record.save import Intake
 from ledger.operations.shared.examine import Examined, describe_served
 from ledger.sources.local import relative_path
@@ -81,7 +84,13 @@ class Recorder:
     def _report(self, job: Job, code: str, problem: str) -> None:
         name = job.offer.claim.name
         self.intake.findings.append(
-            Finding(code, f"{name}: {problem}", name, job.place.source.label)
+            Finding(
+                code,
+                conceal(f"{name}: {problem}"),
+                name,
+                job.place.source.label,
+                release=job.release,
+            )
         )
 
     def _add(
@@ -132,7 +141,9 @@ def note_unopened(intake: Intake, settings: Settings) -> None:
         if holders := {each.inside for each in records if each.inside}:
             ignore = settings.project(release.project).ignore
             zips = {each.name for each in records if each.wrapper and each.measured}
-            if names := [name for name in zips - holders if not matches(name, ignore)]:
+            if names := [
+                name for name in zips - holders if not matches(name, ignore, release.version)
+            ]:
                 intake.notes.append(
                     f"nothing was taken out of {some_of(names)}, so nothing of that is signed or "
                     "expected elsewhere. To keep a file from there, add --unpack GLOB"
@@ -158,7 +169,10 @@ def pass_over_rezipped(intake: Intake, jobs: Sequence[Job], ledger: Path) -> Non
         if not any(each.inside for each in records):
             continue
         with reading(ledger) as store:
-            earlier = store.history(release, unclaimed).records
+            earlier = [
+                e.entry
+                for e in Inventory(store.history(store.resolve(release), sorted(unclaimed))).current
+            ]
         known = set(filter(None, map(upload_of, earlier)))
         records[:] = [each for each in records if upload_of(each) not in known]
     kept = {each.digests.get("sha256") for records in intake.records.values() for each in records}

@@ -6,12 +6,15 @@ from msgspec.structs import replace
 
 from ledger.core.entries import Record
 from ledger.core.errors import LedgerError
-from ledger.core.model import Release, selected
-from ledger.core.names.versions import escape_glob, release_of, same_version
+from ledger.core.model import Release
+from ledger.core.names.globs import escape_glob, selected
+from ledger.core.names.versions import release_of, same_version
 from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
+from ledger.judge.inventory import Inventory
 from ledger.operations.record.save import Intake, RecordResult, save
 from ledger.operations.shared.context import several
+from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, reading
 
 
@@ -25,21 +28,22 @@ def promote(
 ) -> RecordResult:
     """Record the artifacts of `build`, with where they came from, as those of `release` too."""
     source, target, globs = Release.parse(build), Release.parse(release), several(include)
-    if source == target:
-        raise LedgerError(f"{source} cannot be promoted to itself. Name the new release second")
     with reading(ledger_path(db)) as store:
-        history = store.known_history(source)
+        inventory = Inventory(store.known_history(source))
+        if store.resolve(target) == inventory.release:
+            raise LedgerError(f"{source} cannot be promoted to itself. Name the new release second")
     # One batch cannot say which labels are the newer, so all records get the artifact's own.
     records = [
         replace(record, labels=artifact.records[0].labels, variant=artifact.variant)
-        for artifact in history.artifacts
-        if selected(artifact.name, globs)
+        for artifact in inventory.artifacts
+        if selected(artifact.name, globs, (), target.version)
         for record in artifact.records
     ]
     if not records:
         raise LedgerError(f"no artifact of {source} is left to promote. See ledger list {source}")
-    intake = Intake(builds=dict(history.builds))
-    project = load_settings(config).project(target.project)
+    intake = Intake(builds=dict(inventory.history.builds), spellings={target: target.written})
+    settings = load_settings(config)
+    project = settings.project(target.project)
     intake.records[target] = [
         _promoted(each, target, project.labels_for(each.name), narrowed=bool(globs))
         for each in records
@@ -51,7 +55,7 @@ def promote(
         and not (own.project == target.project and same_version(own.version, target.version))
     }
     intake.notes += [f"some files are named for {each}, not {target}" for each in sorted(others)]
-    return save("promote", intake, ledger_path(db))
+    return save("promote", intake, ledger_path(db), Planner(settings))
 
 
 def _promoted(record: Record, target: Release, labels: dict[str, str], *, narrowed: bool) -> Record:

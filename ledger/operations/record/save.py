@@ -2,34 +2,32 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
-from operator import attrgetter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
+from msgspec import structs
 
-from ledger.core.artifacts import Artifact, by_name, split_namesakes
-from ledger.core.digests import Comparison, compare, describe
-from ledger.core.entries import (
-    ArchiveEntry,
-    BuildEntry,
-    Entry,
-    MemberEntry,
-    Record,
-    Waiver,
-    canonical,
-    identify,
-)
+from ledger.core.artifacts import Artifact
+from ledger.core.clock import now
+from ledger.core.entries import BuildEntry, Entry, Naming, Record, identify
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result
-from ledger.core.history import History, Recorded, archive_findings
+from ledger.core.history import History, Stored
 from ledger.core.model import Build, Release, some_of, storable
 from ledger.core.names.variants import canonical_value
+from ledger.core.names.versions import recorded_spelling
+from ledger.core.order import Order
 from ledger.core.text import StrPath
-from ledger.operations.record.stated_build import with_stated
+from ledger.judge.inventory import Inventory
+from ledger.judge.remedies import Commands
+from ledger.judge.step import standing, waived
+from ledger.judge.verdict import Judge, NoPast, Verdict
+from ledger.operations.record.members import archive_entries, member_lists
+from ledger.operations.record.news import not_yet_decided, not_yet_recorded, with_first_commit
+from ledger.operations.shared.planning import Planner
 from ledger.store.batches import seal
 from ledger.store.database import writing
 from ledger.store.reader import Reader
@@ -44,19 +42,20 @@ class RecordResult(Result):
     """`artifacts` are those with the names that were given; `added` of them are new."""
 
     releases: tuple[Release, ...] = ()
-    artifacts: tuple[Artifact, ...] = ()
+    artifacts: Sequence[Artifact] = ()
     added: int = 0
     receipt: Path | None = None
 
 
 @dataclass
 class Intake:
-    """What one command has gathered."""
+    """What one command has gathered. `signed` holds the other entries of an imported export."""
 
     records: defaultdict[Release, list[Record]] = field(default_factory=lambda: defaultdict(list))
     builds: dict[str, Build] = field(default_factory=dict)
     archives: "dict[str, Contents]" = field(default_factory=dict)
-    waivers: list[Waiver] = field(default_factory=list)
+    signed: dict[Release, list[Entry]] = field(default_factory=dict)
+    spellings: dict[Release, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -79,214 +78,136 @@ def parse_labels(labels: Mapping[str, str] | None, flag: str = "--label") -> dic
 
 
 def save(
-    command: str, intake: Intake, ledger: Path, receipt: StrPath | None = None
+    command: str, intake: Intake, ledger: Path, planner: Planner, receipt: StrPath | None = None
 ) -> RecordResult:
-    """One batch, in the ledger or else in a receipt, which needs no ledger."""
-    before = {release: History(release) for release in intake.records}
+    """One write, to the ledger or else to a receipt, which needs no ledger."""
     if receipt:
-        entries, added = _new_entries(intake, before, None)
-        path = write_receipt(Path(receipt), seal(command, entries))
-        return _result(intake, before, [_unsaved(each, added, intake) for each in added], path)
+        _respell(intake, None)
+        additions = [
+            _Addition(intake, History(each, Order(tuple)), planner) for each in intake.records
+        ]
+        archives = archive_entries(intake.archives, None)
+        batch = seal(command, chain(*(each.entries() for each in additions), archives))
+        path = write_receipt(Path(receipt), batch, member_lists(intake.archives, archives))
+        return _result(intake, [(each, each.unsaved_verdict()) for each in additions], path)
     with writing(ledger, create=True) as store:
-
-        def history_of(release: Release) -> History:
-            return store.history(release, (record.name for record in intake.records[release]))
-
-        before = {release: history_of(release) for release in intake.records}
-        entries, added = _new_entries(intake, before, store)
-        store.append(command, entries)
-        after = [
-            history_of(release)
-            if history.recorded or history.waivers or history.manifests or intake.waivers
-            else _unsaved(release, added, intake)
-            for release, history in before.items()
+        _respell(intake, store)
+        additions = [
+            _Addition(intake, store.history(release, [each.name for each in records]), planner)
+            for release, records in sorted(intake.records.items())
         ]
-    return _result(intake, before, after, None)
+        archives = archive_entries(intake.archives, store)
+        entries = chain(*(each.entries() for each in additions), archives)
+        store.append(command, entries, member_lists(intake.archives, archives))
+        return _result(intake, [(each, store.verdict(each.release)) for each in additions], None)
 
 
-def archive_entries(archives: "Mapping[str, Contents]", store: Reader | None) -> list[Entry]:
-    """Members are stored once for each archive digest."""
-    entries: list[Entry] = []
-    for digest, contents in sorted(archives.items()):
-        known = store.archive(digest) if store else None
-        if known is None or contents.complete > known.complete:
-            entries.append(ArchiveEntry(sha256=digest, complete=contents.complete))
-            entries += [
-                MemberEntry(
-                    archive=digest,
-                    name=each.path,
-                    size=each.size,
-                    type=each.type,
-                    sha256=each.sha256,
-                )
-                for each in contents.members
-            ]
-    return entries
-
-
-def record_findings(
-    history: History, reported: Container[str | None] = ()
-) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
-    """Conflicts and bad archives, standing and waived, less the conflicts `reported` by name."""
-    found = [f for f in history.conflict_findings(history.records) if f.name not in reported]
-    return history.apply_waivers([*found, *archive_findings(history.artifacts)])
-
-
-def supersession_notes(history: History) -> list[str]:
-    superseded = [each.record for each in history.recorded if each.state == "superseded"]
-    today = {(each.name, each.sha256) for each in history.artifacts} if superseded else set()
-    return [
-        f"{record.name}: {describe(record)} from {history.provenance(record)} "
-        "is superseded by a later attempt"
-        for record in superseded
-        if (record.name, record.digests.get("sha256")) not in today
-    ]
-
-
-def _new_entries(
-    intake: Intake, before: Mapping[Release, History], store: Reader | None
-) -> tuple[list[Entry], dict[Release, list[Record]]]:
-    entries: list[Entry] = []
-    added = {}
-    for release, history in sorted(before.items()):
-        records = _not_yet_recorded(_with_first_commit(intake, history), history)
-        new_builds = {record.build for record in records if record.build} - history.builds.keys()
-        entries += [
-            BuildEntry(
-                project=release.project,
-                version=release.version,
-                sha256=each,
-                build=intake.builds[each],
+def _respell(intake: Intake, store: Reader | None) -> None:
+    """Another spelling of a recorded version means the recorded one. A signature fixes its own."""
+    known: dict[str, list[str]] = {}
+    for release in list(intake.records):
+        versions = known.setdefault(
+            release.project, list(store.versions(release.project)) if store else []
+        )
+        version = recorded_spelling(release.version, versions)
+        if version == release.version or release in intake.signed:
+            versions.append(release.version)
+        else:
+            records = (
+                structs.replace(each, version=version) for each in intake.records.pop(release)
             )
-            for each in sorted(new_builds)
-        ]
-        entries += records
-        entries += _new_waivers(intake, history)
-        added[release] = records
-    return entries + archive_entries(intake.archives, store), added
+            intake.records[Release(release.project, version)] += records
 
 
-def _new_waivers(intake: Intake, history: History) -> list[Waiver]:
-    distinct = {canonical(each): each for each in intake.waivers}.values()
-    return [
-        each
-        for each in distinct
-        if Release(each.project, each.version) == history.release and each not in history.waivers
-    ]
+class _Addition:
+    """What one write adds to one release. `history` is limited to the names in question."""
 
-
-def _with_first_commit(intake: Intake, history: History) -> list[Record]:
-    """A stale file in `dist/` does not become today's commit's by being collected again.
-
-    Git only says what is checked out now. A CI system says what a run made, and is believed.
-    """
-    records = intake.records[history.release]
-    if not history.recorded:
-        return records
-    earlier = by_name(history.records)
-    stale: set[str] = set()
-
-    @cache
-    def restated(old_id: str, new_id: str) -> str | None:
-        """The earlier build, with whatever is stated now: a failed log must not get lost."""
-        old, new = history.builds[old_id], intake.builds[new_id]
-        return intake.name_build(
-            old if with_stated(Build(), new) == Build() else with_stated(old, new)
+    def __init__(self, intake: Intake, history: History, planner: Planner) -> None:
+        self.release, self.before = history.release, Inventory(history)
+        self._intake = intake
+        self.records = not_yet_recorded(with_first_commit(intake, self.before), self.before)
+        self._written = intake.spellings.get(self.release, self.release.project)
+        self._is_named = self._written != self.release.project and not history.written_as
+        history = replace(
+            history,
+            records=[*map(Stored, reversed(self.records)), *history.records],
+            builds={**intake.builds, **history.builds},
+            written_as=self._written if self._is_named else history.written_as,
         )
+        self._after, self._plans = history, planner.entries(history)
 
-    def attributed(record: Record) -> Record:
-        if not record.build or intake.builds[record.build].system != "git":
-            return record
-        by_commit = {
-            build.commit: old.build
-            for old in earlier[record.name]
-            if old.build and (build := history.builds.get(old.build)) and build.commit
-            if compare(old, record) is Comparison.AGREE
-        }
-        if not by_commit or intake.builds[record.build].commit in by_commit:
-            return record
-        stale.add(record.name)
-        return replace(record, build=restated(next(iter(by_commit.values())), record.build))
+    def entries(self) -> Iterator[Entry]:
+        project, version, history = self.release.project, self.release.version, self.before.history
+        new_builds = {
+            record.build for record in self.records if record.build
+        } - history.builds.keys()
+        for each in sorted(new_builds):
+            build = self._intake.builds[each]
+            yield BuildEntry(project=project, version=version, sha256=each, build=build)
+        yield from self.records
+        yield from self._plans
+        if self._is_named:
+            yield Naming(project=project, version=version, written=self._written)
+        yield from not_yet_decided(self._intake.signed.get(self.release, ()), history)
 
-    records = list(map(attributed, records))
-    if stale:
-        intake.notes.append(
-            f"unchanged, so still of an earlier commit: {some_of(stale)}. "
-            "If rebuilt to the same bytes, withdraw and collect again"
-        )
-    return records
-
-
-def _not_yet_recorded(records: Iterable[Record], history: History) -> list[Record]:
-    known = by_name(each.record for each in history.recorded if each.state != "withdrawn")
-    alone, repeated = split_namesakes(records)
-    fresh = [record for record in alone if record.name not in known]
-    repeated |= {record.name: [record] for record in alone if record.name in known}
-    for name, namesakes in repeated.items():
-        distinct = {canonical(record): record for record in namesakes}
-        new = distinct.keys() - set(map(canonical, _not_relabelled(known[name])))
-        fresh += [distinct[key] for key in sorted(new)]
-    return sorted(fresh, key=attrgetter("name"))
-
-
-def _not_relabelled(namesakes: Iterable[Record]) -> Iterator[Record]:
-    """The newest labels count, so going back to earlier ones takes a new record."""
-    newest: dict[tuple[bool, str | None], dict[str, str]] = {}
-    for record in namesakes:
-        content = (record.measured, record.digests.get("sha256"))
-        if not record.labels or newest.setdefault(content, record.labels) == record.labels:
-            yield record
-
-
-def _unsaved(
-    release: Release, added: Mapping[Release, Sequence[Record]], intake: Intake
-) -> History:
-    """A release that has nothing but these records need not be read back."""
-    recorded = [Recorded(record, "current") for record in reversed(added[release])]
-    return History(release, recorded, intake.builds)
+    def unsaved_verdict(self) -> Verdict:
+        plan = self._plans[0].plan if self._plans else None
+        return Judge(NoPast(), now()).verdict(self._after, plan)
 
 
 def _result(
-    intake: Intake,
-    before: Mapping[Release, History],
-    after: Sequence[History],
-    receipt: Path | None,
+    intake: Intake, outcomes: Sequence[tuple[_Addition, Verdict]], receipt: Path | None
 ) -> RecordResult:
     findings, notes = list(intake.findings), list(intake.notes)
-    waived: list[Finding] = []
     artifacts: list[Artifact] = []
     added = 0
     # A claim that its own download contradicts is one fault, already reported as a mismatch.
     contradicted = {finding.name for finding in findings if finding.code == "mismatch"}
-    for history in after:
-        standing, excused = record_findings(history, contradicted)
-        findings += standing
-        waived += excused
-        artifacts += history.artifacts
-        new = _count_new(before[history.release], history)
+    for addition, verdict in outcomes:
+        after, release = verdict.inventory, verdict.release
+        names = {each.name for each in intake.records[release]}
+        findings += [
+            each
+            for each in verdict.building.faults
+            if each.name in names and not (each.code == "conflict" and each.name in contradicted)
+        ]
+        named = [each for each in after.artifacts if each.name in names]
+        artifacts += named
+        new = _count_new(addition.before.artifacts, named)
         added += new
-        notes += supersession_notes(history)
-        if new and history.manifests:
-            notes.append(f"{history.release} was signed before this change: export --supersede")
+        notes += after.supersession_notes(names)
+        notes += _withdrawal_notes(after, intake.records[release])
+        if new and after.change_since_signing(verdict.building.artifacts):
+            notes.append(f"{release} was signed before this change: export --supersede")
     return RecordResult(
-        releases=tuple(sorted(before)),
+        releases=tuple(sorted(intake.records)),
         artifacts=tuple(artifacts),
         added=added,
         receipt=receipt,
-        findings=tuple(findings),
-        waived=tuple(waived),
+        findings=standing(findings),
+        waived=waived(findings),
         notes=tuple(dict.fromkeys(notes)),
     )
 
 
-def _count_new(before: History, after: History) -> int:
-    if not before.recorded:
-        return len(after.artifacts)
-    known = {(each.name, digest) for each in before.artifacts for digest in each.digests.values()}
-    names = {each.name for each in before.artifacts}
+def _withdrawal_notes(inventory: Inventory, given: Sequence[Record]) -> list[str]:
+    if not inventory.decisions.withdrawals:
+        return []
+    names = {each.name for each in given if inventory.decisions.withdrawals_of(Stored(each))}
+    revoke = Commands(inventory.release).withdraw(min(names, default=""), "--revoke")
+    return (
+        [f"withdrawn, and so left out: {some_of(names)}. To undo that: {revoke}"] if names else []
+    )
+
+
+def _count_new(before: Sequence[Artifact], after: Sequence[Artifact]) -> int:
+    if not before:
+        return len(after)
+    known = {(each.name, digest) for each in before for digest in each.digests.values()}
+    names = {each.name for each in before}
     return sum(
         known.isdisjoint((each.name, digest) for digest in each.digests.values())
         if each.digests
         else each.name not in names
-        for each in after.artifacts
+        for each in after
     )

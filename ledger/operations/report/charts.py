@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ledger.core.artifacts import Artifact
-from ledger.core.entries import Check
 from ledger.core.findings import EXIT_CODES
+from ledger.core.history import RepeatedVisit
 from ledger.core.model import describe_variant
 from ledger.operations.diff.compare import Pair
 
@@ -54,11 +54,11 @@ class SizeBar:
     is_paired: bool
 
 
-def timeline(checks: Sequence[Check]) -> Timeline | None:
+def timeline(visits: Sequence[RepeatedVisit]) -> Timeline | None:
     """In the finest unit of time that fits, so that no check is ever left out."""
-    if not checks:
+    minutes = {at[: _UNITS["minute"]] for each in visits for at in each.occasions.times.values()}
+    if not minutes:
         return None
-    minutes = {check.at[: _UNITS["minute"]] for check in checks}
     counts = {unit: len({each[:length] for each in minutes}) for unit, length in _UNITS.items()}
     fitting = [unit for unit in reversed(counts) if counts[unit] <= MAX_PERIODS]
     # Where units tell the same checks apart, as all do nightly ones, the day reads best.
@@ -67,8 +67,10 @@ def timeline(checks: Sequence[Check]) -> Timeline | None:
     periods = sorted({each[:length] for each in minutes})
     outcomes: defaultdict[str, defaultdict[str, Counter[str]]]
     outcomes = defaultdict(lambda: defaultdict(Counter))
-    for check in checks:
-        outcomes[check.location][check.at[:length]][check.outcome] += 1
+    for each in visits:
+        found = Counter(one.outcome or "ok" for one in each.sightings if one.is_check)
+        for period, runs in Counter(at[:length] for at in each.occasions.times.values()).items():
+            outcomes[each.visit.location][period].update({k: n * runs for k, n in found.items()})
     tracks = []
     for location, by_period in sorted(outcomes.items()):
         total = sum(by_period.values(), Counter[str]())

@@ -1,24 +1,25 @@
-"""Asking the other operations for all that the page says. Nothing here reaches a host."""
+"""Gathering all that the page says. Nothing here reaches a host."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from ledger.core.entries import now
+from ledger.core.clock import now
 from ledger.core.errors import LedgerError
-from ledger.core.history import History
 from ledger.core.model import Release
-from ledger.core.names.versions import previous_version
-from ledger.core.settings.load import Settings, load_settings
+from ledger.core.names.versions import in_version_order, predecessors
+from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
+from ledger.judge.publish.incidents import incidents_at
+from ledger.judge.verdict import Judge, Verdict
 from ledger.operations.audit import audit
-from ledger.operations.checklist import checklist
-from ledger.operations.diff.compare import DiffResult, diff
-from ledger.operations.query.sql import sql
+from ledger.operations.checklist import as_checklist
+from ledger.operations.diff.compare import diff
 from ledger.operations.report.charts import size_bars, timeline
 from ledger.operations.report.view import Caps, Page, ReleaseDetails, Standing
+from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, reading
+from ledger.store.reader import Reader
 
 _ROWS_FOR_ONE_RELEASE = 1000
 _ROWS_FOR_EACH_OF_MANY = 200
@@ -47,87 +48,86 @@ def gather(
     if not audited.ok:
         # A verdict drawn from a damaged ledger could be a false "ok", so none is drawn.
         unjudged = []
-        with suppress(LedgerError):
-            why = "the ledger fails its audit"
-            unjudged = [Standing(each, why=why) for each in _releases(subject, ledger)]
+        with suppress(LedgerError), reading(ledger) as store:
+            releases = [subject] if subject else store.releases()
+            unjudged = [Standing(each, why="the ledger fails its audit") for each in releases]
         return replace(page, standings=unjudged)
-    inquiry = _Inquiry(db, config, settings, page.variables, page.caps)
-    standings = [inquiry.standing(each) for each in _releases(subject, ledger)]
-    standings.sort(key=lambda each: each.recorded_at, reverse=True)
-    # The newest is what a reader came for, however many older ones have findings.
-    chosen = standings[:1] + sorted(standings[1:], key=lambda each: each.urgency)
-    chosen = sorted(chosen[: page.caps.detailed], key=lambda each: each.recorded_at, reverse=True)
-    detailed = [inquiry.details(each) for each in chosen]
+    with reading(ledger) as store:
+        inquiry = _Inquiry(store, Planner(settings), Judge(store, now()), page.variables)
+        releases = [store.known(subject)] if subject else in_version_order(store.releases())
+        standings = list(map(inquiry.standing, releases))[::-1]
+        standings.sort(key=lambda each: each.recorded_at, reverse=True)
+        # The newest is what a reader came for, however many older ones have findings.
+        chosen = standings[:1] + sorted(standings[1:], key=lambda each: each.urgency)
+        chosen = sorted(chosen[: page.caps.detailed], key=lambda e: e.recorded_at, reverse=True)
+        detailed = list(map(inquiry.details, chosen))
+    detailed = [_with_changes(each, page.caps, db, config) for each in detailed]
     with reading(ledger) as store:
         has_moved = tuple(store.heads()) != audited.heads
     return replace(page, standings=standings, detailed=detailed, has_moved=has_moved)
 
 
-def _releases(subject: Release | None, ledger: Path) -> list[Release]:
-    with reading(ledger) as store:
-        return [subject] if subject else store.releases()
-
-
 @dataclass(frozen=True)
 class _Inquiry:
-    db: StrPath | None
-    config: StrPath | None
-    settings: Settings
+    store: Reader
+    planner: Planner
+    judge: Judge
     variables: Mapping[str, str]
-    caps: Caps
 
     def standing(self, release: Release) -> Standing:
-        with reading(ledger_path(self.db)) as store:
-            history = store.known_history(release)
-        deliverables = history.deliverables(self.settings.project(release.project).ignore)
+        verdict = self._verdict(release)
+        deliverables = verdict.building.artifacts
         sizes = [each.size for each in deliverables if each.size is not None]
         standing = Standing(
             release,
             artifacts=len(deliverables),
             size=sum(sizes) if len(sizes) == len(deliverables) else None,
-            recorded_at=history.recorded[-1].at,
+            recorded_at=verdict.inventory.history.records[-1].at,
+            is_adopted=verdict.is_adopted,
+            is_retired=verdict.inventory.decisions.release_retirement is not None,
         )
         try:
-            verdict = checklist(release, variables=self.variables, db=self.db, config=self.config)
+            self.planner.refuse_misspelt_project(self.store, release.project)
+            return replace(standing, checklist=as_checklist(release, verdict.steps_for_report()))
         except LedgerError as error:
             return replace(standing, why=str(error))
-        return replace(standing, checklist=verdict)
 
     def details(self, standing: Standing) -> ReleaseDetails:
         release = standing.release
-        with reading(ledger_path(self.db)) as store:
-            history, checks = store.history(release), store.checks(release)
-            previous = previous_version(release.version, store.versions(release.project))
-        changes, no_changes = self._changes(history, previous)
-        deliverables = history.deliverables(self.settings.project(release.project).ignore)
-        has_failed = any(check.outcome != "ok" for check in checks)
+        verdict = self._verdict(release)
+        places = verdict.places if standing.checklist else []
+        incidents = [(e.place.address, incident) for e in places for incident in incidents_at(e)]
+        earlier = predecessors(release.version, self.store.versions(release.project))
         return ReleaseDetails(
             standing=standing,
-            history=history,
-            deliverables=deliverables,
-            timeline=timeline(checks),
-            incidents=sql("incidents", release=release, db=self.db).rows if has_failed else (),
-            sizes=size_bars(deliverables, changes.pairs if changes else ()),
-            changes=changes,
-            no_changes=no_changes,
+            inventory=verdict.inventory,
+            deliverables=verdict.building.artifacts,
+            timeline=timeline(verdict.inventory.history.visits),
+            incidents=sorted(
+                incidents, key=lambda pair: (not pair[1].ended_by, pair[1].first_bad_at)
+            ),
+            previous=Release(release.project, earlier[0]) if earlier else None,
         )
 
-    def _changes(
-        self, history: History, previous: str | None
-    ) -> tuple[DiffResult | None, str | None]:
-        if previous is None:
-            return None, "the ledger has no earlier version to compare with"
-        contents = len(history.artifacts) <= self.caps.artifacts_for_members
-        try:
+    def _verdict(self, release: Release) -> Verdict:
+        history = self.store.history(release, visits=True)
+        return self.judge.verdict(history, self.planner.plan(history), self.variables)
+
+
+def _with_changes(
+    details: ReleaseDetails, caps: Caps, db: StrPath | None, config: StrPath | None
+) -> ReleaseDetails:
+    changes, why = None, "the ledger has no earlier version to compare with"
+    contents = len(details.inventory.artifacts) <= caps.artifacts_for_members
+    try:
+        if details.previous:
+            release = details.standing.release
             changes = diff(
-                Release(history.release.project, previous),
-                history.release,
-                fetch=False,
-                contents=contents,
-                db=self.db,
-                config=self.config,
+                details.previous, release, fetch=False, contents=contents, db=db, config=config
             )
-        except LedgerError as error:
-            return None, str(error)
-        cut = () if contents else ("members are not compared for a release this large",)
-        return replace(changes, notes=(*cut, *changes.notes)), None
+            cut = () if contents else ("members are not compared for a release this large",)
+            changes = replace(changes, notes=(*cut, *changes.notes))
+    except LedgerError as error:
+        why = str(error)
+    sizes = size_bars(details.deliverables, changes.pairs if changes else ())
+    return replace(details, sizes=sizes, changes=changes, no_changes=None if changes else why)

@@ -1,4 +1,4 @@
-"""What the page shows. Every verdict in it is another operation's."""
+"""What the page shows. Every verdict in it is the judge's."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ledger.core.artifacts import Artifact
+from ledger.core.entries import Retirement
 from ledger.core.findings import EXIT_CODES, Finding
-from ledger.core.history import History
 from ledger.core.model import Release
+from ledger.judge.inventory import Inventory
+from ledger.judge.publish.incidents import Incident
 from ledger.operations.audit import AuditResult
 from ledger.operations.checklist import ChecklistResult
 from ledger.operations.diff.compare import DiffResult
@@ -48,6 +50,8 @@ class Standing:
     artifacts: int | None = None
     size: int | None = None
     recorded_at: str = ""
+    is_adopted: bool = False
+    is_retired: bool = False
 
     @property
     def state(self) -> str:
@@ -63,22 +67,29 @@ class ReleaseDetails:
     """One release in full. `no_changes` says why there are no `changes`."""
 
     standing: Standing
-    history: History
+    inventory: Inventory
     deliverables: Sequence[Artifact]
     timeline: Timeline | None
-    incidents: Sequence[dict[str, object]]
-    sizes: Sequence[SizeBar]
-    changes: DiffResult | None
-    no_changes: str | None
+    incidents: Sequence[tuple[str, Incident]]
+    """Each with its location; the open ones last."""
+    previous: Release | None
+    sizes: Sequence[SizeBar] = ()
+    changes: DiffResult | None = None
+    no_changes: str | None = None
+
+    @property
+    def retirements(self) -> list[Retirement]:
+        standing = self.inventory.decisions.retirements
+        return [each.entry for each in standing if self.inventory.concerns_release(each)]
 
     @property
     def set_aside(self) -> int:
         """Artifacts that are ignored, or only packaging."""
-        return len(self.history.artifacts) - len(self.deliverables)
+        return len(self.inventory.artifacts) - len(self.deliverables)
 
     @property
     def artifacts_by_build(self) -> Counter[str]:
-        return Counter(build for each in self.history.artifacts for build in each.builds)
+        return Counter(build for each in self.inventory.artifacts for build in each.builds)
 
 
 @dataclass(frozen=True)

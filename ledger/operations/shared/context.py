@@ -97,10 +97,23 @@ def several(values: StrPath | Iterable[StrPath]) -> tuple[str, ...]:
     return tuple(os.fspath(value) for value in values)
 
 
+def file_options(db: StrPath | None, config: StrPath | None) -> list[str]:
+    """What a suggested command needs in order to use the same files as this one."""
+    named = {"--db": db, "--config": config}
+    return [f"{flag}={os.fspath(path)}" for flag, path in named.items() if path]
+
+
 def own_files(ledger: Path, receipts: StrPath | None = None) -> frozenset[str]:
     """Real paths that may lie among artifacts without being any."""
     real = os.path.realpath(ledger)
-    return frozenset({real, f"{real}-journal", *([os.path.realpath(receipts)] if receipts else [])})
+    return frozenset(
+        {
+            real,
+            f"{real}-journal",
+            f"{real}-receipts",
+            *([os.path.realpath(receipts)] if receipts else []),
+        }
+    )
 
 
 def _by_size(jobs: Sequence[tuple[Offer | None, Item]]) -> tuple[list[Item], list[Item]]:

@@ -1,27 +1,29 @@
-"""Where a release is supposed to be served, and which of its artifacts belong at each place."""
+"""Opening the places where a release is supposed to be served."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from ledger.core.addresses import RECORDED_URLS, is_complete, is_remote
 from ledger.core.artifacts import Artifact
 from ledger.core.entries import Origin
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.history import History
-from ledger.core.manifest import EXPORT_FILES
-from ledger.core.model import Claim, selected
-from ledger.core.settings.load import LocationSettings, Settings
-from ledger.operations.shared.context import Fetcher
+from ledger.core.model import Claim
+from ledger.judge.publish.places import Place, places_of, publishable
+from ledger.judge.verdict import Verdict
+from ledger.operations.shared.planning import Planner
 from ledger.sources.indexes import remembered_indexes
-from ledger.sources.protocol import Indexes, Offer, Source
+from ledger.sources.protocol import Offer, Source
 from ledger.sources.resolve import fill_in, open_source, require_present
 from ledger.transfer.request import Request, origin_of
 
 
 @dataclass(frozen=True)
 class Location:
-    """Without a `source`, each artifact is at the URL that was recorded with it.
+    """Without a `source`, each file is at the URL that was recorded with it.
 
-    A served file is `unexpected` only if it passes `include` and `exclude`.
+    A served file is a stranger only if it passes `include` and `exclude`.
     """
 
     label: str
@@ -30,143 +32,174 @@ class Location:
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     partial: bool = False
-    alias: str | None = field(default=None, compare=False)
+    alias: str | None = None
+    urls: Mapping[str, str] = field(default_factory=dict)
 
-    def locate(self, artifact: Artifact) -> Offer | None:
+    def locate(self, name: str) -> Offer | None:
         if self.source:
-            return self.source.locate(artifact.name)
-        url = next(url for url in _urls(artifact) if _host_label(url) == self.label)
-        return Offer(Claim(artifact.name), Request(url))
-
-    def minds(self, name: str) -> bool:
-        """Whether a served file of this name is any concern of the release."""
-        is_export = name.rpartition("/")[2] in EXPORT_FILES
-        return not is_export and selected(name, self.include, self.exclude)
+            return self.source.locate(name)
+        return Offer(Claim(name), Request(self.urls[name])) if name in self.urls else None
 
 
 @dataclass(frozen=True)
 class Locator:
-    """Makes no request."""
+    """Makes no request. `typed` is the project's name as the user wrote it just now."""
 
-    history: History
-    settings: Settings
-    fetcher: Fetcher
-    own_files: Collection[str] = ()
+    verdict: Verdict
+    planner: Planner
+    typed: str | None = None
 
-    def default(self) -> list[Location]:
-        return self.configured() or self.origins()
+    @cached_property
+    def places(self) -> list[Place]:
+        return places_of(self.verdict.inventory, self.verdict.terms)
 
-    def configured(self) -> list[Location]:
-        entries = self.settings.locations_for(self.history.release.project)
-        return _distinct(map(self._configured, entries))
+    def default(self) -> tuple[list[Location], list[Place]]:
+        """The living hosts, else also the places of collection; and the hosts that stay closed."""
+        origins = {} if any(each.name for each in self.places) else self.origins
+        locations, closed = [], []
+        for place in (each for each in self.places if each.is_host and each.is_living):
+            if location := self.host(place):
+                locations.append(location)
+            else:
+                closed.append(place)
+        decisions, taken = self.verdict.inventory.decisions, {each.label for each in locations}
+        return locations + [
+            each
+            for label, each in origins.items()
+            if label not in taken and not decisions.retirements_at(label, None)
+        ], closed
 
-    def origins(self) -> list[Location]:
-        """The hosts that the release was collected from, each with what came from it."""
+    def host(self, place: Place) -> Location | None:
+        if location := self._configured(place):
+            return location
+        if origin := self.origins.get(place.address):
+            return replace(origin, expected=_union(origin.expected, place.due))
+        # A recorded plan only judges: it is the checks that vouch for an address.
+        if not (place.evidence.has_found_anything and (source := self._reopened(place.address))):
+            return None
+        is_partial = all(each.visit.partial for each in place.evidence.visits)
+        return Location(place.address, source, place.due, (), place.ignore, is_partial, place.name)
+
+    @cached_property
+    def origins(self) -> dict[str, Location]:
+        """By label, the hosts that the release was collected from, each with what came from it."""
         by_place: dict[Origin | str, list[Artifact]] = {}
-        for artifact in self.history.artifacts:
-            sources = {r.origin for r in artifact.records if r.origin and r.origin.source}
-            places: list[Origin | str] = [*sources, *set(map(_host_label, _urls(artifact)))]
+        for artifact in self.verdict.inventory.artifacts:
+            origins = [each.origin for each in artifact.records if each.origin]
+            places = {_host_label(each.url) if each.url else each for each in origins}
             for place in sorted(places, key=repr):
                 by_place.setdefault(place, []).append(artifact)
-        locations = _distinct(self._origin(*pair) for pair in by_place.items())
-        whole = {artifact.name for artifact in self._deliverables()}
-        return [
-            replace(each, partial=not whole <= {artifact.name for artifact in each.expected})
-            for each in locations
-        ]
+        whole = {each.name for each in self._publishable}
+        return {
+            each.label: replace(each, partial=not whole <= {one.name for one in each.expected})
+            for each in _distinct(filter(None, (self._origin(*pair) for pair in by_place.items())))
+        }
 
     def named(self, specs: Sequence[str], *, must_exist: bool = True) -> list[Location]:
         """Each of `specs` is a source, or the name of a configured location."""
-        configured = self.configured()
-        return _distinct(self._named(spec, configured, must_exist) for spec in specs)
+        return _distinct(filter(None, (self._named(spec, must_exist) for spec in specs)))
 
-    def left_out(self, locations: Sequence[Location]) -> list[str]:
-        """The names of the release's files that belong at none of `locations`."""
-        covered = {artifact.name for each in locations for artifact in each.expected}
-        return [each.name for each in self._deliverables() if each.name not in covered]
+    def address_of(self, spec: str) -> str:
+        """The label that `spec` stands for, be it a name, a stored address or a source."""
+        planned = {each.name: each.address for each in self.verdict.terms.plan.locations}
+        if address := planned.get(spec):
+            return address
+        return spec if spec in {each.address for each in self.places} else self._open(spec).label
 
-    def _named(self, spec: str, configured: list[Location], must_exist: bool) -> Location:
-        for entry in self.settings.locations_for(self.history.release.project):
-            if entry.name == spec:
-                return self._configured(entry)
-        spec = fill_in(spec, self.history.release)
-        source = self._open(spec, self.fetcher.network.indexes)
+    def _named(self, spec: str, must_exist: bool) -> Location | None:
+        settings, inventory = self.planner.settings, self.verdict.inventory
+        if spec in {each.name for each in settings.locations_for(inventory.release.project)}:
+            address = self.address_of(spec)
+            place = next((e for e in self.places if e.name and e.address == address), None)
+            return self._configured(place) if place else None
+        stored = next((e for e in self.places if e.address == spec and is_remote(spec)), None)
+        if stored and (again := self.host(stored)):
+            return again
+        if spec in {each.name for each in self.verdict.terms.plan.locations}:
+            raise LedgerError(f"only ledger.toml can say where {spec} is, and it is not here")
+        source = self._open(spec)
+        place = next((e for e in self.places if e.name and e.address == source.label), None)
+        if place:
+            return Location(source.label, source, place.due, (), place.ignore, False, place.name)
         if must_exist:
             try:
                 require_present(source)
             except LedgerError as error:
-                hint = did_you_mean(spec, [each.name for each in self.settings.locations])
+                hint = did_you_mean(spec, [each.name for each in settings.locations])
                 raise LedgerError(f"{error}.{hint}" if hint else str(error)) from error
-        if known := next((each for each in configured if each.label == source.label), None):
-            return replace(known, source=source)
-        location = self._location(source, self._deliverables())
-        if source.is_one_file and not location.expected:
+        return self._unconfigured(source)
+
+    def _unconfigured(self, source: Source) -> Location:
+        inventory, name = self.verdict.inventory, source.file_name
+        expected = [
+            each
+            for each in self._publishable
+            if name in (None, each.name) and (not each.is_wrapper or each.came_from(source.spec))
+        ]
+        if name and not expected and name not in inventory.withdrawn_names:
             raise LedgerError(
-                f"{source.label} is one file, and {self.history.release} has no artifact of that "
-                "name. End a base URL with /"
+                f"{source.label} is one file, and {inventory.release} has no artifact of that "
+                "name to publish. End a base URL with /"
             )
-        for origin in self.origins():
-            if origin.label == source.label:
-                expected = _union(location.expected, origin.expected)
-                return replace(origin, source=source, expected=expected, partial=False)
-        return location
+        if origin := self.origins.get(source.label):
+            expected = _union(expected, origin.expected)
+            return replace(origin, source=source, expected=expected, partial=False)
+        return Location(source.label, source, expected, partial=name is not None)
 
-    def _configured(self, entry: LocationSettings) -> Location:
-        indexes = self.fetcher.network.indexes
-        source = self._open(
-            fill_in(entry.source, self.history.release),
-            _configured_indexes(entry.index, indexes) if entry.index else indexes,
-        )
-        belonging = [each for each in self._deliverables() if selected(each.name, entry.include)]
-        location = self._location(source, belonging)
-        return replace(location, exclude=entry.ignore, alias=entry.name)
+    def _configured(self, place: Place) -> Location | None:
+        for entry in self.planner.settings.locations_for(self.verdict.release.project):
+            if entry.name == place.name:
+                source = self.planner.open(entry, self.planner.as_written(self._history))
+                is_partial = source.file_name is not None
+                return Location(
+                    place.address, source, place.due, (), place.ignore, is_partial, entry.name
+                )
+        return None
 
-    def _origin(self, place: Origin | str, artifacts: list[Artifact]) -> Location:
+    def _origin(self, place: Origin | str, artifacts: list[Artifact]) -> Location | None:
         if isinstance(place, str):
-            return Location(place, None, artifacts)
-        indexes = remembered_indexes(place.index, self.fetcher.network.indexes)
-        source = self._open(place.source or "", indexes)
-        if source.is_local:  # A ledger must not steer us to local files.
+            origins = ((each.entry.name, each.entry.origin) for each in self._history.records[::-1])
+            urls = {n: e.url for n, e in origins if e and e.url and _host_label(e.url) == place}
+            return Location(place, None, artifacts, urls=urls)
+        label = f"{place.source} at {place.index}" if place.index else place.source or ""
+        if not is_remote(label):
             raise LedgerError(f"{place.source} is not a host to check at. Name one with --at")
+        source = self._reopened(label)
+        if source is None:
+            return None
         return Location(source.label, source, artifacts, place.include, place.exclude)
 
-    def _location(self, source: Source, artifacts: Sequence[Artifact]) -> Location:
-        spec = source.spec
-        expected = [
-            artifact
-            for artifact in artifacts
-            if not artifact.is_wrapper
-            or any(record.origin and record.origin.source == spec for record in artifact.records)
-        ]
-        if source.is_one_file:
-            expected = [artifact for artifact in expected if source.locate(artifact.name)]
-            return Location(source.label, source, expected, partial=True)
-        return Location(source.label, source, expected)
+    def _reopened(self, label: str) -> Source | None:
+        """A ledger may come from anyone, so it must steer us to no local file and no secret."""
+        if not (is_remote(label) and is_complete(label)) or label.startswith(RECORDED_URLS):
+            return None
+        spec, _, index = (
+            label.partition(" at ") if label.startswith(("pypi:", "crate:")) else (label, "", "")
+        )
+        indexes = remembered_indexes(index or None, self.planner.indexes)
+        source = open_source(spec, self.planner.http, indexes)
+        return None if source.is_local else source
 
-    def _open(self, spec: str, indexes: Indexes) -> Source:
-        return open_source(spec, self.fetcher.http, indexes, self.own_files)
+    def _open(self, spec: str) -> Source:
+        planner = self.planner
+        spec = fill_in(spec, planner.as_written(self._history, self.typed))
+        return open_source(spec, planner.http, planner.indexes, planner.own_files)
 
-    def _deliverables(self) -> list[Artifact]:
-        return self.history.deliverables(self.settings.project(self.history.release.project).ignore)
+    @property
+    def _history(self) -> History:
+        return self.verdict.inventory.history
 
-
-def _configured_indexes(index: str, given: Indexes) -> Indexes:
-    from ledger.sources.indexes import public_index
-
-    public = public_index(index, "index =")
-    return Indexes(index, index) if "@" in index else remembered_indexes(public, given)
-
-
-def _urls(artifact: Artifact) -> list[str]:
-    return [r.origin.url for r in artifact.records if r.origin and r.origin.url]
+    @cached_property
+    def _publishable(self) -> list[Artifact]:
+        return publishable(self.verdict.inventory, self.verdict.terms)
 
 
 def _host_label(url: str) -> str:
-    return f"the recorded URLs at {origin_of(url).removesuffix(':443')}"
+    return RECORDED_URLS + origin_of(url).removesuffix(":443")
 
 
 def _union(some: Sequence[Artifact], others: Sequence[Artifact]) -> list[Artifact]:
-    distinct = {id(artifact): artifact for artifact in (*some, *others)}
+    distinct = {artifact.key: artifact for artifact in (*some, *others)}
     return sorted(distinct.values(), key=lambda artifact: artifact.name)
 
 
@@ -175,6 +208,8 @@ def _distinct(locations: Iterable[Location]) -> list[Location]:
     by_label: dict[str, Location] = {}
     for each in locations:
         first = by_label.setdefault(each.label, each)
+        if first is each:
+            continue
         if first.source and each.source and first.source.query != each.source.query:
             raise LedgerError(
                 f"two locations at {each.label} differ only in their query, which may be a secret "

@@ -1,16 +1,16 @@
 """Signing a release."""
 
-import os
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import structs
+
+from ledger.core.artifacts import Artifact
+from ledger.core.clock import now
 from ledger.core.digests import sha256_hex
-from ledger.core.entries import ManifestEntry, now
-from ledger.core.errors import LedgerError, TamperedError, file_errors
-from ledger.core.files import temporary_sibling, write_new
+from ledger.core.entries import ManifestEntry
+from ledger.core.errors import LedgerError, TamperedError
 from ledger.core.findings import Finding, Result
 from ledger.core.history import History
 from ledger.core.manifest import (
@@ -25,18 +25,26 @@ from ledger.core.manifest import (
     SignedWithdrawal,
     Superseded,
     encode_manifest,
+    sums_of,
 )
 from ledger.core.model import Release, required_text
 from ledger.core.settings.load import load_settings
+from ledger.core.signers import Signer
 from ledger.core.text import StrPath
 from ledger.core.version import VERSION
-from ledger.operations.completeness import Completeness, assess
-from ledger.operations.sign.exported import sums_of
+from ledger.judge.inventory import Inventory
+from ledger.judge.verdict import Verdict
+from ledger.operations.shared.context import Progress
+from ledger.operations.shared.planning import Planner
+from ledger.operations.sign.folder import require_room, staged
 from ledger.operations.sign.passwords import Password, password_source
 from ledger.signing.signer import Signing, sign
 from ledger.signing.statement import release_statement
 from ledger.store.database import ledger_path, reading, writing
 from ledger.store.integrity import require_intact
+
+_MOST_HEADS = 8
+"""Beyond this, an empty batch joins them, so that merged receipts do not swell a manifest."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,38 +72,61 @@ def export(
     commit: str | None = None,
     db: StrPath | None = None,
     config: StrPath | None = None,
+    progress: Progress | None = None,
 ) -> ExportResult:
     """Sign a release that passes the build step, and write its three files into `output`.
 
     `password` may be a function, which is called only for an encrypted key. Without one,
     `LEDGER_KEY_PASSWORD` is read. Without a `key`, signing is keyless.
     """
-    release, ledger, settings = Release.parse(release), ledger_path(db), load_settings(config)
+    ledger, planner = ledger_path(db), Planner(load_settings(config))
     try:
         with reading(ledger) as store:
             require_intact(store)
-            history = store.known_history(release)
-            built = assess(store, history, settings, variables, commit)
-            heads = store.heads()
+            verdict = planner.verdict(store, release, variables, commit, visits=False)
+            built, heads = verdict.build, store.heads()
+            verdict.signing.look_back()
     except TamperedError as error:
-        return ExportResult(release=release, findings=(Finding("tampered", str(error)),))
-    if built.findings:
+        release = Release.parse(release)
+        finding = Finding("tampered", str(error), release=release)
+        return ExportResult(release=release, findings=(finding,))
+    release, history = verdict.release, verdict.inventory.history
+    notes = [
+        *built.notes,
+        *(
+            [f"the manifest claims no matrix: {built.no_measure.message}"]
+            if built.no_measure
+            else []
+        ),
+    ]
+    if findings := built.obstacles_to_signing:
         return ExportResult(
-            release=release, findings=built.findings, waived=built.waived, notes=built.notes
+            release=release, findings=findings, waived=built.waived, notes=built.notes
         )
-    manifest = _manifest(history, built, heads, supersede)
+    manifest, folder = _manifest(verdict, heads, supersede), Path(output)
+    require_room(folder, manifest)
+    if len(heads) > _MOST_HEADS:
+        with writing(ledger) as writer:
+            writer.join_heads("export")
+            manifest = structs.replace(manifest, heads=writer.heads())
     documents = {MANIFEST: encode_manifest(manifest), SUMS: sums_of(manifest)}
+
+    def announce(signer: Signer) -> None:
+        if progress and (objection := verdict.signing.objection_to(signer)):
+            progress.notify(f"{release} will count as unsigned: {objection}")
+
     subjects = {each.name: (each.size, each.digests["sha256"]) for each in manifest.artifacts}
-    folder = Path(output)
-    _require_room(folder, documents[SUMS])
     signing = Signing(
         None if key is None else Path(key),
         password_source(password),
         identity_token,
         None if trust_config is None else Path(trust_config),
         interactive,
+        announce,
     )
     signed = sign(release_statement(release, subjects, documents), signing)
+    if objection := verdict.signing.objection_to(signed.signer):
+        notes.append(f"{release} counts as unsigned: {objection}")
     entry = ManifestEntry(
         project=release.project,
         version=release.version,
@@ -106,10 +137,10 @@ def export(
     )
     # Recorded before the files appear: a signature that the ledger did not know of would let a
     # changed release be signed again without superseding it.
-    with _staged(folder, documents | {BUNDLE: signed.bundle}), writing(ledger) as store:
-        if store.history(release) != history:
+    with staged(folder, documents | {BUNDLE: signed.bundle}), writing(ledger) as writer:
+        if _entry_ids(writer.history(release)) != _entry_ids(history):
             raise LedgerError(f"{release} changed while it was being signed. Export it again")
-        store.append("export", [entry])
+        writer.append("export", [*planner.entries(history, variables), entry])
     return ExportResult(
         release=release,
         files=tuple(folder / name for name in EXPORT_FILES),
@@ -117,14 +148,19 @@ def export(
         signed=len(manifest.artifacts),
         signer=signed.signer,
         waived=built.waived,
-        notes=built.notes,
+        notes=tuple(notes),
     )
 
 
-def _manifest(
-    history: History, built: Completeness, heads: list[str], supersede: str | None
-) -> Manifest:
-    for artifact in built.artifacts:
+def _entry_ids(history: History) -> set[str]:
+    entries = (*history.records, *history.decisions, *history.revocations, *history.manifests)
+    return {each.id for each in entries}
+
+
+def _manifest(verdict: Verdict, heads: list[str], supersede: str | None) -> Manifest:
+    inventory, built, artifacts = verdict.inventory, verdict.build, verdict.building.artifacts
+    history, signed = inventory.history, {(each.name, each.sha256) for each in artifacts}
+    for artifact in artifacts:
         if artifact.name in EXPORT_FILES:
             raise LedgerError(
                 f"the artifact {artifact.name} has the name of an exported file. Withdraw it, "
@@ -140,85 +176,42 @@ def _manifest(
             SignedArtifact(
                 each.name, each.size or 0, each.measured_digests, each.variant, each.builds
             )
-            for each in built.artifacts
+            for each in artifacts
         ],
         builds={
             build: history.builds[build]
             for build in sorted(
-                {b for each in built.artifacts for b in each.builds} & history.builds.keys()
+                {b for each in artifacts for b in each.builds} & history.builds.keys()
             )
         },
         matrix=built.matrix,
         unfilled=[each.variant for each in built.waived if each.code == "missing" and each.variant],
         withdrawals=[
             SignedWithdrawal(each.name, each.sha256, each.reason, each.by, each.at)
-            for each in history.withdrawals
+            for each in (stored.entry for stored in inventory.decisions.withdrawals)
+            if (each.name, each.sha256) not in signed
         ],
         waivers=[
-            SignedWaiver(each.code, each.glob, each.variant, each.reason, each.by, each.at)
-            for each in history.waivers
+            SignedWaiver(
+                each.code, each.glob, each.variant, each.reason, each.by, each.at, each.covers
+            )
+            for each in (stored.entry for stored in inventory.decisions.waivers)
         ],
         heads=heads,
-        supersedes=_superseded(history, built, supersede),
+        supersedes=_superseded(inventory, artifacts, supersede),
+        commit=verdict.building.stated_commit,
     )
 
 
-def _superseded(history: History, built: Completeness, reason: str | None) -> list[Superseded]:
+def _superseded(
+    inventory: Inventory, artifacts: Sequence[Artifact], reason: str | None
+) -> list[Superseded]:
     if reason is not None:
         required_text(reason, "--supersede")
-        return [Superseded(digest, reason) for digest in sorted(history.standing_manifests)]
-    if change := history.change_since_signing(built.artifacts):
+        return [Superseded(entry.sha256, reason) for entry, _ in inventory.standing_manifests]
+    if change := inventory.change_since_signing(artifacts):
         raise LedgerError(
-            f"{history.release} was signed, and has changed since: {change}. "
+            f"{inventory.release} was signed, and has changed since: {change}. "
             "If that is meant, add --supersede REASON"
         )
     return []
-
-
-def _require_room(folder: Path, sums: bytes) -> None:
-    """Found out before signing, since a keyless signature is public for good."""
-    nearest = next(
-        each for each in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(each)
-    )
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise LedgerError(f"cannot write into {folder}. Name another folder with -o")
-    for name in EXPORT_FILES:
-        if (folder / name).is_dir():
-            raise LedgerError(f"{folder / name} is a folder. Name another folder with -o")
-    with file_errors("read", folder):
-        found = {
-            name: (folder / name).read_bytes()
-            for name in (MANIFEST, SUMS)
-            if (folder / name).exists()
-        }
-    if b'"tool": "release-ledger ' not in found.get(MANIFEST, b""):
-        for name, data in found.items():
-            if data != sums:
-                raise LedgerError(f"{folder / name} is no earlier export. Remove it, or change -o")
-
-
-@contextmanager
-def _staged(folder: Path, files: Mapping[str, bytes]) -> Iterator[None]:
-    """Writes the files aside, and moves them into place if the block succeeds."""
-    is_new = not folder.exists()
-    stage = temporary_sibling(folder.absolute() if is_new else folder / "export")
-    try:
-        with file_errors("write into", folder):
-            stage.mkdir(parents=True)
-            for name, data in files.items():
-                write_new(stage / name, data)
-        yield
-        with file_errors("write into", folder):
-            if is_new:
-                stage.rename(folder)
-            else:
-                _replace_files(stage, folder, list(files))
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
-
-
-def _replace_files(stage: Path, folder: Path, names: Sequence[str]) -> None:
-    """The bundle goes first and comes last, so a mixture is never taken for an export."""
-    (folder / BUNDLE).unlink(missing_ok=True)
-    for name in sorted(names, key=lambda name: name == BUNDLE):
-        (stage / name).replace(folder / name)

@@ -1,9 +1,12 @@
 """Opening an export, or anyone's bundle, and trusting no byte of it before its signature holds."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ledger.core.digests import sha256_hex
+from ledger.core.entries import ManifestEntry
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.manifest import (
     BUNDLE,
@@ -12,11 +15,11 @@ from ledger.core.manifest import (
     SUMS,
     Manifest,
     decode_manifest,
+    sums_of,
 )
-from ledger.core.model import Claim
 from ledger.core.text import StrPath, read_bounded
-from ledger.listings.write import write_listing
 from ledger.signing.verifier import Trust, Verified, verify_bundle
+from ledger.sources.resolve import refuse_mistyped_address
 
 MAX_BUNDLE_SIZE = 64 * 2**20
 
@@ -30,6 +33,15 @@ class Export:
     manifest: Manifest | None
     manifest_sha256: str | None
     absent: tuple[str, ...] = ()
+    texts: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SignedManifest:
+    """A verified export, and the entry that records it in a ledger which did not make it."""
+
+    manifest: Manifest
+    entry: ManifestEntry
 
 
 def trust_in(
@@ -45,16 +57,12 @@ def trust_in(
     return trust
 
 
-def sums_of(manifest: Manifest) -> bytes:
-    claims = [Claim(each.name, each.size, each.digests) for each in manifest.artifacts]
-    return write_listing("sha256sums", claims).encode()
-
-
 def bundle_path(given: Path) -> Path:
     """The bundle, given itself, its folder, or the manifest beside it."""
     bundle = given / BUNDLE if given.is_dir() else given
     bundle = bundle.with_name(BUNDLE) if bundle.name == MANIFEST else bundle
     if not bundle.is_file():
+        refuse_mistyped_address(str(given))
         raise LedgerError(f"there is no bundle {bundle}. Name an export's folder, or a bundle")
     return bundle
 
@@ -62,8 +70,9 @@ def bundle_path(given: Path) -> Path:
 def open_export(given: Path, trust: Trust, sha256: str | None = None) -> Export:
     """Raises BadSignatureError if the signature, or a document under it, does not hold."""
     bundle = bundle_path(given)
+    data = read_bounded(bundle, MAX_BUNDLE_SIZE)
     try:
-        verified = verify_bundle(read_bounded(bundle, MAX_BUNDLE_SIZE), trust, sha256)
+        verified = verify_bundle(data, trust, sha256)
     except BadSignatureError as error:
         raise BadSignatureError(f"{bundle}: {error}") from error
     if verified.release is None:
@@ -92,14 +101,25 @@ def open_export(given: Path, trust: Trust, sha256: str | None = None) -> Export:
         ):
             raise BadSignatureError(f"{bundle}, {MANIFEST} and {SUMS} contradict one another")
     absent = tuple(name for name in (MANIFEST, SUMS) if name not in documents)
-    return Export(bundle, verified, manifest, signed.get(MANIFEST), absent)
+    return Export(
+        bundle, verified, manifest, signed.get(MANIFEST), absent, documents | {BUNDLE: data}
+    )
 
 
-def open_manifest(given: Path, trust: Trust) -> tuple[Manifest, str]:
-    """A verified manifest, and its SHA-256."""
+def open_manifest(given: Path, trust: Trust) -> SignedManifest:
     export = open_export(given, trust)
     if not export.verified.release:
         raise BadSignatureError(f"{export.bundle} is signed, but is no release statement")
     if not (export.manifest and export.manifest_sha256):
         raise LedgerError(f"{export.bundle} needs its {MANIFEST} beside it")
-    return export.manifest, export.manifest_sha256
+    bundle = export.texts[BUNDLE]
+    entry = ManifestEntry(
+        project=export.manifest.project,
+        version=export.manifest.version,
+        sha256=export.manifest_sha256,
+        text=export.texts[MANIFEST].decode(),
+        bundle=bundle.decode(json.detect_encoding(bundle)),
+        signer=export.verified.signer,
+        imported=True,
+    )
+    return SignedManifest(export.manifest, entry)

@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ledger.core.digests import Comparison, Content, compare, computable, describe
@@ -12,6 +12,7 @@ from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.findings import Finding, Result
 from ledger.core.manifest import BUNDLE, MANIFEST, SUMS
 from ledger.core.model import Claim, Release, plural
+from ledger.core.names.versions import is_same_release
 from ledger.core.text import StrPath
 from ledger.operations.shared.context import Fetcher, Progress, fetching, own_files, several
 from ledger.operations.sign.exported import Export, bundle_path, open_export, trust_in
@@ -53,13 +54,17 @@ def verify(
     trusted_root: StrPath | None = None,
     offline: bool = False,
     complete: bool = False,
+    signature_only: bool = False,
     release: str | Release | None = None,
     progress: Progress | None = None,
 ) -> VerifyResult:
     """Check the signature on `export`, a folder or a bundle, then each file, folder or digest.
 
-    Without `files`, the signed files that lie beside the bundle are checked.
+    Without `files`, the signed files that lie beside the bundle are checked. Seeing none proves
+    nothing about a release, unless only the signature was asked about.
     """
+    if signature_only and (complete or several(files)):
+        raise LedgerError("--signature-only looks at no file. Drop it, or the files and --complete")
     trust = trust_in(key, identity, issuer, trusted_root, offline)
     wanted = None if release is None else Release.parse(release)
     specs, bundle = several(files), bundle_path(Path(export))
@@ -69,12 +74,15 @@ def verify(
         try:
             only = contents[0].digests["sha256"] if len(given) == 1 else None
             opened = open_export(Path(export), trust, only)
-            if wanted and opened.verified.release != wanted:
+            signs = opened.verified.release
+            if wanted and not (signs and is_same_release(wanted, signs)):
                 raise BadSignatureError(f"{bundle} signs {opened.verified.release}, not {wanted}")
         except BadSignatureError as error:
             return VerifyResult(findings=(Finding("bad-signature", str(error)),))
         signed = _signed_files(opened)
-        if opened.verified.release:
+        if signature_only:
+            findings, seen = list[Finding](), set[int]()
+        elif opened.verified.release:
             unlisted = _unlisted(signed, folders if specs else [Folder(str(bundle.parent))], given)
             given, contents = given + unlisted, contents + _measure(unlisted, (), fetcher)
             findings, seen = _match_by_name(given, contents, signed, opened)
@@ -97,16 +105,19 @@ def verify(
             for index, each in enumerate(signed)
             if index not in seen and each.name not in reported
         ]
-    if not (findings or seen) and (specs or not opened.verified.release):
-        findings.append(Finding("unchecked", "the signature holds, but no signed file was given"))
-    elif not findings and len(seen) < len(signed):
+    if not (findings or seen or signature_only):
+        message = (
+            "the signature holds, but no signed file was seen. Name some, or add --signature-only"
+        )
+        findings.append(Finding("unchecked", message))
+    elif not (findings or signature_only) and len(seen) < len(signed):
         notes.append(f"{plural(len(signed) - len(seen), 'file')} not seen; --complete demands all")
     return VerifyResult(
         release=opened.verified.release,
         signer=opened.verified.signer,
         seen=len(seen),
         total=len(signed),
-        findings=tuple(findings),
+        findings=tuple(replace(each, release=signs) for each in findings),
         notes=tuple(notes),
     )
 

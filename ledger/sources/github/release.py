@@ -68,6 +68,7 @@ def _list(repository: Repository, tag: str) -> Listing:
         by_name((_offer(repository, asset, what) for asset in best.values()), what),
         Release(repository.name.partition("/")[2], version),
         notes=(f"{title} is a draft, which the public cannot see yet",) if release.draft else (),
+        is_draft=release.draft,
     )
 
 

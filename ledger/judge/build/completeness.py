@@ -1,0 +1,91 @@
+"""Whether every expected variant was built: by a matrix, or else by an earlier release."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ledger.core.artifacts import Artifact
+from ledger.core.findings import Finding
+from ledger.core.matrix.cells import Cell, Filling, fill
+from ledger.core.model import Release, describe_variant
+from ledger.core.names.look_alikes import look_alikes
+from ledger.core.names.variants import platforms_of
+from ledger.core.names.versions import release_of
+from ledger.judge.remedies import EDIT_SETTINGS, Commands
+
+_SDIST = (("name", "*.tar.gz"),)
+Kind = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What a release is held against: a matrix, or the kinds of build that `version` had."""
+
+    release: Release
+    cells: Sequence[Cell]
+    version: str | None = None
+
+    def empty_among(self, cells: Sequence[Cell], artifacts: Sequence[Artifact]) -> list[Cell]:
+        if self.version is None:
+            filled = self._filling(cells, artifacts).filled
+            return [cell for cell, names in zip(cells, filled, strict=True) if not names]
+        builds = builds_among(artifacts, self.release.project)
+        present = {tuple(sorted(each.variant.items())) for each in builds} | kinds(builds)
+        return [cell for cell in cells if tuple(sorted(cell.items())) not in present]
+
+    def findings(self, artifacts: Sequence[Artifact]) -> list[Finding]:
+        if self.version is not None:
+            return [self._missing(cell) for cell in self.empty_among(self.cells, artifacts)]
+        filling = self._filling(self.cells, artifacts)
+        cells = zip(self.cells, filling.filled, strict=True)
+        unexpected = set(filling.unexpected)
+        return [
+            *(self._missing(cell) for cell, names in cells if not names),
+            *(self._unexpected(each) for each in artifacts if each.name in unexpected),
+        ]
+
+    def _filling(self, cells: Sequence[Cell], artifacts: Sequence[Artifact]) -> Filling:
+        named = [(each.name, each.variant) for each in artifacts]
+        empty = {each.name for each in artifacts if each.size == 0}
+        return fill(cells, named, self.release.project, empty)
+
+    def _missing(self, cell: Cell) -> Finding:
+        commands = Commands(self.release)
+        had = f", which {self.version} had" if self.version else ""
+        message = f"nothing was built for {describe_variant(cell)}{had}. "
+        message += f"Build and collect it, or: {commands.waive_cell(cell)}"
+        return Finding("missing", message, variant=cell, remedy=commands.collect())
+
+    def _unexpected(self, artifact: Artifact) -> Finding:
+        name, variant = artifact.name, artifact.variant or None
+        message = (
+            f"{name} ({describe_variant(artifact.variant) or 'no variant'}) fills no expected "
+        )
+        message += (
+            f"cell. Add one to ledger.toml, or: {Commands(self.release).waive('unexpected', name)}"
+        )
+        return Finding(
+            "unexpected", message, name, None, variant, sha256=artifact.sha256, remedy=EDIT_SETTINGS
+        )
+
+
+def builds_among(artifacts: Sequence[Artifact], project: str) -> list[Artifact]:
+    """Those that could be lost unnoticed: with a variant, or the source distribution."""
+    candidates = [
+        each
+        for each in artifacts
+        if each.variant or (each.name.endswith(".tar.gz") and release_of(each.name))
+    ]
+    others = look_alikes([each.name for each in candidates], project)
+    return [each for each in candidates if each.size != 0 and each.name not in others]
+
+
+def kinds(builds: Iterable[Artifact]) -> set[Kind]:
+    return {
+        tuple(sorted(variant.items())) or _SDIST
+        for each in builds
+        for variant in platforms_of(each.name, each.variant)
+    }
+
+
+def has_platform_builds(builds: Iterable[Artifact]) -> bool:
+    return any(each.variant.get(axis, "any") != "any" for each in builds for axis in ("os", "arch"))

@@ -1,0 +1,219 @@
+"""Putting the build step's rules together, and applying the waivers."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+from ledger.core.artifacts import Artifact, unify
+from ledger.core.entries import Waiver
+from ledger.core.findings import Finding
+from ledger.core.history import Stored
+from ledger.core.manifest import Manifest
+from ledger.core.matrix.cells import Cell, expand
+from ledger.core.matrix.grid import Grid, draw_grid
+from ledger.core.model import plural
+from ledger.judge.build.commits import commit_findings, failed_builds, provenance_notes
+from ledger.judge.build.completeness import Measure, builds_among, has_platform_builds, kinds
+from ledger.judge.build.soundness import bad_archives, unmeasured
+from ledger.judge.build.versions import Misnamed, misnamed
+from ledger.judge.decisions import excused
+from ledger.judge.inventory import Inventory
+from ledger.judge.plan import Terms
+from ledger.judge.remedies import EDIT_SETTINGS, Commands
+from ledger.judge.step import StepVerdict, standing
+
+
+class Earlier(Protocol):
+    """The releases of the project before this one."""
+
+    @property
+    def versions(self) -> Sequence[str]: ...
+
+    def had(self, version: str, name: str) -> bool: ...
+
+    def baseline(self) -> tuple[str, Sequence[Artifact]] | None:
+        """The nearest one that lacks no build of its own, and its artifacts."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildVerdict(StepVerdict):
+    """`no_measure` says that completeness is unknown, which is no obstacle to signing."""
+
+    matrix: list[Cell] | None
+    filled: Sequence[Cell]
+    no_measure: Finding | None
+
+    @property
+    def obstacles_to_signing(self) -> tuple[Finding, ...]:
+        return tuple(each for each in self.findings if each is not self.no_measure)
+
+    @property
+    def grid(self) -> Grid | None:
+        flawed = (each for each in self.every_finding if each.variant)
+        states = [(e.variant or {}, "waived" if e.reason else e.code) for e in flawed]
+        return draw_grid([*((variant, "ok") for variant in self.filled), *states])
+
+
+@dataclass(frozen=True)
+class BuildStep:
+    inventory: Inventory
+    terms: Terms
+    earlier: Earlier
+    commit: str | None = None
+
+    @cached_property
+    def artifacts(self) -> list[Artifact]:
+        return self.inventory.deliverables(self.terms.plan.ignore)
+
+    @cached_property
+    def matrix(self) -> list[Cell] | None:
+        if self._as_signed and self._as_signed.matrix is not None:
+            return self._as_signed.matrix
+        blocks, version = self.terms.plan.expect, self.inventory.release.version
+        return expand(blocks, version, self.terms.variables) if blocks else None
+
+    @cached_property
+    def faults(self) -> tuple[Finding, ...]:
+        """Conflicts and bad archives, which show as soon as a file is recorded."""
+        ignore = self.terms.plan.ignore
+        # Packaging that could not be read may hide artifacts, so it must be sound as well.
+        damaged = bad_archives(self.inventory.minded(ignore), self._commands)
+        return tuple(map(self._decided, (*self.inventory.conflicts(ignore), *damaged)))
+
+    @cached_property
+    def gaps(self) -> tuple[Finding, ...]:
+        """What is missing, and what no cell asks for."""
+        found = self._measure.findings(self._fitting) if self._measure else []
+        flagged = self._misnamed.others
+        return tuple(self._decided(each) for each in found if each.name not in flagged)
+
+    def verdict(self) -> BuildVerdict:
+        inventory, artifacts = self.inventory, self.artifacts
+        others = [
+            *unmeasured(inventory.minded(self.terms.plan.ignore), self._commands),
+            *failed_builds(inventory, artifacts),
+            *commit_findings(inventory, artifacts, self.stated_commit),
+        ]
+        if not artifacts:
+            message = f"{inventory.release} has no artifact left. Collect some"
+            others.append(Finding("unmeasured", message, remedy=self._commands.collect()))
+        no_measure = self._no_measure()
+        empty = {frozenset((e.variant or {}).items()) for e in self.gaps if e.code == "missing"}
+        filled = [each for each in self.matrix or () if frozenset(each.items()) not in empty]
+        summary = plural(len(artifacts), "artifact") + (
+            "; no matrix configured"
+            if self.matrix is None
+            else f"; {len(filled):,} of {plural(len(self.matrix), 'cell')} filled"
+        )
+        return BuildVerdict(
+            every_finding=(
+                *map(self._decided, self._version_findings()),
+                *self.gaps,
+                *self.faults,
+                *map(self._decided, others),
+                *([no_measure] if no_measure else []),
+            ),
+            summary=summary,
+            notes=(*inventory.supersession_notes(), *self._notes()),
+            matrix=self.matrix,
+            filled=[each.variant for each in self._fitting] if self.matrix is None else filled,
+            no_measure=no_measure,
+        )
+
+    @property
+    def stated_commit(self) -> str | None:
+        """That of `--commit`: now, or when the release was signed as it is."""
+        return self.commit or (self._as_signed.commit if self._as_signed else None)
+
+    @property
+    def lacks_a_build(self) -> bool:
+        return any(each.code == "missing" for each in standing(self.gaps))
+
+    def was_withdrawn(self, cell: Cell) -> bool:
+        """Whether an empty cell was once filled."""
+        return self._was_filled(cell, None)
+
+    @cached_property
+    def _commands(self) -> Commands:
+        return Commands(self.inventory.release)
+
+    @cached_property
+    def _as_signed(self) -> Manifest | None:
+        """The newest manifest, while the release holds exactly what that signs."""
+        manifests = [manifest for _, manifest in self.inventory.standing_manifests]
+        if not manifests or self.inventory.change_since_signing(self.artifacts):
+            return None
+        return max(reversed(manifests), key=lambda each: each.matrix is not None)
+
+    @cached_property
+    def _misnamed(self) -> Misnamed:
+        names = [each.name for each in self.artifacts]
+        release, earlier = self.inventory.release, self.earlier
+        return misnamed(names, release, self.matrix or (), earlier.versions, earlier.had)
+
+    @cached_property
+    def _fitting(self) -> list[Artifact]:
+        strays = self._misnamed.strays
+        return [e for e in self.artifacts if e.name not in strays] if strays else self.artifacts
+
+    @cached_property
+    def _measure(self) -> Measure | None:
+        release = self.inventory.release
+        if self.matrix is not None:
+            return Measure(release, self.matrix)
+        if baseline := self.earlier.baseline():
+            had = kinds(builds_among(baseline[1], release.project))
+            return Measure(release, [dict(each) for each in sorted(had)], baseline[0])
+        return None
+
+    def _no_measure(self) -> Finding | None:
+        release = self.inventory.release
+        if self._measure or not has_platform_builds(builds_among(self._fitting, release.project)):
+            return None
+        remedy = f"ledger init --from {self._commands.target}"
+        message = f"{release} has platform builds, and neither a matrix nor an earlier release "
+        message += f"says whether they are all. Put a matrix in ledger.toml; to start one: {remedy}"
+        return self._decided(Finding("unchecked", message, remedy=remedy))
+
+    def _version_findings(self) -> Iterator[Finding]:
+        stated = self._misnamed.strays | self._misnamed.others
+        for each in self.artifacts if stated else ():
+            if name := each.name in stated and each.name:
+                is_stray = name in self._misnamed.strays
+                waive = self._commands.waive("unexpected", name)
+                cure = "Withdraw it" if is_stray else "Name it in a cell of ledger.toml"
+                message = f"{name} is of version {stated[name]}, not "
+                message += f"{self.inventory.release.version}. {cure}, or: {waive}"
+                remedy = self._commands.withdraw(name) if is_stray else EDIT_SETTINGS
+                yield Finding("unexpected", message, name, sha256=each.sha256, remedy=remedy)
+
+    def _notes(self) -> Iterator[str]:
+        if self._measure and self._measure.version:
+            yield f"no matrix is configured, so the measure is version {self._measure.version}"
+        yield from provenance_notes(self.inventory, self.artifacts)
+
+    def _decided(self, finding: Finding) -> Finding:
+        inventory = self.inventory
+        namesakes = inventory.records_by_name.get(finding.name, ()) if finding.name else ()
+        records = namesakes[:1] or inventory.history.records[-1:]
+        since = records[0].at if records else None
+        finding = replace(finding, release=inventory.release, step="build", since=since)
+
+        def lasts(waiver: Stored[Waiver]) -> bool:
+            is_cell = bool(waiver.entry.covers) and finding.name is None
+            return not (is_cell and self._was_filled(finding.variant or {}, waiver.batch))
+
+        waiver = inventory.decisions.waiver_of(finding, lasts)
+        return excused(finding, waiver.entry) if waiver else finding
+
+    def _was_filled(self, cell: Cell, unseen_by: str | None) -> bool:
+        """By a file that is gone now, and that was recorded unknown to the batch `unseen_by`."""
+        inventory = self.inventory
+        gone = [
+            each.entry
+            for each in inventory.withdrawn_records
+            if not (unseen_by and (unseen_by == each.batch or inventory.saw(unseen_by, each.batch)))
+        ]
+        measure = self._measure
+        return bool(gone and measure and not measure.empty_among([cell], unify(gone)))

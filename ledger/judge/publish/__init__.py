@@ -1,0 +1,1 @@
+"""The publish step: does every host serve the bytes that the release has today?"""

@@ -1,0 +1,49 @@
+"""The commands that end a finding, spelt so that a user can paste them."""
+
+import shlex
+from dataclasses import dataclass
+
+from ledger.core.model import Release
+from ledger.core.names.globs import escape_glob
+
+EDIT_SETTINGS = "edit ledger.toml"
+_REASON = ("--reason", "TEXT")
+
+
+@dataclass(frozen=True)
+class Commands:
+    release: Release
+
+    def of(self, command: str, *words: str) -> str:
+        return shlex.join(["ledger", command, str(self.release), *words])
+
+    @property
+    def target(self) -> str:
+        return shlex.quote(str(self.release))
+
+    def check(self, at: str | None = None) -> str:
+        return self.of("check", *(("--at", at) if at else ()))
+
+    def collect(self) -> str:
+        return shlex.join(["ledger", "collect", "FILE", "--release", str(self.release)])
+
+    def waive(self, code: str, name: str, at: str | None = None) -> str:
+        where = ("--at", at) if at else ()
+        return self.of("waive", code, "--name", _exactly(name), *where, *_REASON)
+
+    def waive_cell(self, cell: dict[str, str]) -> str:
+        values = (f"{key}={value}" for key, value in sorted(cell.items()))
+        return self.of("waive", "missing", "--variant", *values, *_REASON)
+
+    def withdraw(self, name: str, *options: str) -> str:
+        return self.of("withdraw", _exactly(name), *options, *_REASON)
+
+    def retire(self, at: str | None = None) -> str:
+        return self.of("retire", *(("--at", at) if at else ()), *_REASON)
+
+    def retire_host(self, at: str) -> str:
+        return shlex.join(["ledger", "retire", "--at", at, *_REASON])
+
+
+def _exactly(name: str) -> str:
+    return f"./{name}" if name.startswith("-") else escape_glob(name)

@@ -1,0 +1,109 @@
+"""The sign step: does a manifest by the right signer cover exactly today's artifacts?"""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ledger.core.artifacts import Artifact
+from ledger.core.clock import age
+from ledger.core.entries import ManifestEntry
+from ledger.core.findings import Finding
+from ledger.core.manifest import Manifest
+from ledger.core.names.globs import VERSION_MARK
+from ledger.core.signers import Signer, describe_signer
+from ledger.judge.inventory import Inventory
+from ledger.judge.plan import Terms
+from ledger.judge.remedies import Commands
+from ledger.judge.step import StepVerdict
+
+
+@dataclass(frozen=True)
+class SignStep:
+    """`previous` gives the nearest earlier version that was rightly signed, and its signers."""
+
+    inventory: Inventory
+    terms: Terms
+    previous: Callable[[], tuple[str, Sequence[Signer]] | None]
+
+    @cached_property
+    def accepted(self) -> list[tuple[ManifestEntry, Manifest]]:
+        """The standing manifests whose signer is the right one."""
+        manifests = self.inventory.standing_manifests
+        return [pair for pair in manifests if not self.objection_to(pair[0].signer)]
+
+    def objection_to(self, signer: Signer) -> str | None:
+        """Why a signature by `signer` would leave the release unsigned, if it would."""
+        release = self.inventory.release
+        if named := self.terms.plan.signers:
+            if any(signer in _spelt_for(each, release.version) for each in named):
+                return None
+            expected, whose = list(named), "the plan names"
+        else:
+            version, signers = self._previous or ("", ())
+            if not signers or _without_ref(signer) in map(_without_ref, signers):
+                return None
+            expected = [_as_template(each, version) for each in signers]
+            whose = f"{version} was signed by"
+        both = ", ".join(map(_as_toml, [*expected, _as_template(signer, release.version)]))
+        return (
+            f"{describe_signer(signer)} is not the expected signer: {whose} "
+            f"{' or '.join(map(describe_signer, expected))}. Sign as that one or, to accept both, "
+            f"put this under [project.{_key(release.project)}] in ledger.toml: signer = [{both}]"
+        )
+
+    def verdict(self, artifacts: Sequence[Artifact], now: str) -> StepVerdict:
+        inventory, release = self.inventory, self.inventory.release
+        export = Commands(release).of("export", "-o", "DIR")
+        if not inventory.standing_manifests:
+            summary, message = "no manifest", f"{release} has no signed manifest"
+        elif change := inventory.change_since_signing(artifacts):
+            summary = "changed since it was signed"
+            message = f"{release} changed after it was signed: {change}"
+            export += " --supersede REASON"
+        elif not self.accepted:
+            summary = "signed by another signer"
+            message = f"{release}: {self.objection_to(inventory.standing_manifests[-1][0].signer)}"
+        else:
+            entry, manifest = self.accepted[-1]
+            summary = f"signed {age(manifest.created_at, now)} by {describe_signer(entry.signer)}"
+            return StepVerdict(every_finding=(), summary=summary)
+        since = inventory.history.records[0].at if inventory.history.records else None
+        finding = Finding(
+            "unsigned", message, release=release, step="sign", since=since, remedy=export
+        )
+        return StepVerdict(every_finding=(finding,), summary=summary)
+
+    def look_back(self) -> None:
+        """Read the earlier releases now, for objections that are sought with the ledger closed."""
+        if not self.terms.plan.signers:
+            _ = self._previous
+
+    @cached_property
+    def _previous(self) -> tuple[str, Sequence[Signer]] | None:
+        return self.previous()
+
+
+def _spelt_for(signer: Signer, version: str) -> list[Signer]:
+    """A release that is recorded as `v1.0` has the tag `v1.0`, not `vv1.0`."""
+    spellings = (version, re.sub(r"^v(?=\d)", "", version))
+    return [{k: v.replace(VERSION_MARK, each) for k, v in signer.items()} for each in spellings]
+
+
+def _without_ref(signer: Signer) -> Signer:
+    return {key: re.sub(r"@refs/(?:tags|heads)/.*", "", value) for key, value in signer.items()}
+
+
+def _as_template(signer: Signer, version: str) -> Signer:
+    tag = rf"(@refs/tags/.*?){re.escape(version)}$"
+    return {key: re.sub(tag, rf"\1{VERSION_MARK}", value) for key, value in signer.items()}
+
+
+def _as_toml(signer: Signer) -> str:
+    pairs = (f"{key} = {json.dumps(value)}" for key, value in sorted(signer.items()))
+    return f"{{ {', '.join(pairs)} }}"
+
+
+def _key(project: str) -> str:
+    return project if re.fullmatch(r"[\w-]+", project, re.ASCII) else json.dumps(project)

@@ -1,0 +1,227 @@
+"""The judge, and its verdict on one release."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+from ledger.core.artifacts import Artifact
+from ledger.core.digests import sha256_hex
+from ledger.core.entries import ManifestEntry, canonical
+from ledger.core.errors import LedgerError
+from ledger.core.findings import Finding
+from ledger.core.history import History, Precedent
+from ledger.core.manifest import BUNDLE, MANIFEST, SUMS, Manifest, sums_of
+from ledger.core.model import Release
+from ledger.core.names.versions import earlier_versions, predecessors
+from ledger.core.order import Order
+from ledger.core.plan import Plan
+from ledger.core.signers import Signer
+from ledger.judge.build.commits import is_adopted, require_commit
+from ledger.judge.build.step import BuildStep, BuildVerdict
+from ledger.judge.inventory import Inventory
+from ledger.judge.plan import Terms, terms_for
+from ledger.judge.publish.files import Export
+from ledger.judge.publish.step import PlaceVerdict, PublishVerdict, judge_places, judge_publishing
+from ledger.judge.remedies import EDIT_SETTINGS
+from ledger.judge.sign import SignStep
+from ledger.judge.step import STEPS, StepVerdict
+
+
+class Past(Protocol):
+    """A ledger, as the judge reads it."""
+
+    def versions(self, project: str) -> Sequence[str]: ...
+
+    def history(
+        self, release: Release, names: Sequence[str] | None = None, *, visits: bool = False
+    ) -> History: ...
+
+    def precedent(self, release: Release) -> Precedent | None:
+        """One that was worked out before and still holds, if there is one."""
+
+
+class NoPast:
+    """For a receipt, which is written with no ledger at hand."""
+
+    def versions(self, project: str) -> Sequence[str]:
+        return ()
+
+    def history(
+        self, release: Release, names: Sequence[str] | None = None, *, visits: bool = False
+    ) -> History:
+        return History(release, Order(tuple))
+
+    def precedent(self, release: Release) -> None:
+        return None
+
+
+class Judge:
+    def __init__(
+        self, past: Past, now: str, precedents: dict[Release, Precedent] | None = None
+    ) -> None:
+        self.past = past
+        self.now = now
+        self._precedents = {} if precedents is None else precedents
+        self._baseline: tuple[Release, Inventory] | None = None
+
+    def verdict(
+        self,
+        history: History,
+        plan: Plan | None = None,
+        variables: Mapping[str, str] | None = None,
+        commit: str | None = None,
+    ) -> "Verdict":
+        """Without a `plan`, by the one that was last recorded."""
+        wanted = None if commit is None else require_commit(commit)
+        return Verdict(self, Inventory(history), terms_for(history, plan, variables), wanted)
+
+    def remember(self, release: Release, precedent: Precedent) -> None:
+        self._precedents[release] = precedent
+
+    def precedent(self, release: Release) -> Precedent:
+        if release not in self._precedents:
+            if known := self.past.precedent(release):
+                self.remember(release, known)
+            else:
+                self._work_out_precedents(release)
+        return self._precedents[release]
+
+    def inventory(self, release: Release) -> Inventory:
+        """Of an earlier release. Many in a row may be held against the same one."""
+        if not (self._baseline and self._baseline[0] == release):
+            self._baseline = release, Inventory(self.past.history(release))
+        return self._baseline[1]
+
+    def _work_out_precedents(self, release: Release) -> None:
+        """From the oldest on, since each rests on those before it and there may be thousands."""
+        versions = earlier_versions(release.version, self.past.versions(release.project))
+        for each in (*(Release(release.project, one) for one in reversed(versions)), release):
+            if each not in self._precedents:
+                known = self.past.precedent(each)
+                self.remember(each, known or self.verdict(self.past.history(each)).precedent)
+
+
+@dataclass(frozen=True)
+class _Earlier:
+    judge: Judge
+    release: Release
+    ignore: tuple[str, ...]
+
+    @cached_property
+    def versions(self) -> list[str]:
+        known = self.judge.past.versions(self.release.project)
+        return earlier_versions(self.release.version, known)
+
+    def had(self, version: str, name: str) -> bool:
+        return bool(self.judge.past.history(Release(self.release.project, version), [name]).records)
+
+    def baseline(self) -> tuple[str, Sequence[Artifact]] | None:
+        for version in predecessors(self.release.version, self.versions):
+            earlier = Release(self.release.project, version)
+            if self.judge.precedent(earlier).is_baseline:
+                return version, self.judge.inventory(earlier).deliverables(self.ignore)
+        return None
+
+    def signers(self) -> tuple[str, Sequence[Signer]] | None:
+        for version in self.versions:
+            if signers := self.judge.precedent(Release(self.release.project, version)).signers:
+                return version, signers
+        return None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Each step is judged when it is first asked for. A plan that cannot be applied raises then."""
+
+    judge: Judge
+    inventory: Inventory
+    terms: Terms
+    commit: str | None = None
+
+    @property
+    def release(self) -> Release:
+        return self.inventory.release
+
+    @cached_property
+    def building(self) -> BuildStep:
+        return BuildStep(self.inventory, self.terms, self._earlier, self.commit)
+
+    @cached_property
+    def signing(self) -> SignStep:
+        return SignStep(self.inventory, self.terms, self._earlier.signers)
+
+    @cached_property
+    def build(self) -> BuildVerdict:
+        return self.building.verdict()
+
+    @cached_property
+    def sign(self) -> StepVerdict:
+        return self.signing.verdict(self.building.artifacts, self.judge.now)
+
+    @cached_property
+    def exports(self) -> list[Export]:
+        """Those that a host may serve."""
+        manifests = self.signing.accepted or self.inventory.standing_manifests
+        return [export_of(*pair) for pair in manifests]
+
+    @cached_property
+    def places(self) -> list[PlaceVerdict]:
+        return judge_places(self.inventory, self.terms, self.exports, self.judge.now)
+
+    @cached_property
+    def publish(self) -> PublishVerdict:
+        return judge_publishing(self.inventory, self.terms, self.places)
+
+    def step(self, name: str) -> StepVerdict:
+        return self.build if name == "build" else self.sign if name == "sign" else self.publish
+
+    def step_or_obstacle(self, name: str) -> StepVerdict:
+        """For where no error can be raised: a step that cannot be judged has not passed."""
+        try:
+            return self.step(name)
+        except LedgerError as error:
+            if error.code:
+                raise
+            finding = Finding(
+                "unchecked", str(error), release=self.release, step=name, remedy=EDIT_SETTINGS
+            )
+            return StepVerdict(every_finding=(finding,), summary="cannot be judged")
+
+    def steps_for_report(self) -> dict[str, StepVerdict]:
+        """A release that we only adopted is asked for neither a matrix nor a signature."""
+        steps = {name: self.step(name) for name in STEPS}
+        if self.is_adopted:
+            rest = tuple(e for e in self.build.every_finding if e is not self.build.no_measure)
+            steps["build"] = replace(self.build, every_finding=rest)
+            if not self.inventory.manifests:
+                steps["sign"] = StepVerdict(
+                    every_finding=(), summary="adopted, and not signed by us"
+                )
+        return steps
+
+    @property
+    def is_adopted(self) -> bool:
+        """Whether all of it was first seen at a host."""
+        artifacts = self.building.artifacts
+        return bool(artifacts) and all(is_adopted(self.inventory, each) for each in artifacts)
+
+    @cached_property
+    def precedent(self) -> Precedent:
+        try:
+            is_baseline = bool(self.building.artifacts) and not self.building.lacks_a_build
+        except LedgerError as error:
+            if error.code:
+                raise
+            is_baseline = bool(self.building.artifacts)
+        signers = {canonical(e.signer): e.signer for e, _ in self.signing.accepted}
+        return Precedent(is_baseline, [signer for _, signer in sorted(signers.items())])
+
+    @cached_property
+    def _earlier(self) -> _Earlier:
+        return _Earlier(self.judge, self.release, self.terms.plan.ignore)
+
+
+def export_of(entry: ManifestEntry, manifest: Manifest) -> Export:
+    bundle, sums = sha256_hex(entry.bundle.encode()), sha256_hex(sums_of(manifest))
+    return {MANIFEST: entry.sha256, SUMS: sums, BUNDLE: bundle}

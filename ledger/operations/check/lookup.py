@@ -1,0 +1,70 @@
+"""Asking the ledger, in the middle of a check, about files that a release does not have."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from ledger.core.entries import Record
+from ledger.core.errors import LedgerError
+from ledger.core.model import Member, Release
+from ledger.judge.inventory import Inventory
+from ledger.judge.verdict import export_of
+from ledger.operations.shared.examine import Examined
+from ledger.store.database import reading
+from ledger.store.reader import Reader
+
+PATIENCE = 5.0
+"""How long a check that has findings to print waits for a locked ledger."""
+
+Answer = TypeVar("Answer")
+
+
+@dataclass
+class Lookup:
+    """A ledger that cannot be read just now knows nothing: that must not cost a finding.
+
+    `measured` keeps the files of other releases by location and name, for the whole run.
+    """
+
+    ledger: Path
+    measured: dict[tuple[str, str], Examined] = field(default_factory=dict)
+    _named: dict[str, list[Record]] = field(default_factory=dict)
+    _is_closed: bool = False
+
+    def records_named(self, names: Collection[str]) -> dict[str, list[Record]]:
+        if new := [name for name in names if name not in self._named and name.isprintable()]:
+            self._named |= {name: [] for name in new}
+            for record in self._ask(lambda store: store.records_where("name", new)) or ():
+                self._named[record.name].append(record)
+        return {name: self._named.get(name, []) for name in names}
+
+    def records_of(self, sha256: str) -> Sequence[Record]:
+        return self._ask(lambda store: store.records_where("sha256", [sha256])) or ()
+
+    def members(self, sha256: str) -> list[Member] | None:
+        return self._ask(lambda store: store.members(sha256))
+
+    @cached_property
+    def exported_files(self) -> dict[tuple[str, str], Release]:
+        """By name and SHA-256, the files of every export that stands."""
+
+        def read(store: Reader) -> dict[tuple[str, str], Release]:
+            return {
+                file: release
+                for release in store.releases()
+                for pair in Inventory(store.history(release, ())).standing_manifests
+                for file in export_of(*pair).items()
+            }
+
+        return self._ask(read) or {}
+
+    def _ask(self, question: Callable[[Reader], Answer]) -> Answer | None:
+        try:
+            if not self._is_closed:
+                with reading(self.ledger, patience=PATIENCE) as store:
+                    return question(store)
+        except LedgerError:
+            self._is_closed = True
+        return None

@@ -1,0 +1,89 @@
+"""Keeping what a run of `check` saw: in the ledger if it can be, and else in a receipt."""
+
+import shlex
+import tempfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ledger.core.entries import Entry, Record, Round
+from ledger.core.errors import LedgerError
+from ledger.core.items import Visit
+from ledger.operations.check.lookup import PATIENCE
+from ledger.operations.check.progress import LocationProgress, first_measurements
+from ledger.operations.check.targets import Target
+from ledger.operations.record.members import archive_entries, member_lists
+from ledger.store.batches import ItemList, seal
+from ledger.store.database import writing
+from ledger.store.receipts import unsaved_folder, write_receipt
+from ledger.store.visits import as_lists
+
+if TYPE_CHECKING:
+    from ledger.contents.read import Contents
+
+
+@dataclass
+class Recording:
+    """One round, for any number of releases. `seen` are the batches that the run had read."""
+
+    began_at: str
+    seen: Sequence[str]
+    receipts: list[Path] = field(default_factory=list)
+    failure: str | None = None
+    _entries: list[Entry] = field(default_factory=list)
+    _visits: list[Visit] = field(default_factory=list)
+    _lists: dict[str, ItemList] = field(default_factory=dict)
+    _archives: "dict[str, Contents]" = field(default_factory=dict)
+
+    def add(self, target: Target, progress: Sequence[LocationProgress]) -> list[Record]:
+        """Returns the claims that were measured for the first time."""
+        records, archives = first_measurements(progress)
+        self._entries += [*target.plans, *records]
+        self._archives |= archives
+        for each in progress:
+            sightings, source = each.sightings(), each.location.source
+            # A path that names nothing is a slip of the hand, and may be a mistyped secret.
+            is_slip = not each.location.alias and source and source.absence()
+            if (sightings or each.is_listed) and not is_slip:
+                visit, items = as_lists(each.visit(), sightings)
+                self._visits.append(visit)
+                self._lists[items.id] = items
+        return records
+
+    def save(self, ledger: Path, folder: Path | None, *, is_urgent: bool) -> None:
+        """Sets `failure` instead of raising: a finding must be printed whatever becomes of it."""
+        if not self._visits:
+            return
+        visits = ItemList.of(self._visits)
+        entries = [*self._entries, Round(at=self.began_at, list=visits.id)]
+        lists = [*self._lists.values(), visits]
+        try:
+            if folder:
+                self._write_receipt(folder, entries, lists)
+                return
+            with writing(ledger, patience=PATIENCE if is_urgent else None) as store:
+                archives = archive_entries(self._archives, store)
+                members = member_lists(self._archives, archives)
+                store.append("check", [*entries, *archives], chain(lists, members), self.seen)
+        except LedgerError as error:
+            self.failure = f"these checks were not recorded: {error}. "
+            self.failure += self._keep_elsewhere(ledger, entries, lists)
+
+    def _keep_elsewhere(self, ledger: Path, entries: list[Entry], lists: list[ItemList]) -> str:
+        with suppress(LedgerError):
+            path = self._write_receipt(unsaved_folder(ledger), entries, lists)
+            return f"They are kept in {path}, where they count until the next write takes them in"
+        with suppress(LedgerError, OSError):
+            path = self._write_receipt(Path(tempfile.mkdtemp(prefix="ledger-")), entries, lists)
+            return f"They are kept in a receipt. Run: ledger merge {shlex.quote(str(path))}"
+        return "No receipt could be written either, so the checklist knows nothing of them"
+
+    def _write_receipt(self, folder: Path, entries: list[Entry], lists: list[ItemList]) -> Path:
+        archives = archive_entries(self._archives, None)
+        batch = seal("check", [*entries, *archives], seen=self.seen)
+        members = member_lists(self._archives, archives)
+        self.receipts.append(write_receipt(folder, batch, chain(lists, members)))
+        return self.receipts[-1]

@@ -1,0 +1,33 @@
+"""The members of archives, as the entries and lists that record them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ledger.core.entries import ArchiveEntry
+from ledger.core.items import MemberItem
+from ledger.store.batches import ItemList
+from ledger.store.reader import Reader
+
+if TYPE_CHECKING:
+    from ledger.contents.read import Contents
+
+
+def archive_entries(archives: "Mapping[str, Contents]", store: Reader | None) -> list[ArchiveEntry]:
+    """For the archives whose members the ledger does not have yet."""
+    return [
+        ArchiveEntry(sha256=digest, complete=contents.complete, list=_listed(contents).id)
+        for digest, contents in sorted(archives.items())
+        if not (store and (known := store.archive(digest))) or contents.complete > known.complete
+    ]
+
+
+def member_lists(
+    archives: "Mapping[str, Contents]", entries: Sequence[ArchiveEntry]
+) -> Iterator[ItemList]:
+    """Made anew one at a time, since all of a large release's would not fit in memory."""
+    for entry in {each.list: each for each in entries}.values():
+        yield _listed(archives[entry.sha256])
+
+
+def _listed(contents: "Contents") -> ItemList:
+    return ItemList.of(MemberItem(e.path, e.size, e.type, e.sha256) for e in contents.members)

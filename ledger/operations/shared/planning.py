@@ -1,0 +1,161 @@
+"""From `ledger.toml` to the plan of one release, and to the entry that records it."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ledger.core.addresses import HIDDEN_QUERY, as_written, conceal, is_remote
+from ledger.core.clock import now
+from ledger.core.entries import PlanEntry
+from ledger.core.errors import LedgerError
+from ledger.core.history import History
+from ledger.core.model import Release
+from ledger.core.names.versions import release_of
+from ledger.core.plan import Plan, PlannedLocation
+from ledger.core.settings.model import LocationSettings, Settings
+from ledger.core.settings.spelling import misspelling_among
+from ledger.core.signers import Signer
+from ledger.judge.plan import recorded_terms, terms_for
+from ledger.judge.verdict import Judge, Verdict
+from ledger.sources.indexes import configured_indexes
+from ledger.sources.local import path_label
+from ledger.sources.protocol import Indexes, Source
+from ledger.sources.resolve import fill_in, is_relative_path, label_as_written, open_source
+from ledger.store.reader import Reader
+from ledger.transfer.client import Http
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Makes no request."""
+
+    settings: Settings
+    indexes: Indexes = field(default_factory=Indexes)
+    http: Http = field(default_factory=Http)
+    own_files: Collection[str] = ()
+
+    def verdict(
+        self,
+        store: Reader,
+        release: str | Release,
+        variables: Mapping[str, str] | None = None,
+        commit: str | None = None,
+        *,
+        visits: bool = True,
+    ) -> Verdict:
+        """On a release that a user named, as of now."""
+        history = store.known_history(release, visits=visits)
+        self.refuse_misspelt_project(store, history.release.project)
+        return Judge(store, now()).verdict(history, self.plan(history), variables, commit)
+
+    def plan(self, history: History) -> Plan | None:
+        """None where the recorded plan judges: there is no file, or it is other projects'."""
+        settings, name = self.settings, history.release.project
+        locations = settings.locations_for(name)
+        is_foreign = settings.projects and name not in settings.projects and not locations
+        if settings.path is None or is_foreign:
+            return None
+        project = settings.project(name)
+        release = self.as_written(history) if locations else history.release
+        return Plan(
+            expect=project.expect,
+            ignore=project.ignore,
+            unpublished=project.unpublished,
+            signers=tuple(map(self._signer, project.signers)),
+            locations=tuple(self._planned(each, release) for each in locations),
+        )
+
+    def entries(
+        self, history: History, variables: Mapping[str, str] | None = None
+    ) -> list[PlanEntry]:
+        """What a command that writes about this release adds: its plan, if that has changed."""
+        terms, release = terms_for(history, self.plan(history), variables), history.release
+        if terms == recorded_terms(history):
+            return []
+        return [
+            PlanEntry(
+                project=release.project,
+                version=release.version,
+                plan=terms.plan,
+                variables=terms.variables,
+            )
+        ]
+
+    def as_written(self, history: History, typed: str | None = None) -> Release:
+        """The release, with the spelling of its project that templates get."""
+        project = history.release.project
+        crates = (each.entry.name for each in history.records if each.entry.name.endswith(".crate"))
+        written = crate_spelling(crates, project) or self.settings.project(project).written
+        return Release(written or history.written_as or typed or project, history.release.version)
+
+    def open(self, location: LocationSettings, release: Release) -> Source:
+        spec = fill_in(self._rooted(location.source), release)
+        indexes = configured_indexes(location.index, self.indexes)
+        source = open_source(spec, self.http, indexes, self.own_files)
+        source.label = _by_name(source.label, location)
+        return source
+
+    def refuse_misspelt_project(self, store: Reader, project: str) -> None:
+        """A matrix under a misspelt name would never apply, and any release would pass."""
+        if project in self.settings.projects:
+            return
+        unused = (name for name in self.settings.projects if not store.versions(name))
+        if slip := misspelling_among(unused, project):
+            raise LedgerError(
+                f"the settings have project.{slip}, of which there is no release. Did you mean "
+                f'{project}? If these are two projects, add the line [project."{project}"]'
+            )
+
+    def _planned(self, location: LocationSettings, release: Release) -> PlannedLocation:
+        source = address = problem = None
+        try:
+            source = self.open(location, release)
+            address = source.label
+        except LedgerError as error:  # A build job need not have what it takes to reach a host.
+            problem = conceal(str(error))
+            if written := label_as_written(fill_in(location.source, release)):
+                address, problem = _by_name(written, location), None
+        return PlannedLocation(
+            name=location.name,
+            source=self._host_of(location),
+            address=address,
+            problem=problem,
+            only=source.file_name if source else None,
+            include=location.include,
+            ignore=location.ignore,
+            when=location.when,
+            max_age=location.max_age,
+        )
+
+    def _host_of(self, location: LocationSettings) -> str:
+        source = location.source
+        if is_relative_path(source) or os.path.isabs(source) or source.startswith("~"):
+            return path_label(os.path.expanduser(self._rooted(source)))
+        if not is_remote(source):
+            return f"location.{location.name}"
+        return as_written(source) + (f" at {as_written(location.index)}" if location.index else "")
+
+    def _rooted(self, source: str) -> str:
+        is_elsewhere = self.settings.root != Path() and is_relative_path(source)
+        return os.path.join(self.settings.root, source) if is_elsewhere else source
+
+    def _signer(self, signer: Signer) -> Signer:
+        key = signer.get("key")
+        if key is None or re.fullmatch(r"sha256:[0-9a-f]{64}", key):
+            return signer
+        from ledger.signing.fingerprints import fingerprint_of_file
+
+        return {"key": fingerprint_of_file(self.settings.root / key)}
+
+
+def _by_name(label: str, location: LocationSettings) -> str:
+    """A query is not stored, so only its name tells such a location from other addresses."""
+    return f"{label}({location.name})" if label.endswith(HIDDEN_QUERY) else label
+
+
+def crate_spelling(names: Iterable[str], project: str) -> str | None:
+    """A crate's file has its name exactly, where a wheel's has it escaped."""
+    named = (release_of(name) for name in names if name.endswith(".crate"))
+    return next((each.written for each in named if each and each.project == project), None)
