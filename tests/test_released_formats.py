@@ -20,7 +20,9 @@ def test_the_ledger_is_read_whole_and_left_as_it_is(cli):
     before = Path("ledger.db").read_bytes()
     assert cli.ok("audit", "--against", "signed", *TRUST)["newer_batches"] == 1
     assert [each["name"] for each in cli.ok("list", DEMO)["artifacts"]] == NAMES
-    assert [each["reason"] for each in cli.ok("checklist", DEMO)["waived"]] == ["no runner"]
+    assert [each["reason"] for each in cli.ok("checklist", DEMO, "--until", "sign")["waived"]] == [
+        "no runner"
+    ]
     rows = {
         "artifacts": 4,
         "releases": 2,

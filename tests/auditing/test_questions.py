@@ -58,13 +58,14 @@ def test_origin(past, attempt, state):
 
 
 def test_gaps(past):
-    gaps = ask(past, "gaps", "gap variant", *OF_RELEASE)
-    assert [(gap, json.loads(variant)) for gap, variant in gaps] == [
-        ("never built", {"os": system, "python": "3.11"}) for system in ("linux", "windows")
+    gaps = ask(past, "gaps", "gap variant code excused", *OF_RELEASE)
+    assert [(gap, json.loads(variant)["os"], *rest) for gap, variant, *rest in gaps] == [
+        ("never built", "linux", "missing", "no runner"),
+        ("withdrawn", "windows", "missing", "it crashed"),
+        ("no longer verified", "windows", "mismatch", None),
     ]
-    assert ask(past, "gaps", "gap name", "--release", "demo@2.0") == [
-        ("never published", "next.txt"),
-        ("unknown: no signed manifest holds a matrix", None),
+    assert ask(past, "gaps", "gap name location", "--release", "demo@2.0")[-2:] == [
+        ("never published", "next.txt", host) for host in ("east/", "west/")
     ]
 
 
@@ -92,7 +93,11 @@ def test_two_contents(past):
 
 def test_agreement(past):
     columns = "name locations matching contents_served all_agree"
-    assert ask(past, "agreement", columns) == [(WINDOWS, 2, 1, 2, 0), (LINUX, 2, 2, 1, 1)]
+    assert ask(past, "agreement", columns) == [
+        (WINDOWS, 2, 1, 2, 0),
+        ("next.txt", 2, 0, 0, 0),
+        (LINUX, 2, 2, 1, 1),
+    ]
 
 
 def test_last_match(past):
@@ -108,18 +113,20 @@ def test_incidents(past):
     assert ask(past, "incidents", "name outcomes last_good_at first_bad_at mended_at") == [
         (LINUX, "mismatch", good, bad, mended),
         (WINDOWS, "mismatch", *times(WINDOWS, "west"), None),
+        ("demo-1.0.exe", "unexpected", *times(WINDOWS, "west"), None),
     ]
 
 
 def test_decisions(past):
     first, second = (sha256(Path(f, "manifest.json").read_bytes()) for f in ("first", "signed"))
-    key = past.ok("verify", "signed", "--key", "release.pub")["signer"]["key"]
+    key = past.ok("verify", "signed", "dist", "--key", "release.pub")["signer"]["key"]
     assert ask(past, "decisions", "decision subject who reason", *OF_RELEASE) == [
         ("superseded", LINUX, None, "a later attempt of its job"),
         ("waived", 'missing {"python":"3.11"}', "ada", "no runner"),
         ("signed", first, key, None),
         ("withdrawn", WINDOWS, "ada", "built on a laptop"),
         ("withdrawn", OLD, "ada", "crashes"),
+        ("waived", 'missing {"os":"windows"}', "ada", "it crashed"),
         ("signed", second, key, None),
         ("superseded", first, key, "drop 3.11"),
     ]

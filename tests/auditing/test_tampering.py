@@ -5,13 +5,16 @@ import random
 import shutil
 import sqlite3
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from msgspec.structs import replace
 
 import ledger
 from ledger.core.digests import sha256_hex
-from ledger.store.database import writing
+from ledger.judge import RULES
+from ledger.store.database import reading, writing
+from ledger.store.derived.tables import TABLES
 from tests.store.ledgers import (
     AGAINST,
     LINUX,
@@ -23,6 +26,7 @@ from tests.store.ledgers import (
     wheel,
 )
 from tests.support.commands import write_files
+from tests.support.releases import days_ago
 
 EVERY_COMMAND = [
     ("audit",),
@@ -47,22 +51,26 @@ EVERY_COMMAND = [
 
 
 def row_edits():
-    """For the first, a middle and the last row of every table."""
+    """For the first, a middle and the last row of the log's tables, and a middle one of others."""
     for (table,) in query("SELECT name FROM sqlite_master WHERE type = 'table'"):
-        columns = {row[1]: row[2] for row in query(f"PRAGMA table_info({table})")}
-        names, key = ", ".join(columns), "id" if table == "heads" else "rowid"
-        keys = [each for (each,) in query(f"SELECT quote({key}) FROM {table} ORDER BY {key}")]
+        described = query(f"PRAGMA table_info({table})")
+        columns = {row[1]: row[2] for row in described}
+        names, key = ", ".join(columns), [row[1] for row in described if row[5]] or ["rowid"]
+        quoted = " || ', ' || ".join(f"quote({each})" for each in key)
+        keys = [each for (each,) in query(f"SELECT {quoted} FROM {table}")]
         yield f"DELETE FROM {table}"
-        for value in dict.fromkeys([keys[0], keys[len(keys) // 2], keys[-1]]):
-            where = f"WHERE {key} = {value}"
+        ends = [] if table in TABLES else [keys[0], keys[-1]]
+        for value in dict.fromkeys([keys[len(keys) // 2], *ends]):
+            where = f"WHERE ({', '.join(key)}) = ({value})"
             yield f"DELETE FROM {table} {where}"
             for column, kind in columns.items():
                 if kind == "INTEGER":
-                    changes = [f"{column} + 1000", f"-{column}"]
-                    changes += ["'text'"] if column != "seq" else []
+                    changes = [f"coalesce({column}, 0) + 1000", f"-1 - coalesce({column}, 0)"]
+                    changes += ["'text'"] if key != [column] else []
                 else:
-                    changes = [f"{column} || ' '", f"CAST({column} AS BLOB)", "'{}'"]
-                    changes += ["""CAST(x'22ff22' AS TEXT)"""]
+                    changes = [f"coalesce({column}, '') || ' '", "'[]'", "CAST(x'22ff22' AS TEXT)"]
+                    changes += [f"CAST(coalesce({column}, '') AS BLOB)"]
+                changes = changes[-1:] + changes[:1] if table in TABLES else changes
                 for change in changes:
                     yield f"UPDATE {table} SET {column} = {change} {where}"
                 copy = ", ".join(changes[0] if each == column else each for each in columns)
@@ -77,8 +85,10 @@ def assert_refused_by_audit_and_others(edit):
 
 
 def test_an_edit_insertion_or_deletion_in_any_column_is_found(past):
+    with writing(Path("ledger.db")) as store:
+        store.note_home("home", "seen", {"a": "b"})
     shutil.copy("ledger.db", "sound.db")
-    for edit in list(row_edits()):
+    for edit in [each for each in row_edits() if not each.startswith("DELETE FROM homes")]:
         shutil.copy("sound.db", "ledger.db")
         meddle(edit)
         assert_refused_by_audit_and_others(edit)
@@ -109,14 +119,14 @@ NEWEST = "(SELECT max(seq) FROM batches)"
 LOSE_NEWEST_BATCH = (
     f"DELETE FROM entries WHERE batch = {NEWEST}; DELETE FROM batches WHERE seq = {NEWEST}"
 )
-FAILURES = "kind = 'check' AND json_extract(body, '$.outcome') <> 'ok'"
+FAILURES = "json_extract(body, '$.outcome') <> 'ok'"
 
 
 @pytest.mark.parametrize(
     ("how", "edit"),
     [
-        (meddle, f"DELETE FROM entries WHERE {FAILURES}"),
-        (meddle, "UPDATE entries SET body = replace(body, 'mismatch', 'ok')"),
+        (meddle, f"DELETE FROM items WHERE {FAILURES}"),
+        (meddle, "UPDATE items SET body = replace(body, 'mismatch', 'ok')"),
         (meddle, LOSE_NEWEST_BATCH),
         (run_script, "DROP VIEW latest_checks; CREATE VIEW latest_checks AS SELECT * FROM checks"),
         (run_script, "INSERT INTO entries SELECT 1, 99, checksum, body FROM entries LIMIT 1"),
@@ -144,6 +154,35 @@ def test_no_command_says_ok_of_an_edited_ledger_or_touches_it(past, how, edit):
 def test_the_triggers_stop_an_accident(past, edit):
     with pytest.raises(sqlite3.IntegrityError, match="append-only"):
         run_script(edit)
+
+
+@pytest.mark.parametrize("table", [*TABLES, "items", "lists", "list_items"])
+def test_only_the_tool_may_write_to_the_newer_tables(past, table):
+    with pytest.raises(sqlite3.IntegrityError, match="only the ledger command"):
+        run_script(f"DELETE FROM {table}")
+
+
+def test_derived_rows_that_were_sealed_again_are_found_and_a_merge_mends_them(past):
+    """A forger can compute the checksum, but cannot make the log give those rows."""
+    with patch("ledger.store.derived.rows.step_rows", lambda steps: [("publish", "passed", 0, 0)]):
+        past("check", RELEASE, "--at", "east")
+    [finding] = past.json("audit").data["findings"]
+    assert "step_states are not those that the log gives" in finding["message"]
+    past.ok("merge", "ledger.db", "--db", "new.db")
+    past.ok("audit", "--db", "new.db")
+
+
+def test_neither_age_nor_other_rules_look_like_tampering(past):
+    select = "select state, rules from status where version = '1.0' and step = 'publish'"
+    with days_ago(-400):
+        past.ok("audit")
+    with patch("ledger.store.derived.tables.RULES", "0.0/0"):
+        past("check", RELEASE, "--at", "east")
+    assert query(select) == [("failed", "0.0/0")]
+    past.ok("audit")
+    assert past.rows(select) == [{"state": "failed", "rules": RULES}]
+    past.ok("collect", "next.txt", "--release", "other@1")
+    assert query(select) == [("failed", RULES)]
 
 
 @pytest.mark.parametrize("upkeep", ["VACUUM", "ANALYZE", "REINDEX"])
@@ -189,9 +228,10 @@ def test_audit_against_says_how_much_is_newer(past):
 
 
 def test_a_rollback_shows_only_against_a_manifest(past):
-    fourth = "(SELECT id FROM batches WHERE seq = 4)"
-    meddle(f"DELETE FROM entries WHERE batch > 4; UPDATE heads SET id = {fourth}")
-    meddle("DELETE FROM batches WHERE seq > 4")
+    with reading(Path("ledger.db")) as whole, writing(Path("early.db"), create=True) as early:
+        for part in whole.parts(whole.batch_ids()[:4]):
+            early.adopt(part)
+    os.replace("early.db", "ledger.db")
     past.ok("audit", "--against", "first", "--key", "release.pub")
     run = past.json("audit", "--against", "first", *AGAINST)
     assert (run.code, run.codes, run.data["vouched_for_by"]) == (1, ["tampered"], [])
@@ -232,9 +272,10 @@ def test_an_edited_outside_manifest_vouches_for_nothing(past):
     ],
 )
 def test_a_recorded_manifest_is_held_against_the_entries(past, old, new, complaint):
-    with writing(Path("ledger.db")) as store:
-        entry = store.history(ledger.Release.parse(RELEASE)).manifests[-1]
-        text = entry.text.replace(old, new)
+    with reading(Path("ledger.db")) as store:
+        entry = store.history(ledger.Release.parse(RELEASE)).manifests[-1].entry
+    text = entry.text.replace(old, new)
+    with patch("ledger.store.writer.rejudge"), writing(Path("ledger.db")) as store:
         store.append("export", [replace(entry, text=text, sha256=sha256_hex(text.encode()))])
     run = past("audit")
     assert run.code == (2 if complaint == "Upgrade" else 1)

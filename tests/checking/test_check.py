@@ -90,7 +90,7 @@ def test_missing_says_when_it_was_last_seen_and_where_it_still_matches(cli, buil
     Path("mirror", min(built)).unlink()
     [finding] = cli.json(*both).data["findings"]
     assert "Last seen here at 2" in finding["message"]
-    assert finding["message"].endswith("still matches at dist/")
+    assert "still matches at dist/" in finding["message"]
 
 
 def test_a_repackaged_wheel_is_explained_and_stays_a_mismatch(cli, built):

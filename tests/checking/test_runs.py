@@ -44,6 +44,10 @@ def upload_like(entry):
     return zip_bytes({f"{project}-13.3.0-{tag}.whl": wheel_bytes(project, "13.3.0", tag)})
 
 
+def unmet(cli):
+    return [f"{e['step']} {e['code']}" for e in cli.json("checklist", BUILD).data["findings"]]
+
+
 def test_a_run_of_104_is_collected_whole_through_a_rate_limit(cli, github, run, corpus):
     entries = json.loads((corpus / "actions/run-page.txt.expected.json").read_text())
     for entry in entries:
@@ -89,7 +93,7 @@ def test_a_wrapper_named_like_its_wheel_is_never_compared_with_it(cli, run, whee
     cli.ok("collect", run.spec)
     assert cli.ok("check", BUILD)["locations"][0]["matched"] == 6
     cli.ok("check", BUILD, "--at", write_files("mirror", wheels))
-    assert cli.json("checklist", BUILD).codes == ["unsigned"]
+    assert unmet(cli) == ["build unchecked", "sign unsigned"]
 
 
 @pytest.mark.parametrize("is_claim", [False, True])
@@ -199,7 +203,7 @@ def test_claims_alone_are_measured_by_the_next_check(cli, github, run, wheels):
     assert (claim["measured"], github.storage.requests) == (False, [])
     cli.ok("check", BUILD)
     assert [each["measured"] for each in cli.ok("list", BUILD)["artifacts"]] == [True] * 4
-    assert cli.json("checklist", BUILD).codes == ["unsigned"]
+    assert unmet(cli) == ["build unchecked", "sign unsigned"]
 
 
 def test_no_token_or_signed_url_gets_out(cli, github, run, wheels, caplog):
@@ -218,7 +222,7 @@ def test_no_token_or_signed_url_gets_out(cli, github, run, wheels, caplog):
     results.append(cli(*both))
     github.stale_signatures = 1000
     results += [cli.json(*both, "--timeout", "0.3s"), cli("collect", run.spec, "--timeout", "0.3s")]
-    assert [each.code for each in results] == [0, 0, 0, 1, 3, 3]
+    assert [each.code for each in results] == [0, 0, 0, 1, 1, 3]
     stored = [path.read_text("latin-1") for path in Path().rglob("*") if path.is_file()]
     for text in (*stored, *(each.text for each in results), caplog.text):
         assert github.token not in text

@@ -89,7 +89,7 @@ def test_a_crate_is_checked_at_the_index_that_it_came_from(cli):
         assert result.findings == [("mismatch", "demo-1.2.0.crate")]
         assert "Cargo.toml changed" in result.out
         cargo.files["index/de/mo/demo"] = b"<html>"
-        assert cli.json("check", "demo@1.2.0").codes == ["unreachable"]
+        assert cli.json("check", "demo@1.2.0").codes == ["mismatch", "unreachable"]
 
 
 def test_a_gentoo_mirror_measures_claims_without_sha256(cli):

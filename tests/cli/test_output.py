@@ -75,7 +75,7 @@ def test_the_ledger_is_the_flag_then_the_variable(cli, monkeypatch):
 
 def test_an_internal_error_is_no_integrity_finding_and_quotes_nothing(cli, monkeypatch):
     monkeypatch.delenv("LEDGER_DEBUG")
-    monkeypatch.setattr("ledger.operations.query.lists.reading", lambda path: {}["a secret"])
+    monkeypatch.setattr("ledger.operations.query.lists.reading_views", lambda path: {}["a secret"])
     result = cli.json("list")
     assert (result.code, result.data["ok"]) == (3, False)
     assert "a secret" not in result.text

@@ -104,7 +104,7 @@ def test_without_version(name, version, glob):
 @settings(max_examples=500)
 @given(st.text("ab1.0-/[]*?{v", max_size=16), st.sampled_from(["", ".whl", ".tar.gz"]), st.text())
 def test_a_name_fits_its_own_glob_and_never_raises(stem, suffix, other_version):
-    name = stem + suffix
+    name = (stem + suffix).lstrip("./")
     for version in ("1", "1.0", other_version):
         assert matches(name, [without_version(name, version)])
     assert release_of(name) is None or suffix

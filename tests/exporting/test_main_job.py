@@ -43,7 +43,7 @@ def test_a_host_is_checked(cli, wheels):
         del wheels[VICTIM]
         lost = cli.json(*check)
     assert (altered.code, altered.findings) == (1, [("mismatch", VICTIM)])
-    assert (lost.code, lost.findings) == (1, [("missing", VICTIM)])
+    assert (lost.code, lost.findings) == (1, [("mismatch", VICTIM), ("missing", VICTIM)])
 
 
 def test_a_keyed_export(cli, wheels, program, sigstore):

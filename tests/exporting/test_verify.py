@@ -13,7 +13,7 @@ def test_it_needs_no_ledger_and_counts_what_it_saw(verify):
     Path("ledger.db").unlink()
     assert [verify(*files).data["seen"] for files in ([], [f"dist/{LINUX}"], ["dist"])] == [0, 1, 3]
     assert verify().data["total"] == 3
-    assert verify().code == 0
+    assert (verify().codes, verify("--signature-only").code) == (["unchecked"], 0)
     assert not Path("ledger.db").exists()
 
 
@@ -80,7 +80,7 @@ def test_the_bundle_alone_vouches_for_files(verify):
 
 
 def test_another_release_by_the_same_signer_can_be_ruled_out(verify):
-    assert verify("--release", "Demo@1").code == 0
+    assert verify("dist", "--release", "Demo@v1.0").code == 0
     assert verify("--release", "demo@2").codes == ["bad-signature"]
 
 

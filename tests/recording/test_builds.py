@@ -77,9 +77,10 @@ def test_a_stale_file_keeps_its_commit(cli, git):
     git("commit", "--allow-empty", "--message", "Second")
     assert "earlier commit" in cli("collect", write_wheels("dist")).out
     judge = ("checklist", DEMO, "--until", "build", "--commit", git("rev-parse", "HEAD"))
-    assert cli.json(*judge).findings == [("mismatch", wheel_name(LINUX))]
-    cli.ok("withdraw", DEMO, wheel_name(LINUX), "--reason", "rebuilt to the same bytes")
-    cli.ok("collect", "dist")
+    cli.ok("init", "--from", DEMO)
+    assert cli.json(*judge).findings == [("other-commit", wheel_name(LINUX))]
+    waived = ("--name", wheel_name(LINUX), "--reason", "rebuilt to the same bytes")
+    cli.ok("waive", DEMO, "other-commit", *waived, *judge[-2:])
     cli.ok(*judge)
 
 
@@ -88,14 +89,14 @@ def test_a_failed_log_is_not_lost_with_a_stale_file(cli, git):
     git("commit", "--allow-empty", "--message", "Second")
     Path("build.log").write_text(FAILED_LOG)
     cli.ok("collect", "dist", "--inputs", "build.log")
-    assert cli.json("checklist", DEMO, "--until", "build").codes == ["failed-build"]
+    assert cli.json("checklist", DEMO, "--until", "build").codes == ["failed-build", "unchecked"]
 
 
 def test_a_passing_rerun_clears_a_failed_build(cli):
     Path("build.log").write_text(FAILED_LOG)
     with github_job():
         cli.ok("collect", write_wheels("dist"), "--inputs", "build.log")
-    assert cli.json("checklist", DEMO, "--until", "build").codes == ["failed-build"]
+    assert cli.json("checklist", DEMO, "--until", "build").codes == ["failed-build", "unchecked"]
     with github_job(attempt=2):
         cli.ok("collect", "dist")
     cli.ok("checklist", DEMO, "--until", "build")
@@ -113,7 +114,7 @@ def test_a_crater_log_answers_who_used_a_crate_and_fails_the_release(cli, corpus
     assert "@sha256:d429b63d" in build["image"]
     assert (build["build_passed"], build["tests_passed"]) == (1, 0)
     for result in (cli.json("checklist", DEMO, "--until", "build"), sign(cli)):
-        assert (result.code, result.codes) == (1, ["failed-build"])
+        assert (result.code, result.codes) == (1, ["failed-build", "unchecked"])
 
 
 def test_inputs_travel_through_a_receipt_into_the_manifest(cli, corpus):

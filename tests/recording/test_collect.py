@@ -194,7 +194,7 @@ def test_members_are_stored_once_for_each_digest(cli):
     assert cli.rows("SELECT * FROM members") == []
     for release in (DEMO, "demo@2.0"):
         cli.ok("collect", "dist", "--release", release)
-    stored = cli.rows("SELECT name, sha256 FROM entries WHERE kind = 'member'")
+    stored = cli.rows("SELECT name, sha256 FROM items")
     assert stored == [
         {"name": name, "sha256": hashlib.sha256(data).hexdigest()}
         for name, data in (("a", b"a"), ("b", b"bb"))
@@ -207,7 +207,7 @@ def test_a_wheel_that_belies_its_record_is_recorded_as_bad(cli):
     assert (result.code, result.codes) == (1, ["bad-archive"])
     assert "demo/__init__.py" in result.out
     assert cli.json("collect", "dist", "--no-contents").codes == ["bad-archive"]
-    assert cli.json("checklist", DEMO, "--until", "build").codes == ["bad-archive"]
+    assert cli.json("checklist", DEMO, "--until", "build").codes == ["bad-archive", "unchecked"]
 
 
 def test_real_wheels_collect_without_a_finding(cli, real_wheels):

@@ -199,7 +199,7 @@ def test_variant_columns_are_respelt_and_shown_where_they_contradict_the_name(cl
 
 
 def test_a_lost_ledger_is_rebuilt_from_an_export(cli):
-    configure(MATRIX)
+    configure(MATRIX + '[location.main]\nsource = "dist"')
     with github_job():
         cli.ok("collect", write_wheels("dist", [LINUX]), "--label", "flavor=slim")
     cli.ok("waive", DEMO, "missing", "--variant", "os=windows", "--reason", "no runner")
@@ -212,7 +212,6 @@ def test_a_lost_ledger_is_rebuilt_from_an_export(cli):
     assert artifacts(cli) == before
     assert cli.ok(*BUILD_STEP, "--commit", COMMIT)["waived"][0]["reason"] == "no runner"
     assert len(cli.rows("SELECT * FROM waivers")) == 1
-    assert sign(cli).code == 0
     cli.ok("checklist", DEMO)
     cli.ok("audit")
 

@@ -138,6 +138,8 @@ def test_an_old_receipt_does_not_revive_what_was_withdrawn(cli):
     cli.ok("merge", "receipts")
     assert names(cli) == []
     cli.ok("merge", job(cli))
+    assert names(cli) == []
+    cli.ok("withdraw", DEMO, WHEEL, "--revoke", "--reason", "it was sound")
     assert names(cli) == [WHEEL]
 
 
@@ -148,6 +150,7 @@ def test_promotion_keeps_the_build_and_follows_a_rerun(cli):
         cli.ok("promote", build, DEMO)
         assert artifacts(cli) == artifacts(cli, release=build)
     assert cli.ok("promote", build, DEMO)["added"] == 0
+    cli.ok("init", "--from", DEMO)
     cli.ok("checklist", DEMO, "--until", "build", "--commit", COMMIT)
     assert cli("promote", build, "demo@2.0", "--include", "*.exe").code == 2
 

@@ -3,13 +3,13 @@
 import os
 import random
 import shutil
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
 import ledger
 from tests.support.archives import wheel_bytes
 from tests.support.commands import write_files
+from tests.support.releases import days_ago
 
 PREVIOUS, RELEASE = "tensorkit@2.3.0", "tensorkit@2.4.0"
 ALTERED = "tensorkit-2.4.0-cp312-cp312-manylinux_2_28_aarch64.whl"
@@ -55,17 +55,6 @@ def write_sample():
             Path("mirror/2.4.0", ABSENT).unlink()
         with days_ago(days + 0.15):
             ledger.check(RELEASE)
-
-
-def days_ago(days):
-    """Sets back the clock that entries are stamped by."""
-
-    class Earlier(datetime):
-        @classmethod
-        def now(cls, tz=UTC):
-            return datetime.now(tz) - timedelta(days=days)
-
-    return patch("ledger.core.entries.datetime", Earlier)
 
 
 def _release(version, run, lacking=None):

@@ -10,13 +10,17 @@ from pathlib import Path
 
 import pytest
 
-from ledger.core.entries import KINDS, Origin
+from ledger.core.entries import KINDS, Origin, Subject, WithdrawnContent
+from ledger.core.items import MemberItem, Sighting, Visit
 from ledger.core.model import Build, BuildInput
+from ledger.core.plan import Block, Plan, PlannedLocation
 from ledger.store.batches import Header
 from tests.store.ledgers import query
 from tests.support.commands import write_files
 
 PAGE = (Path(__file__).parents[2] / "docs/formats.md").read_text("utf-8")
+
+NESTED = (Subject, WithdrawnContent, Plan, Block, PlannedLocation, MemberItem, Sighting, Visit)
 
 
 def canonical(value):
@@ -29,11 +33,12 @@ def sha256(data):
 
 def verified_entries():
     assert query("PRAGMA application_id") == [(0x524C4752,)]
-    assert query("PRAGMA user_version") == [(1,)]
+    assert query("PRAGMA user_version") == [(2,)]
     seen, cited, entries = set(), set(), []
     for position, (seq, batch_id, text) in enumerate(query("SELECT * FROM batches ORDER BY 1"), 1):
         header = json.loads(text)
-        assert (seq, batch_id, header["format"]) == (position, sha256(text.encode()), 1)
+        assert (seq, batch_id) == (position, sha256(text.encode()))
+        assert header["format"] in (1, 2)
         assert canonical(header) == text.encode()
         assert set(header["parents"]) <= seen
         rows = query("SELECT line, checksum, body FROM entries WHERE batch = ? ORDER BY 1", seq)
@@ -47,7 +52,23 @@ def verified_entries():
         cited.update(header["parents"])
     assert {head for (head,) in query("SELECT id FROM heads")} == seen - cited
     assert query("SELECT count(*) FROM entries") == [(len(entries),)]
+    assert verified_lists(entries) == {each for (each,) in query("SELECT sha256 FROM lists")}
     return entries
+
+
+def verified_lists(citing):
+    """The digests of the lists that these entries or items cite, and that those cite in turn."""
+    select = (
+        "SELECT body FROM lists l JOIN list_items ON list_items.list = l.id"
+        " JOIN items i ON i.id = item WHERE l.sha256 = ? ORDER BY position"
+    )
+    found = {each["list"] for each in citing if "list" in each}
+    for digest in list(found):
+        lines = [body for (body,) in query(select, digest)]
+        assert sha256("".join(f"{line}\n" for line in lines).encode()) == digest
+        assert [canonical(json.loads(line)).decode() for line in lines] == lines
+        found |= verified_lists(map(json.loads, lines))
+    return found
 
 
 def write_receipt(entries, **changes):
@@ -63,13 +84,17 @@ def write_receipt(entries, **changes):
 
 RECORD = {"kind": "artifact", "project": "a", "version": "1", "name": "x", "measured": True}
 RECORD |= {"size": 1, "digests": {"sha256": sha256(b"x")}}
+CHECK = {"kind": "check", "project": "a", "version": "1", "name": "x", "outcome": "ok"}
+CHECK |= {"location": "https://example.org/", "at": "2030-01-01T00:00:00.000000Z"}
 
 
 def test_an_independent_reader_verifies_every_kind_of_entry(past):
     odd = 'é\u2028😀 \x7f\x1b\t\n"\\/'
-    past.ok("waive", "demo@2.0", "missing", "--name", "x", "--reason", odd)
+    past.ok("collect", "next.txt", "--release", "Demo@3.0")
+    for options in ([], ["--revoke"]):
+        past.ok("retire", "demo@2.0", "--reason", odd, *options)
     entries = verified_entries()
-    assert {entry["kind"] for entry in entries} == set(KINDS)
+    assert {entry["kind"] for entry in entries} == set(KINDS) - {"member", "check", "survey"}
     assert entries[-1]["reason"] == odd
 
 
@@ -78,7 +103,7 @@ def test_the_page_names_every_kind_and_field():
         section = PAGE.partition(f"### `{kind}`")[2].partition("\n##")[0]
         fields = set(struct.__struct_fields__) - {"project", "version"}
         assert fields <= set(re.findall(r"`(\w+)`", section)), kind
-    for struct in (Header, Origin, Build, BuildInput):
+    for struct in (Header, Origin, Build, BuildInput, *NESTED):
         assert set(struct.__struct_fields__) <= set(re.findall(r"`(\w+)`", PAGE))
 
 
@@ -111,8 +136,10 @@ def test_unknown_kinds_and_fields_survive_merges(cli):
         RECORD | {"kind": "artifact\0", "size": "big"},
         RECORD | {"size": -1},
         RECORD | {"digests": {}},
+        CHECK | {"at": "2030-00-01T00:00:00.000000Z"},
+        {"kind": "round", "at": CHECK["at"], "list": sha256(b"no such list")},
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_well_hashed_receipt_of_unsound_entries_is_refused(cli, entry):
     assert cli.json("merge", write_receipt([entry])).codes == ["tampered"]
@@ -120,7 +147,7 @@ def test_a_well_hashed_receipt_of_unsound_entries_is_refused(cli, entry):
 
 
 def test_a_newer_batch_is_no_damage(cli):
-    run = cli("merge", write_receipt([RECORD], format=2, parents="spelt otherwise"))
+    run = cli("merge", write_receipt([RECORD], format=3, parents="spelt otherwise"))
     assert run.code == 2
     assert "Upgrade" in run.err
 

@@ -154,26 +154,26 @@ def test_a_read_only_file_in_a_read_only_folder_is_audited_and_queried(past):
 
 
 def add_format(monkeypatch, script):
-    Path("format-2.sql").write_text(script)
-    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, Path("format-2.sql")])
+    Path("format-3.sql").write_text(script)
+    monkeypatch.setattr(schema, "MIGRATIONS", [*schema.MIGRATIONS, Path("format-3.sql")])
 
 
 def test_a_write_migrates_and_leaves_the_hashed_bytes_alone(past, monkeypatch):
     hashed = "SELECT header, body FROM batches JOIN entries ON seq = batch ORDER BY seq, line"
     before, file = query(hashed), Path("ledger.db").read_bytes()
     with monkeypatch.context() as newer_tool:
-        add_format(newer_tool, "DROP VIEW digests;\n\nCREATE VIEW digests AS SELECT 2 AS format;")
+        add_format(newer_tool, "DROP VIEW digests;\n\nCREATE VIEW digests AS SELECT 3 AS format;")
         for command in READING:
             past.ok(*command)
         assert Path("ledger.db").read_bytes() == file
         past.ok(*COLLECT)
-        assert query("PRAGMA user_version") == [(2,)]
-        assert past.rows("select * from digests") == [{"format": 2}]
+        assert query("PRAGMA user_version") == [(3,)]
+        assert past.rows("select * from digests") == [{"format": 3}]
         assert query(hashed)[:-1] == before
         past.ok("audit", *AGAINST)
         past.ok(*COLLECT, "--db", "new.db")
-        assert query("SELECT * FROM digests", db="new.db") == [(2,)]
-    assert "has format 2" in past("audit").err
+        assert query("SELECT * FROM digests", db="new.db") == [(3,)]
+    assert "has format 3" in past("audit").err
 
 
 def test_a_migration_that_fails_is_absent(past, monkeypatch):

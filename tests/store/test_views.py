@@ -13,8 +13,11 @@ from hypothesis import strategies as st
 
 from ledger.core.artifacts import conflicts
 from ledger.core.clock import now
-from ledger.core.entries import ArchiveEntry, Check, MemberEntry, Record
+from ledger.core.entries import ArchiveEntry, Check, MemberEntry, Record, Round
+from ledger.core.items import MemberItem, Sighting, Visit
 from ledger.core.model import Release
+from ledger.judge.inventory import Inventory
+from ledger.store.batches import ItemList
 from ledger.store.database import writing
 from tests.store.ledgers import LINUX, RELEASE, query
 
@@ -49,7 +52,7 @@ def test_the_stock_program_reads_every_view_as_the_tool_does(past, program):
     for view in columns():
         select = f"SELECT * FROM {view}"
         command = [program("sqlite3"), "-readonly", "-json", "ledger.db", select]
-        rows = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        rows = json.loads(subprocess.run(command, capture_output=True, check=True).stdout or "[]")
         assert rows == past.rows(select)
 
 
@@ -85,15 +88,16 @@ def test_the_views_and_the_tool_see_the_same_artifacts_and_conflicts(tmp_path_fa
     with pytest.raises(Undo), writing(path, create=True) as store:
         for batch in batches:
             store.append("import", padding + batch)
-        history, select = store.history(Release("a", "1")), store.connection.execute
+        store.finish()
+        inventory, select = Inventory(store.history(Release("a", "1"))), store.connection.execute
         assert Counter(select("SELECT name, size, sha256, measured, cuda FROM artifacts")) == (
             Counter(
                 (each.name, each.size, each.sha256, each.measured, each.variant.get("cuda"))
-                for each in history.artifacts
+                for each in inventory.artifacts
             )
         )
         conflicted = {name for (name,) in select("SELECT name FROM conflicts")}
-        assert conflicted == {one.name for one, _ in conflicts(history.records)}
+        assert conflicted == {one.name for one, _ in conflicts(e.entry for e in inventory.current)}
         raise Undo
 
 
@@ -116,6 +120,16 @@ def crowd(size):
         yield Check(**release, name=name, location="here", outcome="ok", at=now(), sha256=digest)
 
 
+def listed_crowd(size):
+    """The same members and checks, as the entries and lists of format 2."""
+    files = [(f"file-{n}", f"{n:064x}") for n in range(size)]
+    members = ItemList.of(MemberItem(f"in/{name}", 1, "file", digest) for name, digest in files)
+    sightings = ItemList.of(Sighting(name=name, sha256=digest) for name, digest in files)
+    visits = ItemList.of([Visit(project="crowd", version="1", location="here", list=sightings.id)])
+    archive = ArchiveEntry(sha256="ab", complete=True, list=members.id)
+    return [archive, Round(at=now(), list=visits.id)], [members, sightings, visits]
+
+
 def test_questions_about_one_release_name_or_digest_never_scan(past, monkeypatch):
     """Counts SQLite's own steps, so it sees every statement of a command and needs no clock."""
     ((digest,),) = query("SELECT sha256 FROM artifacts WHERE name = ?", LINUX)
@@ -126,7 +140,7 @@ def test_questions_about_one_release_name_or_digest_never_scan(past, monkeypatch
         ("checklist", RELEASE),
         ("list", RELEASE),
         ("collect", "dist"),
-        ("collect", "next.txt", "--release", "crowd@1"),
+        ("collect", "next.txt", "--release", "other@2"),
         ("check", RELEASE, "--at", "west"),
         *(("sql", each, "--release", RELEASE) for each in [*by_release, "incidents", "decisions"]),
         ("sql", "origin", "--param", f"digest={digest}"),
@@ -135,6 +149,8 @@ def test_questions_about_one_release_name_or_digest_never_scan(past, monkeypatch
         ("sql", f"select * from artifacts where name = '{LINUX}'"),
         ("sql", f"select * from members where archive_sha256 = '{digest}'"),
         ("sql", f"select * from members where sha256 = '{digest}'"),
+        ("sql", f"select * from checks where sha256 = '{digest}'"),
+        ("sql", f"select * from checks where name = '{LINUX}'"),
         ("sql", "select * from members where path = 'demo/core.py'"),
         *(
             ("sql", f"select * from {view} where {of_release}")
@@ -144,6 +160,7 @@ def test_questions_about_one_release_name_or_digest_never_scan(past, monkeypatch
     size = 10_000
     with writing(Path("ledger.db")) as store:
         store.append("collect", list(crowd(size)))
+        store.append("check", *listed_crowd(size))
     thousands = Counter()
 
     class Counting(sqlite3.Connection):

@@ -1,9 +1,11 @@
 """A small release, and the CI jobs that build it."""
 
 import os
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
 
+from ledger.core.clock import using_clock
 from tests.support.archives import wheel_bytes
 from tests.support.commands import write_files
 
@@ -46,6 +48,11 @@ def github_job(run=7, attempt=1, job="build", commit=COMMIT):
         "GITHUB_ACTOR": "octocat",
     }
     return patch.dict(os.environ, variables)
+
+
+def days_ago(days):
+    """`with days_ago(2):` runs commands by a clock that is two days slow."""
+    return using_clock(lambda: datetime.now(UTC) - timedelta(days=days))
 
 
 def sign(cli, *options, release=DEMO):

@@ -62,6 +62,15 @@ class Files:
             states += self._of_other(name)
         return states
 
+    def news_about(self, state: FileState) -> Finding | None:
+        """Where graver news stands, the other failure that the last check met."""
+        seen = self.place.evidence.by_name.get(state.name, [])
+        if not (state.finding and state.seen and seen) or state.excused_at:
+            return None
+        if seen[0].visit == state.seen.visit or seen[0].outcome not in (*OUTAGES, "missing"):
+            return None
+        return self._failed(seen[0], seen[:1], seen[1:], state.artifact).finding
+
     def expires_at(self, seen: Seen) -> str | None:
         """When the passing of time alone changes what this match is worth."""
         return self._validity[seen.visit][1]

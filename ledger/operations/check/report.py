@@ -76,6 +76,7 @@ class CheckReport:
         location, release = progress.location, progress.release
         states = _states_of(files, visit, progress)
         findings = [each.finding for each in states if each.finding]
+        findings += filter(None, map(files.news_about, states))
         findings += [
             _unchecked(release, f"{each.name} at {location.label}: {each.why}", location.label)
             for each in states
@@ -83,7 +84,7 @@ class CheckReport:
         ]
         is_retired = bool(files.place.retirements or files.inventory.decisions.release_retirement)
         self.rests_on_decision |= is_retired
-        if not (location.expected or visit.sightings or is_retired):
+        if not (location.expected or is_retired) and (location.alias or not visit.sightings):
             message = f"no artifact of {release} belongs at {location.label}, so nothing is proved"
             findings.append(_unchecked(release, message, location.label))
         self.findings += findings
