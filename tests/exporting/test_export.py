@@ -42,8 +42,6 @@ def test_the_schema_describes_a_manifest_with_everything_in_it(cli, export, monk
     cli.ok("withdraw", "demo@1", "demo-linux-x86_64.bin", "--reason", "stale")
     write_files("dist", {"demo-linux-x86_64.bin": b"new"})
     cli.ok("collect", "dist", "--release", "demo@1", "--digest", "sha512", "--image", "debian:12")
-    other = ("other-commit", "--name", "*", "--reason", "built before CI")
-    cli.ok("waive", "demo@1", *other)
     assert export("--supersede", "rebuilt", "--commit", "a" * 40).code == 0
 
     document = manifest()

@@ -99,6 +99,7 @@ def test_a_passing_rerun_clears_a_failed_build(cli):
     assert cli.json("checklist", DEMO, "--until", "build").codes == ["failed-build", "unchecked"]
     with github_job(attempt=2):
         cli.ok("collect", "dist")
+    cli.ok("init", "--from", DEMO)
     cli.ok("checklist", DEMO, "--until", "build")
 
 
@@ -114,7 +115,7 @@ def test_a_crater_log_answers_who_used_a_crate_and_fails_the_release(cli, corpus
     assert "@sha256:d429b63d" in build["image"]
     assert (build["build_passed"], build["tests_passed"]) == (1, 0)
     for result in (cli.json("checklist", DEMO, "--until", "build"), sign(cli)):
-        assert (result.code, result.codes) == (1, ["failed-build", "unchecked"])
+        assert (result.code, result.codes) == (1, ["failed-build"])
 
 
 def test_inputs_travel_through_a_receipt_into_the_manifest(cli, corpus):

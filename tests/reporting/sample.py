@@ -45,6 +45,8 @@ def write_sample():
     with days_ago(40):
         _release("2.3.0", run=4107)
         ledger.check(PREVIOUS)
+    with days_ago(5):
+        ledger.check(PREVIOUS)
     with days_ago(12):
         _release("2.4.0", run=4388, lacking="cp314-cp314-macosx_14_0_arm64")
     for days in range(11, -1, -1):

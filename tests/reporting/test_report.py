@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 import ledger
-from ledger.core.entries import Check
+from ledger.core.history import Occasions, RepeatedVisit
+from ledger.core.items import Sighting, Visit
 from ledger.operations.report import gather
 from ledger.operations.report.charts import timeline
 from tests.reporting.sample import ABSENT, ALTERED, PREVIOUS, RELEASE
@@ -162,7 +163,7 @@ def test_a_write_in_the_meantime_is_admitted(cli, monkeypatch):
 
     def audit_then_write(db):
         audited = ledger.audit(db=db)
-        ledger.waive("demo@1.0", "missing", name="*", reason="meanwhile")
+        ledger.retire("demo@1.0", reason="meanwhile")
         return audited
 
     monkeypatch.setattr(gather, "audit", audit_then_write)
@@ -171,8 +172,8 @@ def test_a_write_in_the_meantime_is_admitted(cli, monkeypatch):
 
 
 def test_caps_are_stated_and_cut_integrity_findings_last(cli):
-    Path("sums").write_text("".join(f"{n:064x}  file-{n}\n" for n in range(1500)))
-    Path("other").write_text(f"{'f' * 64}  file-999\n")
+    Path("sums").write_text("".join(f"{n:064x}  file-{n}\n" for n in range(999)))
+    Path("other").write_text(f"{'f' * 64}  file-998\n")
     for listing in ("sums", "other"):
         cli("import", listing, "--release", "big@1")
     cli.ok("import", "other", "--release", "big@0")
@@ -180,8 +181,10 @@ def test_caps_are_stated_and_cut_integrity_findings_last(cli):
         cli.ok("import", "other", "--release", f"small@{version}")
     cli.ok("report", "-o", "report.html")
     assert "Finding Release What ✕ conflict big@1" in words()
-    assert re.search(r"Showing 1,000 of 1,5\d\d findings", words())
-    assert "Showing 200 of 1,501 artifacts. For all: ledger list big@1" in words()
+    assert re.search(r"Showing 1,000 of 1,0\d\d findings", words())
+    assert "Showing 200 of 1,000 artifacts. For all: ledger list big@1" in words()
+    cli("import", "-", "--release", "big@1", stdin=b"%064x  last\n" % 1)
+    cli.ok("report", "-o", "report.html")
     assert "members are not compared for a release this large" in words()
     assert "Details follow for 12 of 15 releases" in words()
     assert Path("report.html").stat().st_size < 700_000
@@ -190,10 +193,13 @@ def test_caps_are_stated_and_cut_integrity_findings_last(cli):
 def test_a_long_history_is_coarser_and_hides_no_failure():
     days = [date(2024, 1, 1) + timedelta(days=n) for n in range(366)]
     outcomes = {date(2024, 2, 3): "mismatch", date(2024, 2, 4): "unreachable"}
-    common = {"project": "demo", "version": "1", "name": "a", "location": "host"}
-    drawn = timeline(
-        [Check(**common, outcome=outcomes.get(d, "ok"), at=f"{d}T01:00:00.000000Z") for d in days]
-    )
+    visit = Visit(project="demo", version="1", location="host", list="")
+
+    def visits(outcome):
+        times = {str(d): f"{d}T01:00:00.000000Z" for d in days if outcomes.get(d) == outcome}
+        return RepeatedVisit(visit, [Sighting(name="a", outcome=outcome)], Occasions(times, None))
+
+    drawn = timeline([visits(each) for each in (None, *outcomes.values())])
     (track,) = drawn.tracks
     assert (drawn.unit, track.checks, track.failures) == ("month", 366, 2)
     assert [mark.outcome for mark in track.marks] == ["ok", "mismatch", *["ok"] * 10]

@@ -169,7 +169,7 @@ def test_a_write_migrates_and_leaves_the_hashed_bytes_alone(past, monkeypatch):
         past.ok(*COLLECT)
         assert query("PRAGMA user_version") == [(3,)]
         assert past.rows("select * from digests") == [{"format": 3}]
-        assert query(hashed)[:-1] == before
+        assert query(hashed)[: len(before)] == before
         past.ok("audit", *AGAINST)
         past.ok(*COLLECT, "--db", "new.db")
         assert query("SELECT * FROM digests", db="new.db") == [(3,)]
