@@ -55,14 +55,20 @@ class Url(Source):
         return self._offer if name == self._offer.claim.name else None
 
 
-def open_web(url: str) -> Template | Url:
+def require_url(url: str) -> None:
     public_url(url)
     parts = urlsplit(url)
     if not parts.hostname:
         raise LedgerError("a URL has no host. Write https://HOST/PATH")
+    # Such a password ends the host early, and the rest of it would be stored as the path.
     is_login_cut = "@" in url.partition(parts.netloc)[2] and "@" not in parts.netloc
     if is_login_cut and not re.search(r"\.|^localhost$|:", parts.hostname):
         raise LedgerError("a URL's password must have its / ? and # written as %2F, %3F and %23")
+
+
+def open_web(url: str) -> Template | Url:
+    require_url(url)
+    parts = urlsplit(url)
     if not parts.path:
         return Template(parts._replace(path="/").geturl())
     return Template(url) if "{name}" in url or parts.path.endswith("/") else Url(url)

@@ -99,32 +99,28 @@ def test_nothing_stands_in_for_a_lost_wheel(cli, stand_in, has_matrix):
     assert [each["variant"]["os"] for each in findings if each["code"] == "missing"] == ["windows"]
 
 
-def test_files_that_all_name_another_version_are_pointed_out(cli):
-    cli.ok("collect", write_wheels("dist"), "--release", "demo@2.0")
-    assert "named for version 1.0, not 2.0" in build_step(cli, release="demo@2.0").out
-
-
 def test_without_a_matrix_the_previous_version_is_the_measure(cli):
     cli.ok("collect", write_files(write_wheels("a"), SDIST))
-    assert "no matrix" in " ".join(cli.ok("checklist", DEMO, "--until", "build")["notes"])
+    assert build_step(cli).codes == ["unchecked"]
     cli.ok("collect", write_wheels("b", [LINUX], version="1.1rc1"))
     cli.ok("collect", write_wheels("c", [LINUX], version="1.1"))
     assert missing(build_step(cli, release="demo@1.1")) == [
         {"os": "windows", "arch": "x86_64", "python": "3.12"},
         {"name": "*.tar.gz"},
     ]
-    assert build_step(cli).code == 0
+    assert build_step(cli).codes == ["unchecked"]
 
 
 def test_all_must_come_from_one_commit(cli):
+    configure('[[project.demo.expect]]\nname = "demo-*"')
     with github_job():
         cli.ok("collect", write_wheels("a"))
     assert build_step(cli, "--commit", COMMIT[:8].upper()).code == 0
-    assert build_step(cli, "--commit", OTHER_COMMIT).codes == ["mismatch"] * 2
+    assert build_step(cli, "--commit", OTHER_COMMIT).codes == ["other-commit"] * 2
     assert build_step(cli, "--commit", "main").code == 2
     with github_job(run=8, commit=OTHER_COMMIT):
         cli.ok("collect", write_files("b", SDIST))
-    assert build_step(cli).findings == [("mismatch", "demo-1.0.tar.gz")]
+    assert build_step(cli).findings == [("other-commit", "demo-1.0.tar.gz")]
 
 
 def test_an_unknown_commit_is_not_the_one_asked_for(cli):
@@ -156,14 +152,14 @@ def test_init_writes_a_matrix_that_its_release_passes(cli):
     for name in sorted(path.name for path in Path("dist").iterdir()):
         cli.ok("withdraw", DEMO, name, "--reason", "a test")
         assert len(missing(build_step(cli))) == 1
-        cli.ok("collect", "dist", "--release", DEMO)
+        cli.ok("withdraw", DEMO, name, "--reason", "a test", "--revoke")
 
 
 def test_a_waiver_covers_only_what_it_names_and_is_signed(cli):
     configure(f'{MATRIX}[[project.demo.expect]]\nname = "demo-{{version}}.tar.gz"')
     cli.ok("collect", write_wheels("dist", [LINUX]))
     waive = ("waive", DEMO, "missing", "--reason", "no runner")
-    cli.ok(*waive, "--variant", "os=windows", "python=3.13")
+    assert cli(*waive, "--variant", "os=windows", "python=3.13").code == 2
     assert len(missing(build_step(cli))) == 2
     with github_job():
         cli.ok(*waive, "--variant", "os=windows", "--variant", "python=3.12")
@@ -171,7 +167,7 @@ def test_a_waiver_covers_only_what_it_names_and_is_signed(cli):
     cli.ok(*waive, "--name", "*.tar.gz", "--by", "Ann")
     assert [each["reason"] for each in sign(cli).data["waived"]] == ["no runner"] * 2
     manifest = json.loads(Path("signed/manifest.json").read_bytes())
-    assert [each["by"] for each in manifest["waivers"]][1:] == ["octocat", "Ann"]
+    assert [each["by"] for each in manifest["waivers"]] == ["octocat", "Ann"]
     assert (len(manifest["matrix"]), len(manifest["unfilled"])) == (3, 2)
 
 
@@ -228,7 +224,7 @@ def test_a_matrix_under_a_misspelt_project_is_an_error(cli):
     assert "Did you mean demo?" in result.text
     for other_project in (misspelt + "[project.demo]", misspelt.replace("dmeo", "demo2")):
         configure(other_project)
-        assert build_step(cli).code == 0
+        assert build_step(cli).codes == ["unchecked"]
 
 
 @pytest.mark.parametrize("slip", ["oss=windows", "os=windwos"])

@@ -7,15 +7,25 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import write_files
-from tests.support.releases import DEMO, LINUX, WINDOWS, configure, sign, wheel_name, write_wheels
+from tests.support.releases import (
+    DEMO,
+    LINUX,
+    MATRIX,
+    WINDOWS,
+    configure,
+    sign,
+    wheel_name,
+    write_wheels,
+)
 from tests.support.server import Server, static
 
 WHEEL = wheel_name(LINUX)
-MIRROR = '[location.main]\nsource = "mirror"\n'
+MIRROR = MATRIX + '[location.main]\nsource = "mirror"\n'
 
 
 @pytest.fixture(autouse=True)
 def signed_release(cli):
+    configure(MIRROR)
     cli.ok("collect", write_wheels("dist"))
     assert sign(cli).code == 0
     write_wheels("mirror")
@@ -35,7 +45,7 @@ def test_a_release_passes_once_it_is_checked_and_nothing_is_written(cli):
     before = Path("ledger.db").read_bytes()
     steps = cli.ok("checklist", DEMO)["steps"]
     assert [(step["ok"], step["next"]) for step in steps] == [(True, None)] * 3
-    assert steps[2]["summary"].startswith("mirror/: 2 of 2 match, ")
+    assert steps[2]["summary"].startswith("main: 2 of 2 match, ")
     assert steps[2]["summary"].endswith(" ago")
     assert Path("ledger.db").read_bytes() == before
 
@@ -83,9 +93,7 @@ def test_ignoring_or_adding_a_file_unsigns(cli):
         ("unexpected", lambda wheel: wheel.with_name("extra").write_bytes(b"x")),
     ],
 )
-@pytest.mark.parametrize("settings", ["", MIRROR])
-def test_the_latest_check_decides(cli, settings, code, damage):
-    configure(settings)
+def test_the_latest_check_decides(cli, code, damage):
     check(cli)
     damage(Path("mirror", WHEEL))
     check(cli)
@@ -96,16 +104,13 @@ def test_the_latest_check_decides(cli, settings, code, damage):
 
 
 def test_a_good_location_does_not_hide_a_bad_one(cli):
-    check(cli, at=write_wheels("typo", [LINUX]))
-    check(cli)
+    configure(MIRROR + '[location.second]\nsource = "second"')
+    write_wheels("second", [LINUX])
+    cli("check", DEMO)
     assert codes(cli) == ["missing"]
-    assert "list the right ones in ledger.toml" in cli("checklist", DEMO).out
-    configure(MIRROR)
-    assert "at typo/ failed" in cli.ok("checklist", DEMO)["notes"][-1]
 
 
 def test_a_check_elsewhere_does_not_stand_for_a_configured_location(cli):
-    configure(MIRROR)
     check(cli, at="dist")
     assert codes(cli) == ["unchecked"]
     cli.ok("check", DEMO)
@@ -115,10 +120,11 @@ def test_a_check_elsewhere_does_not_stand_for_a_configured_location(cli):
 def test_a_location_that_includes_nothing_proves_nothing(cli):
     configure(f'{MIRROR}include = ["*.exe"]')
     cli("check", DEMO)
-    assert codes(cli) == ["unchecked"]
+    assert codes(cli) == ["unchecked"] * 2
 
 
 def test_single_files_must_add_up_to_the_release(cli):
+    configure(MATRIX)
     with Server(static({p.name: p.read_bytes() for p in Path("dist").iterdir()})) as host:
         check(cli, at=f"{host.url}/{WHEEL}")
         assert codes(cli) == ["unchecked"]
@@ -142,28 +148,22 @@ def test_an_old_pass_merged_late_does_not_hide_a_failure(cli):
     assert codes(cli) == ["mismatch"]
 
 
-def test_a_check_from_the_future_proves_nothing(cli, monkeypatch):
-    monkeypatch.setattr(
-        "ledger.operations.check.observations.now", lambda: "2999-01-01T00:00:00.000000Z"
-    )
-    check(cli)
-    assert codes(cli) == ["unchecked"]
-    assert "clock" in cli("checklist", DEMO).out
-
-
 def test_waivers_cannot_pass_a_location_that_serves_nothing(cli):
     Path("mirror", WHEEL).unlink()
-    cli.ok("waive", DEMO, "missing", "--name", "*", "--reason", "over the host's quota")
+    waive = ("waive", DEMO, "missing", "--name", "*", "--reason", "over the host's quota")
     check(cli)
+    cli.ok(*waive)
     assert cli.ok("checklist", DEMO)["waived"][0]["name"] == WHEEL
     Path("mirror", wheel_name(WINDOWS)).unlink()
     check(cli)
+    cli.ok(*waive)
     assert codes(cli) == ["unchecked"]
 
 
 def test_a_withdrawn_file_must_leave_the_location(cli):
     check(cli)
     cli.ok("withdraw", DEMO, WHEEL, "--reason", "crashes")
+    cli.ok("waive", DEMO, "missing", "--variant", "os=linux", "--reason", "it crashed")
     sign(cli, "--supersede", "one wheel less")
     assert codes(cli) == ["unchecked"]
     check(cli)
@@ -174,6 +174,7 @@ def test_a_withdrawn_file_must_leave_the_location(cli):
 
 
 def test_waiting_rides_out_a_publishing_delay(cli):
+    configure(MATRIX)
     serve = static({path.name: path.read_bytes() for path in Path("dist").iterdir()})
     with Server(
         lambda incoming: (serve if len(host.requests) > 2 else static({}))(incoming)

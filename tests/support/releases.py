@@ -1,6 +1,7 @@
 """A small release, and the CI jobs that build it."""
 
 import os
+import shlex
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from unittest.mock import patch
@@ -12,6 +13,13 @@ from tests.support.commands import write_files
 DEMO = "demo@1.0"
 COMMIT, OTHER_COMMIT = "c0ffee" + "1" * 34, "decade" + "2" * 34
 LINUX, WINDOWS = "cp312-cp312-manylinux_2_28_x86_64", "cp312-cp312-win_amd64"
+MACOS = "cp312-cp312-macosx_11_0_arm64"
+THREE = (LINUX, MACOS, WINDOWS)
+THREE_CELLS = """
+[[project.demo.expect]]
+os = ["linux", "macos", "windows"]
+python = "3.12"
+"""
 MATRIX = """
 [[project.demo.expect]]
 os = ["linux", "windows"]
@@ -55,18 +63,20 @@ def days_ago(days):
     return using_clock(lambda: datetime.now(UTC) - timedelta(days=days))
 
 
-def sign(cli, *options, release=DEMO):
-    """Exports into `signed` with a plain key, which is quicker to open than an encrypted one."""
+def write_key(prefix):
+    """A plain key, which is quicker to open than an encrypted one."""
     from cryptography.hazmat.primitives import serialization as pem
     from cryptography.hazmat.primitives.asymmetric import ec
 
+    key = ec.generate_private_key(ec.SECP256R1())
+    private = key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
+    public = key.public_key().public_bytes(pem.Encoding.PEM, pem.PublicFormat.SubjectPublicKeyInfo)
+    write_files(".", {f"{prefix}.key": private, f"{prefix}.pub": public})
+
+
+def sign(cli, *options, release=DEMO):
     if not Path("signer.key").exists():
-        key = ec.generate_private_key(ec.SECP256R1())
-        private = key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
-        public = key.public_key().public_bytes(
-            pem.Encoding.PEM, pem.PublicFormat.SubjectPublicKeyInfo
-        )
-        write_files(".", {"signer.key": private, "signer.pub": public})
+        write_key("signer")
     return cli.json("export", release, "-o", "signed", "--key", "signer.key", *options)
 
 
@@ -76,3 +86,22 @@ def artifacts(cli, *options, release=DEMO):
 
 def names(cli, *options, release=DEMO):
     return [each["name"] for each in artifacts(cli, *options, release=release)]
+
+
+def verdict(cli, *options, release=DEMO):
+    """The checklist's exit code, then each kind of finding that it has."""
+    result = cli.json("checklist", release, *options)
+    return (result.code, *sorted(set(result.codes)))
+
+
+def built(cli, *options, release=DEMO):
+    return verdict(cli, "--until", "build", *options, release=release)
+
+
+def named_command(message):
+    """The words of the command with which a message ends."""
+    return shlex.split(message[message.rindex("ledger ") :])[1:]
+
+
+def decide(cli, *words):
+    return cli.ok(*words, "--reason", "a test")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
+from ledger.core.addresses import resembles_address
 from ledger.core.digests import Comparison, Content, compare
 from ledger.core.errors import LedgerError, MismatchError, NotThereError
 from ledger.core.findings import Finding
@@ -80,7 +81,7 @@ def release_named(given: StrPath | Release) -> Release | None:
         return given if isinstance(given, Release) else None
     project, at, _ = given[1:].partition("@")
     is_release = at and ":" not in project and "*" not in given and not os.path.lexists(given)
-    return Release.parse(given) if is_release else None
+    return Release.parse(given) if is_release and not resembles_address(given) else None
 
 
 def source_side(spec: str, fetcher: Fetcher, db: StrPath | None) -> Side:

@@ -23,6 +23,7 @@ from ledger.operations.record.save import Intake, RecordResult, parse_labels, sa
 from ledger.operations.shared.context import Network, Progress, fetching, several
 from ledger.operations.shared.planning import Planner
 from ledger.sources.resolve import refuse_mistyped_address
+from ledger.sources.web import require_url
 from ledger.store.database import ledger_path
 from ledger.transfer.client import Http
 from ledger.transfer.request import Request, public_url
@@ -115,6 +116,7 @@ def _is_export(spec: str) -> bool:
 
 def _read(spec: str, http: Http) -> tuple[bytes, str | None]:
     if is_url(spec := fill_variables(spec)):
+        require_url(spec)
         try:
             body = http.get(Request(spec), MAX_LISTING_BYTES).body
         except LedgerError as error:

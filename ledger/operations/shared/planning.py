@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ledger.core.addresses import HIDDEN_QUERY, as_written, conceal, is_remote
+from ledger.core.addresses import HIDDEN_QUERY, as_written, conceal, is_remote, resembles_address
 from ledger.core.clock import now
 from ledger.core.entries import PlanEntry
 from ledger.core.errors import LedgerError
@@ -131,6 +131,8 @@ class Planner:
 
     def _host_of(self, location: LocationSettings) -> str:
         source = location.source
+        if resembles_address(source) and not is_remote(source):
+            return f"location.{location.name}"
         if is_relative_path(source) or os.path.isabs(source) or source.startswith("~"):
             return path_label(os.path.expanduser(self._rooted(source)))
         if not is_remote(source):
