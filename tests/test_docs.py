@@ -114,4 +114,4 @@ def test_the_commands_of_a_page_run_in_order(cli, built, program, monkeypatch, p
 def test_the_api_example_runs(cli, built):
     cli.ok("keygen", "release")
     exec(blocks("api.md", "python")[0])
-    assert cli("checklist", "demo@1.0").code == 0
+    assert cli.ok("verify", "signed", "dist", "--key", "release.pub")["seen"] == 4

@@ -26,6 +26,8 @@ _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW(?:OR)?D|(?:API|ACCESS)_?KEY", re.
 _SHORTEST_SECRET = 6
 _URL = re.compile(r"[A-Za-z][\w+.-]{0,30}://[^\s'\"]+")
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
+_BARE_LOGIN = re.compile(r"""(?<![^\s'"(=/])[^/\s:@'"(=]+:[^\s/]*@(?=[\w.-]+(?::\d+\b|/))""")
+_QUERY = re.compile(r"""\?[^\s'"?]*=[^\s'"]*?(?=[.,:)]*(?:[\s'"]|$))""")
 # Debian's pool, and indexes like it, file packages under their first letter.
 _CONDA_TOKEN = re.compile(r"(?<!/source)(?<!/Packages)/t/[^/?#\s]+(?=/)")
 _LIKE_AN_ADDRESS = re.compile(
@@ -81,6 +83,11 @@ def conceal(text: str) -> str:
     if "://" not in text:
         return text
     return _URL.sub(lambda url: without_tokens(_LOGIN.sub("", url[0]), _named), text)
+
+
+def conceal_typed(text: str) -> str:
+    """Text that quotes an argument, which may be an address in the wrong place or half-written."""
+    return _QUERY.sub(f"?{HIDDEN_QUERY}", _BARE_LOGIN.sub("", conceal(text)))
 
 
 def without_tokens(address: str, also: Collection[str] = ()) -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 from packaging.utils import canonicalize_name
 
+from ledger.core.addresses import conceal_typed
 from ledger.core.errors import LedgerError
 
 AXES = ("os", "arch", "libc", "python", "cuda")
@@ -39,6 +40,8 @@ class Release:
             return text
         # A project may begin with "@", as npm's scoped packages do.
         parts = re.fullmatch(r"(.[^@]*)@(.+)", storable(text, "the release").strip())
+        if "://" in text or conceal_typed(text) != text:
+            raise LedgerError("an address is not a release. Write PROJECT@VERSION, as in demo@1.2")
         if not parts:
             raise LedgerError(f"{text!r} is not a release. Write PROJECT@VERSION, as in demo@1.2.0")
         return cls(parts[1], parts[2])

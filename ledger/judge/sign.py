@@ -33,16 +33,17 @@ class SignStep:
         manifests = self.inventory.standing_manifests
         return [pair for pair in manifests if not self.objection_to(pair[0].signer)]
 
-    def objection_to(self, signer: Signer) -> str | None:
-        """Why a signature by `signer` would leave the release unsigned, if it would."""
+    def objection_to(self, signer: Signer, *, supersedes: bool = False) -> str | None:
+        """Why a signature by `signer` would not count, if it would not."""
         release = self.inventory.release
         if named := self.terms.plan.signers:
             if any(signer in _spelt_for(each, release.version) for each in named):
                 return None
             expected, whose = list(named), "the plan names"
         else:
-            version, signers = self._previous or ("", ())
-            if not signers or _without_ref(signer) in map(_without_ref, signers):
+            first = () if supersedes else self._first_signers
+            version, signers = self._previous or (release.version, first)
+            if not signers or is_among(signer, signers):
                 return None
             expected = [_as_template(each, version) for each in signers]
             whose = f"{version} was signed by"
@@ -78,11 +79,25 @@ class SignStep:
     def look_back(self) -> None:
         """Read the earlier releases now, for objections that are sought with the ledger closed."""
         if not self.terms.plan.signers:
-            _ = self._previous
+            _ = self._previous, self._first_signers
 
     @cached_property
     def _previous(self) -> tuple[str, Sequence[Signer]] | None:
         return self.previous()
+
+    @cached_property
+    def _first_signers(self) -> list[Signer]:
+        """Whom later releases are held against must not change with a stray second export."""
+        inventory = self.inventory
+        shas = {entry.sha256 for entry, _ in inventory.standing_manifests}
+        stored = [each for each in inventory.history.manifests if each.entry.sha256 in shas]
+        first = (e for e in stored if not any(inventory.saw(e.batch, o.batch) for o in stored))
+        return [each.entry.signer for each in first]
+
+
+def is_among(signer: Signer, signers: Sequence[Signer]) -> bool:
+    """The tag or branch in an identity aside."""
+    return _without_ref(signer) in map(_without_ref, signers)
 
 
 def _spelt_for(signer: Signer, version: str) -> list[Signer]:

@@ -13,7 +13,7 @@ from ledger.core.findings import Finding
 from ledger.core.history import History, Precedent
 from ledger.core.manifest import BUNDLE, MANIFEST, SUMS, Manifest, sums_of
 from ledger.core.model import Release
-from ledger.core.names.versions import earlier_versions, predecessors
+from ledger.core.names.versions import earlier_versions, later_versions, predecessors
 from ledger.core.order import Order
 from ledger.core.plan import Plan
 from ledger.core.signers import Signer
@@ -86,6 +86,13 @@ class Judge:
             else:
                 self._work_out_precedents(release)
         return self._precedents[release]
+
+    def next_signed(self, release: Release) -> tuple[str, Sequence[Signer]] | None:
+        """The nearest later version that is rightly signed, and its signers."""
+        for version in later_versions(release.version, self.past.versions(release.project)):
+            if signers := self.precedent(Release(release.project, version)).signers:
+                return version, signers
+        return None
 
     def inventory(self, release: Release) -> Inventory:
         """Of an earlier release. Many in a row may be held against the same one."""

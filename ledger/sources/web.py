@@ -60,6 +60,8 @@ def require_url(url: str) -> None:
     parts = urlsplit(url)
     if not parts.hostname:
         raise LedgerError("a URL has no host. Write https://HOST/PATH")
+    if re.search(r"&[\w.-]+=", parts.path):
+        raise LedgerError("a URL's query must begin with ?, or it would be stored as the path")
     # Such a password ends the host early, and the rest of it would be stored as the path.
     is_login_cut = "@" in url.partition(parts.netloc)[2] and "@" not in parts.netloc
     if is_login_cut and not re.search(r"\.|^localhost$|:", parts.hostname):

@@ -108,9 +108,9 @@ CREATE TABLE record_states (
 CREATE TABLE served_files (
   -- Each name at each place: its state, its latest check, and its last match.
   project TEXT NOT NULL, version TEXT NOT NULL, position INTEGER NOT NULL,
-  location TEXT, name TEXT NOT NULL, state TEXT, counts INTEGER NOT NULL, artifact_sha256 TEXT,
-  outcome TEXT, checked_at TEXT, sha256 TEXT, served_size INTEGER, served_sha256 TEXT, message TEXT,
-  matched_at TEXT,
+  location TEXT, name TEXT NOT NULL, state TEXT, counts INTEGER NOT NULL, waived INTEGER NOT NULL,
+  artifact_sha256 TEXT, outcome TEXT, checked_at TEXT, sha256 TEXT, served_size INTEGER,
+  served_sha256 TEXT, message TEXT, matched_at TEXT,
   PRIMARY KEY (project, version, position)
 ) WITHOUT ROWID;
 

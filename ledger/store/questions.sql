@@ -38,9 +38,11 @@ ORDER BY r.project, r.version, r.name, r.recorded_at;
 SELECT project, version, name, count(location) AS locations, sum(state = 'ok') AS matching,
   count(DISTINCT CASE WHEN state <> 'unchecked' THEN served_sha256 END) AS contents_served,
   min(state = 'ok') AS all_agree,
-  group_concat(CASE WHEN state <> 'ok' THEN state || coalesce(' at ' || location, '') END, '; ') AS exceptions
+  group_concat(CASE WHEN state <> 'ok' THEN
+    CASE WHEN counts THEN '' ELSE 'waived ' END || state || coalesce(' at ' || location, '')
+  END, '; ') AS exceptions
 FROM served_files
-WHERE :project IN ('', project) AND :version IN ('', version) AND counts
+WHERE :project IN ('', project) AND :version IN ('', version) AND (counts OR waived)
 GROUP BY project, version, name ORDER BY all_agree, project, version, name;
 
 -- last-match: When did each file last match, and which never did?

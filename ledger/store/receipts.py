@@ -18,7 +18,8 @@ SUFFIX = ".jsonl"
 
 def unsaved_folder(ledger: Path) -> Path:
     """Where a check leaves its receipt if the ledger cannot be written."""
-    return ledger.with_name(f"{ledger.name}-receipts")
+    real = ledger.resolve() if ledger.is_symlink() else ledger
+    return real.with_name(f"{real.name}-receipts")
 
 
 def write_receipt(folder: Path, batch: Batch, lists: Iterable[ItemList] = ()) -> Path:

@@ -24,7 +24,7 @@ def test_a_missing_cell_is_annotated_and_drawn(cli, summary):
     assert "### ledger collect: ok" in summary.read_text()
     assert "| windows | missing |" in summary.read_text()
     as_json = cli.json("checklist", DEMO, "--until", "build")
-    assert (as_json.codes, as_json.err.strip()) == (["missing"], annotation)
+    assert as_json.codes == ["missing"] and as_json.err.startswith(annotation)
 
 
 def test_a_name_can_neither_command_the_runner_nor_mark_up_the_summary(cli, summary):

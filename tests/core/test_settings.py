@@ -53,7 +53,14 @@ def test_the_manual_s_example_loads_as_any_editor_saves_it(load, encoding):
     assert len(expand(project.expect, "2.1", {})) == 15
     assert settings.project("other") == ProjectSettings()
     assert settings.locations_for("demo") == (
-        LocationSettings("github", "gh-release:example/demo@v{version}", ("*.whl",), ("*.txt",)),
+        LocationSettings(
+            "github",
+            "gh-release:example/demo@v{version}",
+            ("*.whl",),
+            ("*.txt",),
+            when={"version": (">=2.0",)},
+            max_age=7 * 86400,
+        ),
     )
 
 

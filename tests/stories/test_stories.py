@@ -1,4 +1,7 @@
-"""Random stories of a project's life, held against a plain model. `LEDGER_STORIES` asks for more."""
+"""Random stories of a project's life, held against a plain model.
+
+`LEDGER_STORIES` asks for more of them.
+"""
 
 import os
 import re
@@ -116,7 +119,8 @@ def assert_agreement(run, world):
     )
     if passed["publish"]:
         assert not any(each["name"] for each in gaps)
-        assert all(each["all_agree"] for each in ask("agreement"))
+        exceptions = "; ".join(each["exceptions"] or "waived" for each in ask("agreement"))
+        assert all(each.startswith("waived") for each in exceptions.split("; ") if each)
     return result
 
 

@@ -39,7 +39,7 @@ class World:
             write_key(key)
 
     def _answer(self, incoming):
-        host, version, name = incoming.path.strip("/").split("/")
+        host, _, name = incoming.path.strip("/").split("/")
         if host in self.down:
             return Answer(status=403)
         content = self.served.get((host, name))

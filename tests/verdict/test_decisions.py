@@ -181,3 +181,22 @@ def test_each_decision_can_be_revoked_and_stays_on_record(cli, served, host, dec
     assert (cli.rows(at_host), cli.rows(f"select * from {view}")) == ([{"name": WHEEL}], [])
     assert [row["who"] for row in cli.rows("decisions")][1:] == ["Ann", "Bob"]
     assert cli(*decision, "--revoke", "--reason", "again").code == 2
+
+
+def test_a_waived_file_is_an_exception_to_agreement_and_fails_no_shard(cli, served, host):
+    name = min(host.files)
+    del host.files[name]
+    cli.ok(*named_command(cli.json("check", DEMO).data["findings"][0]["message"]))
+    assert [cli("check", DEMO, "--shard", f"{each}/3").code for each in (1, 2, 3)] == [0, 0, 0]
+    first = cli.rows("agreement")[0]
+    assert (first["name"], first["all_agree"]) == (name, 0)
+    assert first["exceptions"] == f"waived missing at {host.base}"
+
+
+def test_a_file_that_is_wrong_and_then_gone_is_not_offered_a_waiver(cli, served, host):
+    name = min(host.files)
+    host.files[name] = b"swapped"
+    cli("check", DEMO)
+    del host.files[name]
+    checked = cli("check", DEMO)
+    assert ("missing: " in checked.text, "ledger waive" in checked.text) == (True, False)

@@ -120,3 +120,22 @@ def test_a_recorded_plan_directs_no_download_and_no_secret(cli, signed, host, mo
     assert (cli("check", DEMO).code, cli.json("check", "--all").codes) == (2, ["unchecked"] * 3)
     assert cli("check", DEMO, "--at", "a").code == 2
     assert host.requests == []
+
+
+@pytest.mark.parametrize(
+    "shape", ["http://{host}/f/?token={secret}", "u:{secret}@{host}/f", "http://u:{secret}@{host}/"]
+)
+def test_an_address_in_the_wrong_place_is_not_shown_or_stored(cli, signed, host, shape):
+    address = shape.format(secret=SECRET, host=host.url.removeprefix("http://"))
+    commands = [
+        ("check", DEMO, address),
+        ("check", address),
+        ("show", address),
+        ("list", "--db", address),
+        ("verify", "signed", "--key", address),
+        ("collect", "dist", "--inputs", address),
+        ("collect", "dist", "--release", address),
+        ("collect", "dist", "--image", address),
+        ("check", DEMO, "--at", f"{host.base}{{name}}&sig={SECRET}"),
+    ]
+    assert_kept_secret(cli, *(cli.json(*each) for each in commands))

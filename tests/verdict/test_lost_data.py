@@ -5,6 +5,8 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -124,3 +126,28 @@ def test_the_next_command_names_the_same_files(cli):
     Path("my.toml").write_text(MATRIX)
     shown = cli("collect", write_wheels("dist"), "--db", "my other.db", "--config", "my.toml").out
     cli.ok(*named_command(shown), "--until", "build")
+
+
+@on_linux
+def test_a_mismatch_outlives_an_interrupted_wait_for_the_lock(cli, served, host):
+    host.files[WHEEL] = b"swapped"
+    asked = len(host.requests)
+    with closing(sqlite3.connect("ledger.db", isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        command = [sys.executable, "-m", "ledger", "check", DEMO]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            while len(host.requests) < asked + len(host.files):
+                time.sleep(0.05)
+            time.sleep(2)
+            process.terminate()
+            said = process.communicate()[1]
+    assert (process.returncode, f"mismatch: {WHEEL}" in said) == (130, True)
+    os.mkdir("elsewhere")
+    os.symlink("../ledger.db", "elsewhere/link.db")
+    assert verdict(cli) == verdict(cli, "--db", "elsewhere/link.db") == (1, "mismatch")
+
+
+@on_linux
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_closed_stream_changes_no_exit_code(cli, signed, stream):
+    assert cli.process("list", preexec_fn=lambda: os.close(stream)).code == 0

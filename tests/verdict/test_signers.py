@@ -145,3 +145,33 @@ def test_a_release_that_changes_while_it_is_signed_is_not_exported(cli, change):
     with pytest.raises(ledger.LedgerError, match="changed while it was being signed"):
         ledger.export(DEMO, "signed", key="release.key", password=password)
     assert (Path("signed").exists(), cli.rows("select * from manifests")) == (False, [])
+
+
+def test_a_stray_export_of_the_first_release_does_not_change_who_must_sign(cli, signed):
+    cli.ok("keygen", "throwaway")
+    release(cli, "1.1", "--key", "throwaway.key")
+    stray = cli.json("export", DEMO, "-o", "stray", "--key", "throwaway.key")
+    assert any("will not count" in each for each in stray.data["notes"])
+    assert [signed_step(cli, each) for each in ("1.0", "1.1")] == [(0,), (3, "unsigned")]
+
+
+def test_signing_an_older_version_as_somebody_else_is_warned_of(cli, signed):
+    cli.ok("keygen", "throwaway")
+    notes = release(cli, "0.9", "--key", "throwaway.key").data["notes"]
+    assert any("1.0 has another signer" in each for each in notes)
+
+
+@pytest.mark.parametrize("versions", [("2026-09-01", "2026-10-01"), ("1.0.0", "1.0.0+build.2")])
+def test_dates_and_build_numbers_have_a_previous_signer(cli, versions):
+    for version, key in zip(versions, ("right", "wrong"), strict=True):
+        cli.ok("keygen", key)
+        cli.ok("collect", write_files(version, {"notes.txt": b"x"}), "--release", f"demo@{version}")
+        cli.ok("export", f"demo@{version}", "-o", key, "--key", f"{key}.key")
+    assert [signed_step(cli, each) for each in versions] == [(0,), (3, "unsigned")]
+
+
+def test_an_imported_export_is_the_one_that_its_host_serves(cli, served, host):
+    host.upload("signed")
+    os.remove("ledger.db")
+    cli.ok("import", "signed", "--key", "signer.pub")
+    assert (cli("check", DEMO).code, verdict(cli)) == (0, (0,))

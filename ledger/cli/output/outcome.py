@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from ledger.cli.output import terminal
 from ledger.cli.output.page import Element, Line, printable
-from ledger.core.addresses import conceal
+from ledger.core.addresses import conceal, conceal_typed
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result, tone_of
 
@@ -52,7 +52,7 @@ def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
 
 def present_failure(message: str, code: str | None, *, as_json: bool) -> None:
     """`code` is set where the failure amounts to a finding."""
-    message = conceal(message)
+    message = conceal_typed(message)
     finding = Finding(code or "error", message)
     terminal.warn(printable(f"{finding.code}: {message}") + "\n")
     if as_json:

@@ -31,6 +31,9 @@ _MAX_PADDING = 120
 
 def prepare_streams() -> None:
     """A name that the console's code page lacks is escaped, not a crash."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The caller has closed it.
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
     if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
         # Unbuffered, Python drops whatever a full disk did not take, and says nothing.
         sys.stdout = open(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115

@@ -9,7 +9,7 @@ from math import prod
 
 from ledger.core.errors import LedgerError
 from ledger.core.matrix.conditions import applies, holds
-from ledger.core.names.globs import NameIndex, fits, with_version
+from ledger.core.names.globs import NameIndex, fits_as_spelt, respelt, with_version
 from ledger.core.names.look_alikes import look_alikes
 from ledger.core.names.variants import is_sidecar, platforms_of
 from ledger.core.plan import Block
@@ -62,6 +62,7 @@ def fill(
     artifacts: Sequence[tuple[str, dict[str, str]]],
     project: str = "",
     empty: Container[str] = (),
+    version: str | None = None,
 ) -> Filling:
     """Match artifacts, as name and variant, to cells. A cell asks only about the axes it has.
 
@@ -70,7 +71,9 @@ def fill(
     hide the loss of that file. One of the `empty` files fills only a cell that spells out its name.
     """
     names = [name for name, _ in artifacts]
-    by_name = NameIndex(names if any("name" in cell for cell in cells) else ())
+    as_written = names if any("name" in cell for cell in cells) else []
+    as_released = [respelt(name, version) for name in as_written]
+    indexes = [NameIndex(as_written), NameIndex(as_released if as_released != as_written else ())]
     by_axes: dict[tuple[str, ...], dict[tuple[str | None, ...], set[int]]] = {}
     by_glob: dict[str, set[int]] = {}
     resembled = look_alikes(names, project)
@@ -83,7 +86,7 @@ def fill(
         positions = by_axes[axes].get(tuple(cell[axis] for axis in axes), set())
         if "name" in cell:
             if cell["name"] not in by_glob:
-                by_glob[cell["name"]] = by_name.find(cell["name"])
+                by_glob[cell["name"]] = {at for each in indexes for at in each.find(cell["name"])}
             positions = positions & by_glob[cell["name"]]
         expected |= positions
         fitting = dict.fromkeys(names[position] for position in sorted(positions))
@@ -93,7 +96,7 @@ def fill(
             [
                 name
                 for name in fitting
-                if name not in resembled or not fits(resembled[name], glob)
+                if name not in resembled or not fits_as_spelt(resembled[name], glob, version)
                 if is_exact or name not in empty
             ]
         )

@@ -8,10 +8,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 VERSION_MARK = "{version}"
 TOP_FOLDER = "./"
 
+_SHORTENED = ("alpha|a", "beta|b")
 # No `-1` at the end: that is a build tag or a revision, which tells two files apart.
 _ANY_VERSION = (
     r"(?i)v?\d++(?:[.!]?\d++|[-.~]?(?:alpha|beta|rc|pre|post|dev|next|snapshot|a|b))*+"
@@ -42,7 +44,30 @@ class NameIndex:
 
 
 def matches(name: str, globs: Iterable[str], version: str | None = None) -> bool:
-    return any(fits(name, with_version(glob, version) if version else glob) for glob in globs)
+    return any(
+        fits_as_spelt(name, with_version(glob, version) if version else glob, version)
+        for glob in globs
+    )
+
+
+def fits_as_spelt(name: str, glob: str, version: str | None) -> bool:
+    return fits(name, glob) or ((other := respelt(name, version)) != name and fits(other, glob))
+
+
+def respelt(name: str, version: str | None) -> str:
+    """With the version as the release spells it. Each package format has its own way."""
+    pattern = label_spellings(version) if version else None
+    return re.sub(pattern, lambda _: (version or "").removeprefix("v"), name) if pattern else name
+
+
+@lru_cache(maxsize=64)
+def label_spellings(version: str) -> str | None:
+    """For `1.2-rc.1`, a pattern that also finds `1.2rc1` and `1.2~rc.1`. None with no label."""
+    found = re.fullmatch(r"v?(\d+(?:\.\d+)+)[-_.~]?([A-Za-z]+)[-_.]?(\d+)", version)
+    if not found:
+        return None
+    word = next((each for each in _SHORTENED if found[2] in each.split("|")), found[2])
+    return rf"(?<!\d){re.escape(found[1])}[-_.~]?(?:{word})[-_.]?{found[3]}(?!\d)"
 
 
 def selected(

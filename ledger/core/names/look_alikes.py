@@ -3,13 +3,19 @@
 import re
 from collections.abc import Sequence
 
-from ledger.core.names.variants import accompanied_by, is_sidecar
+from ledger.core.names.variants import accompanied_by, is_sidecar, variant_of
 from ledger.core.names.versions import companions_among, under_project
 
 UPLOAD_ATTESTATION = ".publish.attestation"
 """The publishing action writes one beside each file, and the index does not serve it as a file."""
 
 _SUFFIXES = (".log", ".log.gz", ".log.txt", ".yml", ".yaml")
+_BY_PRODUCT = re.compile(
+    r"\.(?:pdb|debug|dbg|dwp|sym|map|ddeb|part|partial|tmp|crdownload|torrent)(?:\.(?:gz|xz|zst))?$"
+    r"|[-_.](?:dsyms?|pdbs?|symbols|dbgsym|debuginfo|debugsource)(?=\.[a-z.]+$|[-_]\d|$)",
+    re.IGNORECASE,
+)
+_TEXT = re.compile(r"\.(?:txt|md|html|jsonl?|xml|csv)$", re.IGNORECASE)
 _DOCUMENT_SUFFIXES = (".txt", ".json", ".jsonl", ".xml", ".zip", ".csv", ".list", ".out")
 _ABOUT_BUILDS = re.compile(
     r"(?<![a-z])(?:logs?|buildlog|(?:sha\d*|md5|b[23]|blake\w*|check)sums?|sha(?:256|512)|hashes"
@@ -26,8 +32,8 @@ _FEED = re.compile(
 def look_alikes(names: Sequence[str], project: str) -> dict[str, str]:
     """Each of `names` that is no build of the project, with the name of a build that it resembles.
 
-    These are checksums, signatures, attestations, SBOMs, logs, update feeds, and other projects'
-    packages.
+    These are checksums, signatures, attestations, SBOMs, logs, update feeds, debug symbols, half
+    downloads, texts about a platform, and other projects' packages.
     """
     resembled = {name: other for name in names if (other := _resembled_by(name)) is not None}
     companions = companions_among(names, project) if project else ()
@@ -43,6 +49,10 @@ def _resembled_by(name: str) -> str | None:
     lower = file_name.lower()
     if lower.endswith(_SUFFIXES) or _FEED.search(file_name):
         return _without_what_tells(name)
+    if _BY_PRODUCT.search(file_name):
+        return _BY_PRODUCT.sub("", name)
+    if _TEXT.search(file_name) and variant_of(name):
+        return _TEXT.sub("", _without_what_tells(name))
     # `log-viewer-1.0-linux.zip` is a build, and `demo-1.0-linux-logs.zip` is not.
     stem = lower.rpartition(".")[0] if lower.endswith(_DOCUMENT_SUFFIXES) else ""
     telling = re.split(r"[-_.]", stem)[-1] if lower.endswith(".zip") else stem

@@ -7,7 +7,7 @@ from functools import lru_cache
 from packaging.version import Version
 
 from ledger.core.model import Release
-from ledger.core.names.globs import escape_glob
+from ledger.core.names.globs import escape_glob, label_spellings
 from ledger.core.names.variants import is_source_archive, variant_of
 from ledger.core.names.wheels import wheel_fields
 from ledger.core.text import natural
@@ -97,9 +97,15 @@ def version_key(text: str) -> VersionKey | None:
     return Version(found[1] + ("" if found[2][0] == "+" else ".dev0")), natural(found[2])[0]
 
 
+def order_key(text: str) -> VersionKey | None:
+    """As `version_key`. A plain date has a place too, though files need not name it."""
+    is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", text)
+    return version_key(text.replace("-", ".") if is_date else text)
+
+
 def version_order(text: str) -> tuple[object, ...]:
     """A sort key for any label. Those that are no versions come first."""
-    key = version_key(text)
+    key = order_key(text)
     return (True, *key, text) if key else (False, natural(text))
 
 
@@ -109,11 +115,11 @@ def in_version_order(releases: Iterable[Release]) -> list[Release]:
 
 def earlier_versions(version: str, known: Iterable[str]) -> list[str]:
     """Those of `known` that come before `version`, the nearest first."""
-    current = version_key(version)
+    current = order_key(version)
     if current is None:
         return []
-    bound, local = (Version(current[0].public), current[1]), current[0].local
-    keys = {text: key for text in known if (key := version_key(text)) and key < bound}
+    local = current[0].local
+    keys = {text: key for text in known if (key := order_key(text)) and key < current}
 
     def closeness(text: str) -> tuple[Version, str, bool, Version, str]:
         parsed, suffix = keys[text]
@@ -123,9 +129,22 @@ def earlier_versions(version: str, known: Iterable[str]) -> list[str]:
     return sorted(keys, key=closeness, reverse=True)
 
 
+def later_versions(version: str, known: Iterable[str]) -> list[str]:
+    """Those of `known` that come after `version`, the nearest first."""
+    current = order_key(version)
+    later = (text for text in known if current and (order_key(text) or current) > current)
+    return sorted(later, key=version_order)
+
+
 def predecessors(version: str, known: Iterable[str]) -> list[str]:
-    """The earlier versions, the best to compare with first: a final release follows a final one."""
+    """The earlier versions, the best to compare with first: a final release follows a final one.
+
+    `2.1+cpu` is a sibling of `2.1+cu124`, with other files, and so is left out.
+    """
+    public = order_key(version.partition("+")[0]) if "+" in version else None
     earlier = earlier_versions(version, known)
+    if public:
+        earlier = [each for each in earlier if order_key(each.partition("+")[0]) != public]
     return earlier if is_prerelease(version) else sorted(earlier, key=is_prerelease)
 
 
@@ -189,6 +208,8 @@ def _spellings(version: str) -> re.Pattern[str]:
     if bare.count(".") >= 2:
         spellings.add(bare.replace(".", "_"))
     choices = "|".join(map(re.escape, sorted(spellings, key=lambda text: (-len(text), text))))
+    if labelled := label_spellings(bare):
+        choices += f"|{labelled}"
     if "." not in bare:
         before, after = r"(?<!\d[._])(?<![A-Za-uw-z])(?<![A-Za-z]v)", r"(?![._]\d)"
     else:

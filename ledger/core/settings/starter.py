@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from ledger.core.matrix.cells import Cell, fill
 from ledger.core.matrix.conditions import is_specifier
 from ledger.core.model import AXES
-from ledger.core.names.globs import TOP_FOLDER, VERSION_MARK, escape_glob
+from ledger.core.names.globs import TOP_FOLDER, VERSION_MARK, escape_glob, respelt
 from ledger.core.names.versions import split_at_version
 from ledger.core.settings.spelling import MISPLACED, intended_key, intended_value
 from ledger.core.text import natural
@@ -84,7 +84,7 @@ def _globs_for(name: str, version: str) -> list[str]:
     pieces = split_at_version(name, version)
     escaped = [escape_glob(piece) for piece in pieces]
     globs = ["*".join(escaped), "[0-9]*".join(escaped)]
-    if escaped == pieces and version.join(pieces) == name:
+    if escaped == pieces and version.join(pieces) == respelt(name, version):
         globs.insert(0, VERSION_MARK.join(pieces))
     pinned = [start + glob for glob in globs for start in ("", TOP_FOLDER)]
     return list(dict.fromkeys([*pinned, escape_glob(name), TOP_FOLDER + escape_glob(name)]))

@@ -46,7 +46,7 @@ class Measure:
     def _filling(self, cells: Sequence[Cell], artifacts: Sequence[Artifact]) -> Filling:
         named = [(each.name, each.variant) for each in artifacts]
         empty = {each.name for each in artifacts if each.size == 0}
-        return fill(cells, named, self.release.project, empty)
+        return fill(cells, named, self.release.project, empty, self.release.version)
 
     def _missing(self, cell: Cell) -> Finding:
         commands = Commands(self.release)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from ledger.core.matrix.cells import Cell
 from ledger.core.model import Release
@@ -16,8 +17,11 @@ from ledger.core.names.versions import (
     split_at_version,
     version_key,
 )
+from ledger.core.names.vocabulary import DISTRIBUTIONS
 
 _NUMBERS = re.compile(r"(?<![\d.])\d+(?:\.\d+)+")
+_OF_DISTRIBUTION = re.compile(rf"(?i)(?:{'|'.join(DISTRIBUTIONS.keys() - {'linux'})})[-_]?[\d.]+")
+_MOST_FORERUNNERS = 32
 _VERSION = r"v?(\d+(?:\.\d+)+(?:[-_.~]?(?:alpha|beta|rc|pre|dev|post|a|b)[.]?\d+)*)(?![.]?\d)"
 
 
@@ -45,10 +49,13 @@ def misnamed(
         return Misnamed({}, {})
     own, foreign = dict[str, str](), dict[str, str]()
     earlier_keys = {version_key(each): each for each in earlier}
+    forerunners = _forerunners(version, earlier)
     has_ours = False
     for name in names:
         stated, is_own = _stated(name, release.project)
-        if stated and _is_ours(stated, version):
+        if forerunner := next((e for e in forerunners if _names_instead(name, e, version)), None):
+            own[name] = forerunner
+        elif stated and _is_ours(stated, version):
             has_ours = True
         elif stated and is_own and not _also_names(name, stated, version):
             own[name] = stated
@@ -70,7 +77,7 @@ def misnamed(
         strays = {
             name: stated
             for name, stated in own.items()
-            if release_of(name) or _is_before(stated, version)
+            if release_of(name) or _is_surely_another(stated, version)
             if not is_asked_for(name, stated, loosely=False)
         }
         return Misnamed(strays, {})
@@ -117,14 +124,31 @@ def _names(name: str, version: str) -> bool:
     return len(split_at_version(name, version)) > 1
 
 
-def _is_before(stated: str, version: str) -> bool:
+def _is_surely_another(stated: str, version: str) -> bool:
+    """A higher number of another form may be something else's, as in `demo-3.12-linux`."""
     theirs, ours = version_key(stated), version_key(version)
-    return bool(theirs and ours and theirs < ours)
+    if not (theirs and ours):
+        return False
+    return theirs < ours or len(theirs[0].release) == len(ours[0].release) > 2
+
+
+def _forerunners(version: str, earlier: Collection[str]) -> list[str]:
+    """The earlier versions that differ from this one by a label alone, as `1.0-beta` from 1.0."""
+    numbers = _NUMBERS.findall(version)[:1]
+    labelled = (each for each in earlier if not re.fullmatch(r"v?[\d.]+", each))
+    same_base = (each for each in labelled if numbers and _NUMBERS.findall(each)[:1] == numbers)
+    return list(islice(same_base, _MOST_FORERUNNERS))
+
+
+def _names_instead(name: str, forerunner: str, version: str) -> bool:
+    theirs, ours = ("".join(split_at_version(name, each)) for each in (forerunner, version))
+    return len(theirs) < len(ours) and not _also_names(name, forerunner, version)
 
 
 def _left_over(
     name: str, earlier: dict[VersionKey | None, str], was_in: Callable[[str, str], bool]
 ) -> str | None:
     """Any number in a name may be another program's, so the earlier release must have had it."""
-    versions = (earlier.get(version_key(each)) for each in _NUMBERS.findall(name))
-    return next((each for each in versions if each and was_in(each, name)), None)
+    numbers = _NUMBERS.findall(_OF_DISTRIBUTION.sub("", name))
+    versions = filter(None, (earlier.get(version_key(each)) for each in numbers))
+    return next((each for each in versions if _names(name, each) and was_in(each, name)), None)

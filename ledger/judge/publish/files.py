@@ -69,7 +69,8 @@ class Files:
             return None
         if seen[0].visit == state.seen.visit or seen[0].outcome not in (*OUTAGES, "missing"):
             return None
-        return self._failed(seen[0], seen[:1], seen[1:], state.artifact).finding
+        # Only the graver finding can be ended, so this one names no cure.
+        return self._failed(seen[0], seen[:1], seen[1:], state.artifact, has_cure=False).finding
 
     def expires_at(self, seen: Seen) -> str | None:
         """When the passing of time alone changes what this match is worth."""
@@ -161,7 +162,7 @@ class Files:
     def _validity_at(self, at: str) -> tuple[str | None, str | None]:
         start, end = shifted(at, -CLOCK_TOLERANCE), shifted(at, self.place.max_age)
         if start is None or self.now < start:
-            return f"the last match is dated {to_the_second(at)}. Is a clock wrong?", start
+            return f"the last match is dated {to_the_second(at)}, so a clock is wrong", start
         if end and self.now >= end:
             limit = duration_text(self.place.max_age)
             return f"the last match, at {to_the_second(at)}, is older than {limit}", None
@@ -235,6 +236,8 @@ class Files:
         run: Sequence[Seen],
         mends: Sequence[Seen],
         artifact: Artifact | None = None,
+        *,
+        has_cure: bool = True,
     ) -> FileState:
         place, sighting = self.place, last.sighting
         # A newer tool may have recorded an outcome that this one does not know.
@@ -261,8 +264,9 @@ class Files:
         if decision := self._decision_on(finding, [batch for batch, _ in occasions]):
             finding = excused(finding, decision)
             return FileState(sighting.name, code, artifact, finding, None, last, decision.at)
-        cure, remedy = self._cure(finding, is_ours=artifact is not None)
-        finding = replace(finding, message=f"{finding.message}. {cure}", remedy=remedy)
+        if has_cure:
+            cure, remedy = self._cure(finding, is_ours=artifact is not None)
+            finding = replace(finding, message=f"{finding.message}. {cure}", remedy=remedy)
         return FileState(sighting.name, code, artifact, finding, None, last)
 
     def _last_match(self, artifact: Artifact) -> str:

@@ -36,7 +36,9 @@ def incidents_at(verdict: PlaceVerdict) -> Iterator[Incident]:
     """An incident is open exactly while the publish step has a finding about it."""
     evidence = verdict.place.evidence
     failed = [name for name, seen in evidence.by_name.items() if any(map(_is_failure, seen))]
-    counting = {each.name: each for each in verdict.counting if each.finding}
+    # Of a name with two contents, the one that is not excused decides.
+    by_weight = sorted(verdict.counting, key=lambda each: not each.excused_at)
+    counting = {each.name: each for each in by_weight if each.finding}
     names = sorted({*failed, *counting})
     if not (names and (verdict.place.is_host or evidence.has_found_anything)):
         return

@@ -71,6 +71,10 @@ class Recording:
         except LedgerError as error:
             self.failure = f"these checks were not recorded: {error}. "
             self.failure += self._keep_elsewhere(ledger, entries, lists)
+        except KeyboardInterrupt:
+            kept = self._keep_elsewhere(ledger, entries, lists)
+            self.failure = f"the write of these checks was interrupted. {kept}"
+            raise
 
     def _keep_elsewhere(self, ledger: Path, entries: list[Entry], lists: list[ItemList]) -> str:
         with suppress(LedgerError):

@@ -86,20 +86,16 @@ def check(
         if receipt:
             seen = seen + _latest_checks(targets.chosen)
         recording, report = Recording(began_at, seen), CheckReport(began_at)
-        run = _Run(fetcher, Lookup(ledger), shard, time.monotonic() + wait, receipt is None)
-        is_urgent = True
+        folder = Path(receipt) if receipt else None
+        run = _Run(fetcher, Lookup(ledger), shard, time.monotonic() + wait, ledger, folder)
         try:
-            for target in targets.chosen:
-                visited = [LocationProgress(target.verdict.release, e) for e in target.locations]
-                try:
-                    run.visit_until_settled(target, visited)
-                finally:
-                    measured = recording.add(target, visited)
-                report.add(target, visited, measured)
-            is_urgent = bool(standing(report.findings))
-        finally:
-            recording.save(ledger, Path(receipt) if receipt else None, is_urgent=is_urgent)
-    return _result(targets, report, recording)
+            run.visit_all(targets.chosen, recording, report)
+        except KeyboardInterrupt:
+            found = (f"{each.code}: {each.message}" for each in standing(report.findings))
+            for line in filter(None, (*found, recording.failure)):
+                fetcher.progress.notify(line)
+            raise
+    return _result(targets, report, recording, is_share=shard[1] > 1)
 
 
 def _latest_checks(targets: Sequence[Target]) -> list[str]:
@@ -109,9 +105,12 @@ def _latest_checks(targets: Sequence[Target]) -> list[str]:
     return [batch for each in failures for batch in each.occasions.latest][-1000:]
 
 
-def _result(targets: Targets, report: CheckReport, recording: Recording) -> CheckResult:
+def _result(
+    targets: Targets, report: CheckReport, recording: Recording, *, is_share: bool
+) -> CheckResult:
     findings = [*standing(report.findings), *targets.findings]
     is_earned = targets.rests_on_decision or report.rests_on_decision
+    is_earned |= is_share and bool(waived(report.findings))  # The other shards hold the proof.
     if not (findings or is_earned or any(each.matched for each in report.locations)):
         release = targets.chosen[0].verdict.release if len(targets.chosen) == 1 else None
         message = "no artifact was verified, so nothing is proved"
@@ -136,7 +135,24 @@ class _Run:
     lookup: Lookup
     shard: tuple[int, int]
     deadline: float
-    writes_ledger: bool
+    ledger: Path
+    receipts: Path | None
+
+    def visit_all(
+        self, targets: Sequence[Target], recording: Recording, report: CheckReport
+    ) -> None:
+        is_urgent = True
+        try:
+            for target in targets:
+                visited = [LocationProgress(target.verdict.release, e) for e in target.locations]
+                try:
+                    self.visit_until_settled(target, visited)
+                finally:
+                    measured = recording.add(target, visited)
+                report.add(target, visited, measured)
+            is_urgent = bool(standing(report.findings))
+        finally:
+            recording.save(self.ledger, self.receipts, is_urgent=is_urgent)
 
     def visit_until_settled(self, target: Target, visited: Sequence[LocationProgress]) -> None:
         inventory = target.verdict.inventory
@@ -172,7 +188,7 @@ class _Run:
             is_first_share=self.shard[0] == 1,
             doubted=target.doubted.get(location.label, ()),
         )
-        is_loaded = not self.writes_ledger
+        is_loaded = self.receipts is not None
         for observation in survey.observations():
             progress.note(observation)
             progress.is_draft = survey.is_draft

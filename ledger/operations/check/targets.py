@@ -130,6 +130,10 @@ class Targets:
 
     def _mind_the_rest(self, verdict: Verdict, locations: Sequence[Location]) -> None:
         """With no configured location, `check` chose the places, and answers for them all."""
+        if not verdict.publish.hosts and any(e.place.retirements for e in verdict.places):
+            self.notes.append(
+                f"{verdict.release} is retired at all its hosts: run ledger checklist"
+            )
         covered = {artifact.name for each in locations for artifact in each.expected}
         names = [
             e.name for e in publishable(verdict.inventory, verdict.terms) if e.name not in covered

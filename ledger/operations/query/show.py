@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ledger.core.addresses import conceal_typed
 from ledger.core.digests import Comparison, Content, compare, describe
 from ledger.core.entries import Check, Withdrawal
 from ledger.core.findings import Finding, Result
@@ -71,7 +72,7 @@ def show(subject: StrPath, *, db: StrPath | None = None) -> ShowResult:
         result = _result(store, recorded, members)
     if recorded or members:
         return result
-    message = f"the ledger knows no digest or name {text}, and it is no file here"
+    message = f"the ledger knows no digest or name {conceal_typed(text)}, and it is no file here"
     return replace(result, findings=(Finding("missing", message),))
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ledger.core.addresses import conceal_typed
 from ledger.core.entries import canonical
 from ledger.core.model import Build, storable
 from ledger.core.text import read_bounded
@@ -52,4 +53,5 @@ def with_stated(found: Build | None, stated: Build | None) -> Build | None:
 
 
 def _first(*texts: str | None) -> str | None:
-    return next((storable(text, "the toolchain or image") for text in texts if text), None)
+    given = (storable(text, "the toolchain or image") for text in texts if text)
+    return next(map(conceal_typed, given), None)

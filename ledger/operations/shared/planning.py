@@ -6,7 +6,15 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ledger.core.addresses import HIDDEN_QUERY, as_written, conceal, is_remote, resembles_address
+from ledger.core.addresses import (
+    HIDDEN_QUERY,
+    VARIABLE,
+    as_written,
+    conceal,
+    is_remote,
+    is_url,
+    resembles_address,
+)
 from ledger.core.clock import now
 from ledger.core.entries import PlanEntry
 from ledger.core.errors import LedgerError
@@ -23,6 +31,7 @@ from ledger.sources.indexes import configured_indexes
 from ledger.sources.local import path_label
 from ledger.sources.protocol import Indexes, Source
 from ledger.sources.resolve import fill_in, is_relative_path, label_as_written, open_source
+from ledger.sources.web import require_url
 from ledger.store.reader import Reader
 from ledger.transfer.client import Http
 
@@ -135,7 +144,7 @@ class Planner:
             return f"location.{location.name}"
         if is_relative_path(source) or os.path.isabs(source) or source.startswith("~"):
             return path_label(os.path.expanduser(self._rooted(source)))
-        if not is_remote(source):
+        if not is_remote(source) or _is_malformed(source):
             return f"location.{location.name}"
         return as_written(source) + (f" at {as_written(location.index)}" if location.index else "")
 
@@ -161,3 +170,13 @@ def crate_spelling(names: Iterable[str], project: str) -> str | None:
     """A crate's file has its name exactly, where a wheel's has it escaped."""
     named = (release_of(name) for name in names if name.endswith(".crate"))
     return next((each.written for each in named if each and each.project == project), None)
+
+
+def _is_malformed(source: str) -> bool:
+    """No secret can be told from the rest of such a URL."""
+    try:
+        if is_url(source):
+            require_url(VARIABLE.sub("0", source))
+    except LedgerError:
+        return True
+    return False

@@ -33,6 +33,7 @@ from ledger.core.signers import Signer
 from ledger.core.text import StrPath
 from ledger.core.version import VERSION
 from ledger.judge.inventory import Inventory
+from ledger.judge.sign import is_among
 from ledger.judge.verdict import Verdict
 from ledger.operations.shared.context import Progress
 from ledger.operations.shared.planning import Planner
@@ -86,6 +87,7 @@ def export(
             verdict = planner.verdict(store, release, variables, commit, visits=False)
             built, heads = verdict.build, store.heads()
             verdict.signing.look_back()
+            following = verdict.judge.next_signed(verdict.release)
     except TamperedError as error:
         release = Release.parse(release)
         finding = Finding("tampered", str(error), release=release)
@@ -112,8 +114,8 @@ def export(
     documents = {MANIFEST: encode_manifest(manifest), SUMS: sums_of(manifest)}
 
     def announce(signer: Signer) -> None:
-        if progress and (objection := verdict.signing.objection_to(signer)):
-            progress.notify(f"{release} will count as unsigned: {objection}")
+        if progress and (warning := _warning(verdict, signer, supersede, following)):
+            progress.notify(warning)
 
     subjects = {each.name: (each.size, each.digests["sha256"]) for each in manifest.artifacts}
     signing = Signing(
@@ -125,8 +127,7 @@ def export(
         announce,
     )
     signed = sign(release_statement(release, subjects, documents), signing)
-    if objection := verdict.signing.objection_to(signed.signer):
-        notes.append(f"{release} counts as unsigned: {objection}")
+    notes += filter(None, [_warning(verdict, signed.signer, supersede, following)])
     entry = ManifestEntry(
         project=release.project,
         version=release.version,
@@ -150,6 +151,24 @@ def export(
         waived=built.waived,
         notes=tuple(notes),
     )
+
+
+def _warning(
+    verdict: Verdict,
+    signer: Signer,
+    supersede: str | None,
+    following: tuple[str, Sequence[Signer]] | None,
+) -> str | None:
+    if objection := verdict.signing.objection_to(signer, supersedes=supersede is not None):
+        is_signed = not verdict.sign.findings and supersede is None
+        outcome = "this export will not count" if is_signed else "it will count as unsigned"
+        return f"{verdict.release}: {outcome}: {objection}"
+    if following and not (verdict.terms.plan.signers or is_among(signer, following[1])):
+        return (
+            f"{following[0]} has another signer and is held against {verdict.release}, so it may "
+            "count as unsigned from now on. Name the right ones as signer in ledger.toml"
+        )
+    return None
 
 
 def _entry_ids(history: History) -> set[str]:

@@ -86,8 +86,8 @@ def open_export(given: Path, trust: Trust, sha256: str | None = None) -> Export:
         for name in (MANIFEST, SUMS)
         if bundle.with_name(name).is_file()
     }
-    for name, data in documents.items():
-        if sha256_hex(data) != signed.get(name):
+    for name, document in documents.items():
+        if sha256_hex(document) != signed.get(name):
             raise BadSignatureError(
                 f"{bundle.with_name(name)} is not the file that was signed. Get it again, as bytes"
             )

@@ -83,12 +83,13 @@ def served_rows(publish: PublishVerdict) -> Iterator[Row]:
     for verdict in publish.places:
         yield from _served_at(verdict)
     for each in publish.homeless:
-        yield None, each.name, "unchecked", 1, each.sha256, *[None] * 7
+        yield None, each.name, "unchecked", 1, 0, each.sha256, *[None] * 7
 
 
 def _served_at(verdict: PlaceVerdict) -> Iterator[Row]:
     evidence, address = verdict.place.evidence, verdict.place.address
     counting = {each.name for each in verdict.counting if each.artifact and not each.excused_at}
+    waived = {e.name for e in verdict.counting if e.artifact and e.excused_at and verdict.is_owed}
     states = {each.name: each for each in verdict.files.states}
     for name in sorted(evidence.by_name.keys() | counting):
         last, state = verdict.latest_check(name), states.get(name)
@@ -96,7 +97,8 @@ def _served_at(verdict: PlaceVerdict) -> Iterator[Row]:
             artifact = state.artifact if state else None
             sha256 = artifact.sha256 if artifact else None
             matched = evidence.last_match(name, sha256)
-            standing = (state.state if state else None, int(name in counting), sha256)
+            weight = (int(name in counting), int(name in waived))
+            standing = (state.state if state else None, *weight, sha256)
             matched_at = evidence.last_time(matched) if matched else None
             yield address, name, *standing, *_check(evidence, last), matched_at
 

@@ -4,14 +4,12 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
-from packaging.version import Version
-
 from ledger.core.digests import sha256_hex
 from ledger.core.entries import Withdrawal, canonical
 from ledger.core.findings import Finding
 from ledger.core.history import History, Precedent
 from ledger.core.model import Release
-from ledger.core.names.versions import in_version_order, version_key
+from ledger.core.names.versions import in_version_order, later_versions, order_key
 from ledger.judge import RULES
 from ledger.judge.publish.step import PublishVerdict
 from ledger.judge.step import STEPS, StepVerdict
@@ -46,15 +44,12 @@ def rejudge(
 
 def dependents_of(store: Reader, releases: Collection[Release]) -> set[Release]:
     """A release is held against the earlier ones of its project."""
-    first: dict[str, tuple[Version, str]] = {}
-    for release in releases:
-        if key := version_key(release.version):
-            first[release.project] = min(key, first.get(release.project, key))
+    ordered = (each for each in in_version_order(releases) if order_key(each.version))
+    first = {each.project: each.version for each in reversed(list(ordered))}
     return {
-        Release(project, version)
-        for project, bound in first.items()
-        for version in store.versions(project)
-        if (version_key(version) or bound) > bound
+        Release(project, later)
+        for project, version in first.items()
+        for later in later_versions(version, store.versions(project))
     }
 
 
