@@ -44,3 +44,9 @@ class Http:
         from ledger.transfer.download import whole_reply
 
         return whole_reply(self.session, request, limit)
+
+    def put(self, request: Request) -> Reply | None:
+        """Send `request.body`. None if a condition such as `If-None-Match` did not hold."""
+        from ledger.transfer.upload import upload
+
+        return upload(self.session, request)

@@ -54,10 +54,16 @@ class FixedCredential:
         return False
 
 
+Signature = Callable[[str, str, bytes], Mapping[str, str]]
+"""Gives the headers that vouch for a method, a URL and a body."""
+
+
 @dataclass(frozen=True)
 class Request:
-    """One GET. Every retry starts again from `url`, which renews a signed redirect target.
+    """One GET, or a PUT of `body`.
 
+    Every retry starts again from `url`, which renews a signed redirect target. A request with a
+    `body` or a `signature` is meant for `url` alone, and follows no redirect.
     Without a `credential`, a user and password in `url` or in netrc are used for their origin.
     `explain` may turn a final refusal into an error that names the cause and the cure; by
     default 404 and 410 are `NotThereError`, and all others `UnreachableError`.
@@ -67,6 +73,8 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict)
     credential: Credential | None = None
     explain: Callable[[Reply], LedgerError | None] | None = None
+    body: bytes | None = field(default=None, repr=False)
+    signature: Signature | None = field(default=None, repr=False)
 
 
 def origin_of(url: str) -> str:

@@ -81,12 +81,12 @@ class Session:
         for _ in range(MAX_REDIRECTS):
             origin = _origin(url.scheme, url.netloc)
             own = credential if credential and credential.origin == origin else None
-            with closing(self._send(url, origin, sent, own)) as response:
+            with closing(self._send(request, url, origin, sent, own)) as response:
                 if response.is_success:
                     yield response
                     return
                 reply = _refusal(response)
-            if response.next_request:
+            if response.next_request and request.body is None and not request.signature:
                 url = _redirect(url, response.next_request.url)
             elif reply.status == 401 and own and not renewed and own.renew(reply):
                 renewed = True
@@ -95,19 +95,27 @@ class Session:
         raise UnreachableError(f"the host redirected more than {MAX_REDIRECTS} times")
 
     def _send(
-        self, url: httpx.URL, origin: str, headers: dict[str, str], credential: Credential | None
+        self,
+        request: Request,
+        url: httpx.URL,
+        origin: str,
+        headers: dict[str, str],
+        credential: Credential | None,
     ) -> httpx.Response:
         with self._lock:
             host = self._hosts[origin]
         target = url.copy_with(userinfo=b"") if url.userinfo else url
-        outgoing = httpx.Request("GET", target, headers=headers)
+        method = "GET" if request.body is None else "PUT"
+        outgoing = httpx.Request(method, target, headers=headers, content=request.body)
         authorization = (credential and credential.authorization()) or self._netrc.get(url.host)
-        if authorization:
+        if authorization and not request.signature:
             if not (authorization.isascii() and authorization.isprintable()):
                 raise LedgerError(f"the token for {origin} holds a character that no token has")
             outgoing.headers["authorization"] = authorization
         with host.api_calls if credential else nullcontext():
             self._await_turn(host, origin)
+            if request.signature:  # Only now, since a signature ages during a pause.
+                outgoing.headers.update(request.signature(method, str(target), request.body or b""))
             token = _sending.set(True)
             try:
                 response = self._client.send(outgoing, stream=True)

@@ -43,6 +43,7 @@ class PooledTransport(httpx.BaseTransport):
             response = sender.urlopen(
                 request.method,
                 target,
+                body=_in_pieces(request.content) if request.content else None,
                 headers=dict(request.headers.items()),
                 redirect=False,
                 retries=False,
@@ -99,6 +100,11 @@ class PooledTransport(httpx.BaseTransport):
             maxsize=MAX_POOLED_CONNECTIONS,
             ssl_context=self._tls,
         )
+
+
+def _in_pieces(body: bytes) -> Iterator[bytes]:
+    """A socket's time-out is for one whole write, which a large body on a slow line outlasts."""
+    return (body[start : start + READ_SIZE] for start in range(0, len(body), READ_SIZE))
 
 
 def _with_watched_headers(connection_class: Any, watchdog: Watchdog) -> Any:
