@@ -43,3 +43,5 @@ from .operations.sign.keygen import KeygenResult as KeygenResult
 from .operations.sign.keygen import keygen as keygen
 from .operations.sign.verify import VerifyResult as VerifyResult
 from .operations.sign.verify import verify as verify
+from .operations.sync.run import SyncResult as SyncResult
+from .operations.sync.run import sync as sync

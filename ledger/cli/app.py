@@ -20,6 +20,7 @@ COMMANDS = (
     "collect",
     "import",
     "merge",
+    "sync",
     "promote",
     "withdraw",
     "waive",

@@ -1,0 +1,1 @@
+"""The places where a ledger is kept. Each stores named files, and knows nothing of batches."""

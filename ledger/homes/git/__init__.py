@@ -1,0 +1,1 @@
+"""A git branch as a home."""

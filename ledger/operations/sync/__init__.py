@@ -1,0 +1,1 @@
+"""Joining a ledger with its home."""
