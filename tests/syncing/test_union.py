@@ -159,3 +159,17 @@ def test_a_home_that_cannot_be_meant_is_an_error(cli, arguments, said):
     record(cli, "ledger.db", "1.0")
     result = cli("sync", *arguments)
     assert (result.code, said in result.err, "s3cret" in result.text) == (2, True, False)
+
+
+def test_a_check_that_could_not_be_saved_reaches_the_home(cli, folder):
+    grow(cli, folder, "ledger.db", "1.0")
+    cli("check", "demo@1.0", "--at", "dist-1.0", "--receipt", "ledger.db-receipts")
+    assert cli.ok("sync", folder.name)["pushed"] == 1
+    rebuilt(cli, folder)
+    assert cli.rows("SELECT outcome FROM checks", "--db", "fresh.db") == [{"outcome": "ok"}]
+
+
+def test_a_ledger_of_format_1_can_be_given_a_home(cli, folder):
+    shutil.copy(FORMAT_1, "ledger.db")
+    cli.ok("sync", folder.name)
+    assert rebuilt(cli, folder) == batches("ledger.db") != set()
