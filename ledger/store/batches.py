@@ -1,7 +1,7 @@
 """What is hashed: a batch, which is the entries of one write, and the lists that they cite."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -117,9 +117,26 @@ def require_sound(part: Part) -> None:
     """Raise unless a part from outside is whole, and its lines can be read one way only."""
     if isinstance(part, Batch):
         _require_sound_batch(part)
-    else:
+    elif not all(map(_is_flat_and_canonical, _in_steps(part.lines))):
         for number, line in enumerate(part.lines, 1):
             _canonical_fields(line, f"item {number} of list {part.id}")
+
+
+def _in_steps(lines: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
+    return (lines[start : start + 1000] for start in range(0, len(lines), 1000))
+
+
+def _is_flat_and_canonical(lines: Sequence[bytes]) -> bool:
+    """Many lines in one call, which is far quicker. A no only means that each needs a look."""
+    text = b"\n".join([*lines, b""])
+    if text.count(b"{") + text.count(b"[") - len(lines) >= MAX_NESTING:
+        return False
+    try:
+        objects = msgspec.json.Decoder(dict).decode_lines(text)
+        rewritten = msgspec.json.Encoder(order="sorted").encode_lines(objects)
+    except MALFORMED:
+        return False
+    return len(objects) == len(lines) and rewritten == text
 
 
 def _require_date(fields: dict[str, object], what: str) -> None:

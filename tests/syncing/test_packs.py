@@ -87,3 +87,13 @@ def test_a_pack_can_be_verified_with_zstd_and_sha256(cli, folder, program):
     digest = hashlib.sha256(stream).hexdigest()
     assert path == f"packs/{digest[:2]}/{digest}.jsonl.zst"
     assert batches("ledger.db") < {hashlib.sha256(n).hexdigest() for n in stream.splitlines()}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [b'{"b":1,"a":2}', b'{"a":1,"a":1}', b"{} {}", b"[]", b'{"a":%s}' % (b"[" * 101 + b"]" * 101)],
+)
+def test_one_unsound_item_among_many_is_found(line):
+    pack = one_pack([ItemList([*[b'{"a":1}'] * 1500, line])])
+    with pytest.raises(TamperedError, match="item 1501 "):
+        list(read_pack(pack.data, pack.digest))
