@@ -16,7 +16,7 @@ from ledger.store.reader import Reader
 @dataclass(frozen=True)
 class Intake:
     new: list[str]
-    """Parts, each after all that it cites."""
+    """Batches after their parents, each followed by its lists."""
     news: dict[str, Seen]
     """What is then to be remembered."""
 
@@ -66,12 +66,17 @@ def _intake(holdings: Holdings, is_here: Callable[[str], bool]) -> Intake:
     for part_id in order:
         if part_id in citations and whole.issuperset(citations[part_id]):
             whole.add(part_id)
-    # A list comes only with a batch: a killed writer may have left it without one.
-    wanted = (holdings.batches & whole) - here
-    for part_id in reversed(order):
-        if part_id in wanted:
-            wanted.update(each for each in citations[part_id] if each not in here)
-    return Intake([each for each in order if each in wanted], _news(holdings, here | wanted))
+    # A list comes only with a batch, since a killed writer may have left it without one. Lists of
+    # one batch share items, so storing them side by side is also quicker.
+    new = []
+    for batch_id in filter((holdings.batches & whole).__contains__, order):
+        waiting = [batch_id]
+        while waiting:
+            if (part_id := waiting.pop()) not in here:
+                here.add(part_id)
+                new.append(part_id)
+                waiting += sorted(citations[part_id])
+    return Intake(new, _news(holdings, here))
 
 
 def _news(holdings: Holdings, here: set[str]) -> dict[str, Seen]:
