@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.commands import write_files
 from tests.support.releases import DEMO, LINUX, MATRIX, configure, github_job, write_wheels
 
 HOSTILE = "100%0A\r\n::notice::x ##[error] <img>|[a](b)"
@@ -48,3 +49,14 @@ def test_an_unwritable_summary_leaves_the_verdict(cli, summary):
     summary.mkdir()
     result = cli("collect", write_wheels("dist"))
     assert (result.code, "cannot write the step summary" in result.err) == (0, True)
+
+
+@pytest.mark.parametrize(("lost", "last"), [(9, "missing::"), (30, "found 22 more::22 missing.")])
+def test_no_more_is_annotated_than_github_shows_and_no_code_is_left_out(cli, lost, last):
+    files = {f"{number:02}.bin": b"built" for number in range(lost + 1)}
+    cli.ok("collect", write_files("dist", files), "--release", DEMO)
+    result = cli("check", DEMO, "--at", write_files("mirror", {max(files): b"other"}))
+    errors = [line for line in result.out.splitlines() if line.startswith("::error")]
+    assert len(errors) == 10
+    assert sum("title=ledger mismatch::" in line for line in errors) == 1
+    assert any(line.startswith(f"::error title=ledger {last}") for line in errors[-2:])

@@ -1,24 +1,43 @@
 """Error annotations and the step summary on GitHub Actions."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ledger.cli.output import terminal
 from ledger.cli.output.page import Element, as_markdown, printable
 from ledger.core.errors import LedgerError
-from ledger.core.findings import Finding
+from ledger.core.findings import EXIT_CODES, Finding
 
-MAX_ANNOTATIONS = 50
+MAX_ANNOTATIONS = 10
+"""GitHub shows no more errors than this for one step, and drops the rest without a word."""
 MAX_SUMMARY_SIZE = 2**20
 """GitHub drops a step's whole summary if it is any larger."""
 _CUT_SHORT = b"\n\nThis summary was cut short. The log has all of it.\n"
 
 
 def annotations(findings: Sequence[Finding]) -> str:
-    return "".join(
-        f"::error title=ledger {each.code}::{_escaped(each.message)}\n"
-        for each in findings[:MAX_ANNOTATIONS]
-    )
+    """One for each finding. If there are too many, the last counts those that are left out."""
+    errors = [(each.code, each.message) for each in findings]
+    if len(errors) > MAX_ANNOTATIONS:
+        ranked = _most_telling_first(findings)
+        shown, rest = ranked[: MAX_ANNOTATIONS - 1], ranked[MAX_ANNOTATIONS - 1 :]
+        counts = Counter(each.code for each in rest).most_common()
+        summary = ", ".join(f"{count:,} {code}" for code, count in counts)
+        errors = [(each.code, each.message) for each in shown]
+        errors.append((f"found {len(rest):,} more", f"{summary}. The log has all of them"))
+    return "".join(f"::error title=ledger {title}::{_escaped(text)}\n" for title, text in errors)
+
+
+def _most_telling_first(findings: Sequence[Finding]) -> list[Finding]:
+    """The codes take turns, integrity findings first, so that an outage cannot hide a mismatch."""
+    seen: Counter[str] = Counter()
+
+    def rank(finding: Finding) -> tuple[int, int]:
+        seen[finding.code] += 1
+        return seen[finding.code], EXIT_CODES[finding.code]
+
+    return sorted(findings, key=rank)
 
 
 def refuse_commands_in(data: str) -> None:
