@@ -7,6 +7,7 @@ from pathlib import Path
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.signers import Signer
 from ledger.signing.bundle import read_bundle
+from ledger.signing.libraries import signing_libraries
 from ledger.signing.statement import PAYLOAD_TYPE, read_statement
 
 
@@ -49,7 +50,8 @@ def sign(statement: bytes, signing: Signing) -> Signed:
             )
         return _sign_with_key_file(statement, signing.key, signing)
 
-    from ledger.signing.keyless import sign_keyless
+    with signing_libraries():
+        from ledger.signing.keyless import sign_keyless
 
     bundle, signer = sign_keyless(
         statement,
@@ -62,7 +64,8 @@ def sign(statement: bytes, signing: Signing) -> Signed:
 
 
 def _sign_with_key_file(statement: bytes, path: Path, signing: Signing) -> Signed:
-    from ledger.signing import keyed, keys
+    with signing_libraries():
+        from ledger.signing import keyed, keys
 
     key = keys.load_private_key(path, signing.password)
     signer = {"key": keys.fingerprint(key.public_key())}

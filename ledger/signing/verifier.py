@@ -6,6 +6,7 @@ from pathlib import Path
 from ledger.core.errors import LedgerError
 from ledger.core.model import Release
 from ledger.signing.bundle import read_bundle
+from ledger.signing.libraries import signing_libraries
 from ledger.signing.statement import Subject
 
 __all__ = ["Subject", "Trust", "Verified", "verify_bundle"]
@@ -63,14 +64,16 @@ def verify_bundle(bundle: bytes, trust: Trust, sha256: str | None = None) -> Ver
     """
     trust.require()
     if trust.key is not None:
-        from ledger.signing.keyed import verify_with_key
-        from ledger.signing.keys import fingerprint, load_public_key
+        with signing_libraries():
+            from ledger.signing.keyed import verify_with_key
+            from ledger.signing.keys import fingerprint, load_public_key
 
         key = load_public_key(trust.key)
         signer = {"key": fingerprint(key)}
         statement = verify_with_key(read_bundle(bundle, sha256), key)
     else:
-        from ledger.signing.keyless import verify_keyless
+        with signing_libraries():
+            from ledger.signing.keyless import verify_keyless
 
         assert trust.identity and trust.issuer
         signer = {"identity": trust.identity, "issuer": trust.issuer}

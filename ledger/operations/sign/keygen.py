@@ -9,6 +9,7 @@ from ledger.core.files import write_new
 from ledger.core.findings import Result
 from ledger.core.text import StrPath
 from ledger.operations.sign.passwords import PASSWORD_VARIABLE, Password, password_source
+from ledger.signing.libraries import signing_libraries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +20,8 @@ class KeygenResult(Result):
 
 def keygen(prefix: StrPath, *, password: Password = None) -> KeygenResult:
     """Write `PREFIX.key`, in cosign's encrypted format, and `PREFIX.pub`. Never overwrites."""
-    from ledger.signing.keys import generate_key_pair
+    with signing_libraries():
+        from ledger.signing.keys import generate_key_pair
 
     private, public = Path(f"{os.fspath(prefix)}.key"), Path(f"{os.fspath(prefix)}.pub")
     for path in (private, public):
