@@ -17,8 +17,8 @@ from .operations.decide.waive import waive as waive
 from .operations.decide.withdraw import withdraw as withdraw
 from .operations.diff.compare import DiffResult as DiffResult
 from .operations.diff.compare import diff as diff
-from .operations.init import InitResult as InitResult
-from .operations.init import init as init
+from .operations.init.write import InitResult as InitResult
+from .operations.init.write import init as init
 from .operations.query.lists import ListResult as ListResult
 from .operations.query.lists import ReleasesResult as ReleasesResult
 from .operations.query.lists import list_artifacts as list_artifacts

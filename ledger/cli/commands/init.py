@@ -8,6 +8,7 @@ import ledger
 from ledger.cli.options import Common
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line
+from ledger.core.errors import LedgerError
 
 
 def command(
@@ -15,10 +16,27 @@ def command(
     from_release: Annotated[
         list[str] | None, Option("--from", metavar="R", help="Expect what this release has.")
     ] = None,
+    github: Annotated[bool, Option("--github", help="Also write GitHub workflows.")] = False,
+    gitlab: Annotated[bool, Option("--gitlab", help="Also write a GitLab pipeline.")] = False,
+    tool: Annotated[
+        str | None,
+        Option("--tool", metavar="REPO@COMMIT", help="Where their jobs get this tool from."),
+    ] = None,
 ) -> Outcome:
-    """Write ledger.toml, with a matrix taken from a release.
+    """Write ledger.toml, and the files that release from CI.
 
     Example: ledger init --from demo@1.0
     """
-    result = ledger.init(from_release=from_release, db=common.db, config=common.config)
-    return Outcome(result, lambda: [Line(f"Wrote {result.path}. Read it over, then commit it")])
+    if github and gitlab:
+        raise LedgerError("each writes its own ledger.toml. Give --github or --gitlab, not both")
+    result = ledger.init(
+        from_release=from_release,
+        ci="github" if github else "gitlab" if gitlab else None,
+        tool=tool,
+        db=common.db,
+        config=common.config,
+    )
+    return Outcome(
+        result,
+        lambda: [Line(f"Wrote {path}. Read it over, then commit it") for path in result.files],
+    )

@@ -21,6 +21,10 @@ def detect_person() -> str:
         return "unknown"
 
 
+def origin_remote() -> str | None:
+    return _public_remote(_ask_git("config", "remote.origin.url"))
+
+
 def _github_actions() -> Build | None:
     variable = os.environ.get
     if variable("GITHUB_ACTIONS") != "true":
@@ -58,7 +62,7 @@ def _git() -> Build | None:
         return None
     return Build(
         system="git",
-        repository=_public_remote(_ask_git("config", "remote.origin.url")),
+        repository=origin_remote(),
         commit=commit[1],
         dirty=any(not line.startswith("#") for line in status),
     )

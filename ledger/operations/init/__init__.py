@@ -1,0 +1,1 @@
+"""Writing a first `ledger.toml`, and the files of a CI system."""

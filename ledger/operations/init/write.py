@@ -1,0 +1,106 @@
+"""Writing a first `ledger.toml`, and what goes with it. Nothing is overwritten."""
+
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from ledger.core.errors import LedgerError, file_errors
+from ledger.core.files import write_new
+from ledger.core.findings import Result
+from ledger.core.model import Release
+from ledger.core.settings.load import load_settings
+from ledger.core.settings.model import Settings
+from ledger.core.settings.search import NAME, find_settings, repository_top
+from ledger.core.settings.starter import project_table, starter_toml
+from ledger.core.text import StrPath
+from ledger.judge.inventory import Inventory
+from ledger.operations.init.ci_files import System, ci_files
+from ledger.operations.init.surroundings import Tool, origin, project_name
+from ledger.operations.shared.planning import Planner
+from ledger.store.database import ledger_path, reading
+
+
+@dataclass(frozen=True, kw_only=True)
+class InitResult(Result):
+    """`path` is the settings file. `files` are those that were written."""
+
+    path: Path
+    files: tuple[Path, ...]
+
+
+def init(
+    *,
+    from_release: str | Release | Iterable[str | Release] | None = None,
+    ci: System | None = None,
+    tool: str | None = None,
+    db: StrPath | None = None,
+    config: StrPath | None = None,
+) -> InitResult:
+    """Write `ledger.toml`, with the matrix that each `from_release` fills. Never overwrites.
+
+    With `ci`, also write that system's pipelines, which install this tool from `tool`.
+    """
+    named = [from_release] if isinstance(from_release, str | Release) else from_release or ()
+    releases = list(dict.fromkeys(map(Release.parse, named)))
+    if len({each.project for each in releases}) < len(releases):
+        raise LedgerError("--from names two releases of one project. Keep the newer one")
+    if ci is not None:
+        if config is not None:
+            raise LedgerError(f"the jobs read {NAME} at the repository's top. Drop --config")
+        return _init_ci(ci, None if tool is None else Tool.parse(tool), releases, db)
+    if tool is not None:
+        raise LedgerError("--tool is for the files of a CI system. Add --github or --gitlab")
+    path = Path(config or find_settings() or NAME)
+    if os.path.lexists(path):
+        raise LedgerError(f"{path} exists, and is left alone. Name another file with --config")
+    _write_all({path: starter_toml(_table(each, ledger_path(db)) for each in releases)})
+    return InitResult(path=path, files=(path,))
+
+
+def _init_ci(
+    system: System, tool: Tool | None, releases: list[Release], db: StrPath | None
+) -> InitResult:
+    if len(releases) > 1:
+        raise LedgerError("the pipelines release one project. Give --from once")
+    top = repository_top()
+    project = releases[0].project if releases else project_name(top)
+    example = ci_files(system, project, origin(), tool)
+    texts = {top / name: text for name, text in example.pipelines.items()}
+    path, notes = top / NAME, example.notes
+    if releases:
+        texts[path] = example.settings_around(_table(releases[0], ledger_path(db)))
+    elif os.path.lexists(path):
+        notes += tuple(example.lacking_in(load_settings(path)))
+    else:
+        texts[path] = example.settings
+    if taken := next(filter(os.path.lexists, texts), None):
+        raise LedgerError(f"{taken} exists, so nothing was written. Move it aside, then compare")
+    for each in texts:
+        with file_errors("create", each.parent):
+            each.parent.mkdir(parents=True, exist_ok=True)
+    _write_all(texts)
+    return InitResult(path=path, files=tuple(texts), notes=notes)
+
+
+def _write_all(texts: dict[Path, str]) -> None:
+    """All or none, since a file that was left would stop the next try."""
+    with ExitStack() as undo:
+        for path, text in texts.items():
+            with file_errors("write", path):
+                write_new(path, text.encode())
+            undo.callback(path.unlink)
+        undo.pop_all()
+
+
+def _table(release: Release, ledger: Path) -> str:
+    with reading(ledger) as store:
+        history = store.known_history(release)
+    artifacts = Inventory(history).deliverables(())
+    if not artifacts:
+        raise LedgerError(f"all of {history.release} is withdrawn. Name another release")
+    named = {each.name: each.variant for each in artifacts}
+    empty = {each.name for each in artifacts if each.size == 0}
+    written = Planner(Settings()).as_written(history)
+    return project_table(written.written, written.version, list(named.items()), empty)
