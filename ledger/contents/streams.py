@@ -4,7 +4,6 @@ import bz2
 import io
 import lzma
 import struct
-import sys
 from collections.abc import Callable, Iterator
 from typing import IO, Any, Protocol
 
@@ -53,10 +52,7 @@ class Inflater:
 
 
 def zstd_decompressor() -> Decompressor:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from ledger.core.compression import zstd
 
     window_log = limits.MAX_WINDOW.bit_length() - 1
     return zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: window_log})

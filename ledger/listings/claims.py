@@ -1,12 +1,14 @@
 """What every reader shares: telling entries from prose, and joining entries into claims."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from ledger.core.algorithms import known_algorithm
 from ledger.core.digests import Comparison, compare
 from ledger.core.errors import LedgerError
 from ledger.core.model import MAX_NAME_LENGTH, Claim, plural, storable
+from ledger.core.packed import PackedList
 from ledger.listings.algorithms import DamagedLineError, resembles_digest
 from ledger.listings.document import Document, ParsedListing
 
@@ -74,12 +76,13 @@ class Entries:
 
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.claims: list[Claim] = []
-        self._first: dict[str, int] = {}
-        self._rivals: dict[str, list[int]] = {}
+        self._added = PackedList(Claim)
+        # A set of all names would be larger than the listing. These marks tell which may repeat.
+        self._marks = bytearray(len(document.text) // 4 + 1)
+        self._maybe_repeated: set[str] = set()
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._first
+    def __len__(self) -> int:
+        return len(self._added)
 
     def add(self, claim: Claim) -> None:
         name = claim.name
@@ -88,35 +91,50 @@ class Entries:
             claim = Claim(name, claim.size, claim.digests, claim.url, claim.details)
         if not name:
             raise DamagedLineError("the entry has no file name")
-        end = len(self.claims)
-        first = self._first.setdefault(name, end)
-        if first == end:
-            # Short printable names are always storable, and much quicker to tell.
-            if len(name) > MAX_NAME_LENGTH or not name.isprintable():
-                _check_storable(name)
-        elif self._join(claim, self._rivals.setdefault(name, [first])):
-            return
-        self.claims.append(claim)
+        # Short printable names are always storable, and much quicker to tell.
+        if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+            _check_storable(name)
+        if self._marks[mark := hash(name) % len(self._marks)]:
+            self._maybe_repeated.add(name)
+        self._marks[mark] = 1
+        self._added.append(claim)
 
-    def _join(self, claim: Claim, rivals: list[int]) -> bool:
-        for index in rivals:
-            earlier = self.claims[index]
-            if compare(earlier, claim) is not Comparison.DIFFER:
-                self.claims[index] = Claim(
-                    claim.name,
-                    claim.size if earlier.size is None else earlier.size,
-                    earlier.digests | claim.digests,
-                    earlier.url or claim.url,
-                    claim.details | earlier.details,
-                )
-                return True
-        if len(rivals) < _MAX_RIVALS:
-            rivals.append(len(self.claims))
-        return False
+    def joined(self) -> Sequence[Claim]:
+        if not (repeated := self._maybe_repeated):
+            return self._added
+        kept: dict[int, Claim] = {}
+        rivals: dict[str, list[int]] = defaultdict(list)
+        count = 0
+        for position, claim in enumerate(self._added):
+            if claim.name in repeated:
+                count += 1
+                _join(claim, position, rivals[claim.name], kept)
+        if len(kept) == count:
+            return self._added
+        claims = (kept.get(n) if e.name in repeated else e for n, e in enumerate(self._added))
+        return PackedList(Claim, filter(None, claims))
 
     def digestless_notes(self) -> list[str]:
-        names = [claim.name for claim in self.claims if not claim.digests]
+        names = [claim.name for claim in self.joined() if not claim.digests]
         return summarise(self.document, names, "artifact", "imported without a digest")
 
     def listing(self, format: str, notes: Iterable[str] = ()) -> ParsedListing:
-        return ParsedListing(format, self.claims, (*self.document.notes, *notes))
+        return ParsedListing(format, self.joined(), (*self.document.notes, *notes))
+
+
+def _join(claim: Claim, position: int, rivals: list[int], kept: dict[int, Claim]) -> None:
+    """`rivals` are the positions in `kept` of the contents that its name has so far."""
+    for each in rivals:
+        earlier = kept[each]
+        if compare(earlier, claim) is not Comparison.DIFFER:
+            kept[each] = Claim(
+                claim.name,
+                claim.size if earlier.size is None else earlier.size,
+                earlier.digests | claim.digests,
+                earlier.url or claim.url,
+                claim.details | earlier.details,
+            )
+            return
+    kept[position] = claim
+    if len(rivals) < _MAX_RIVALS:
+        rivals.append(position)

@@ -1,17 +1,20 @@
 """A listing as text, and the errors that point into it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ledger.core.errors import LedgerError
 from ledger.core.model import Claim
+from ledger.core.packed import PackedList
 
 MAX_LISTING_BYTES = 256 * 2**20
+_PIECE = 2**20
 
 
 @dataclass(frozen=True)
 class ParsedListing:
     format: str
-    claims: list[Claim]
+    claims: Sequence[Claim]
     notes: tuple[str, ...] = ()
 
 
@@ -28,8 +31,14 @@ class Document:
     def label(self) -> str:
         return self.filename or "standard input"
 
-    def lines(self) -> list[str]:
-        return split_lines(self.text)
+    def lines(self) -> Sequence[str]:
+        """Split a piece at a time, since a million strings take twice the room of their text."""
+        text, lines, start = self.text, PackedList(str), 0
+        while (end := text.find("\n", start + _PIECE)) >= 0:
+            lines.extend(split_lines(text[start : end + 1])[:-1])
+            start = end + 1
+        lines.extend(split_lines(text[start:]))
+        return lines
 
     def damaged(self, line: int, cause: object) -> LedgerError:
         return LedgerError(

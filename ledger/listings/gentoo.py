@@ -37,7 +37,7 @@ def read(document: Document) -> ParsedListing:
         fields = line.split()
         try:
             if fields and fields[0] in _FILE_TYPES:
-                details = {"gentoo.position": str(len(entries.claims))}
+                details = {"gentoo.position": str(len(entries))}
                 if other_lines:
                     details["gentoo.before"], other_lines = other_lines, ""
                 entries.add(_parse_entry(fields, details))
@@ -50,9 +50,10 @@ def read(document: Document) -> ParsedListing:
                 pass_over(document, [line], "a Gentoo Manifest", number)
         except DamagedLineError as error:
             raise document.damaged(number, error) from error
-    if other_lines and entries.claims:
-        entries.claims[-1].details["gentoo.after"] = other_lines
-    return entries.listing("gentoo")
+    listing = entries.listing("gentoo")
+    if other_lines and listing.claims:
+        listing.claims[-1].details["gentoo.after"] = other_lines
+    return listing
 
 
 def _parse_entry(fields: list[str], details: dict[str, str]) -> Claim:

@@ -49,6 +49,7 @@ def read_listing(
             f"there is no digest named {algorithm}. Choose from: {', '.join(HEX_LENGTHS)}"
         )
     document = clearsign.unwrap(decode(data, filename, known_algorithm(algorithm or "")))
+    del data  # It is as large as the text.
     # PowerShell's output comes as CSV too.
     if format is None or (format == "powershell" and recognise(document.text) == "csv"):
         chosen = recognise(document.text)

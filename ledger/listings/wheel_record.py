@@ -33,7 +33,7 @@ def read(document: Document) -> ParsedListing:
                     raise DamagedLineError(f"expected path, digest and size, not {len(row)} cells")
                 digests = parse_labelled(digest, "=")
                 entries.add(Claim(name, parse_size(size) if size else None, digests))
-            elif is_remark(name) or not (entries.claims or len(row) == 3):
+            elif is_remark(name) or not (entries or len(row) == 3):
                 pass_over(document, [" ".join(row)], "a RECORD", number)
             elif len(row) >= 3 and not "".join(row[1:]).strip():
                 unhashed.append(name)

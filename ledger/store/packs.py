@@ -5,20 +5,15 @@ The name does not depend on the compressor, so whoever has the parts can write t
 
 import hashlib
 import io
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 
+from ledger.core.compression import zstd
 from ledger.core.digests import CHUNK_SIZE
 from ledger.core.errors import TamperedError
 from ledger.store.batches import Part
 from ledger.store.parts import decode_parts, encode_parts
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 FULL_SIZE = 2**20
 FULL_STREAM = 32 * 2**20

@@ -18,7 +18,7 @@ from ledger.core.model import Release
 from ledger.judge.verdict import Judge, Verdict
 from ledger.store import last_write, schema
 from ledger.store.batches import Batch, ItemList, Part, cited_lists, seal
-from ledger.store.derived.tables import dependents_of, outdated, rejudge
+from ledger.store.derived.tables import dependents_of, is_too_large, outdated, rejudge
 from ledger.store.reader import Reader, note_checksum
 
 if TYPE_CHECKING:
@@ -54,6 +54,7 @@ class Writer(Reader):
         self._visited: set[Release] = set()
         self._adopted: set[str] = set()
         self._touches_all = False
+        self._dropped_index: str | None = None
         self._verdicts: dict[Release, Verdict] = {}
         self._judge: Judge | None = None
         self._stale: set[Release] | None = None
@@ -68,18 +69,19 @@ class Writer(Reader):
         """Write a batch that cites every head, with its lists. No entries, no batch."""
         for each in lists:
             self._store_list(each)
-        (stored,) = self._database.execute("SELECT coalesce(max(rowid), 0) FROM entries").fetchone()
-        index, written, rest = None, 0, iter(entries)
+        written, rest = 0, iter(entries)
         while chunk := list(islice(rest, MAX_BATCH_ENTRIES)):
-            written += len(chunk)
-            if written > max(stored, BULK_ENTRIES) and not index:
-                # Digests arrive in no order, so it is quicker to sort them once than to place each.
-                query = "SELECT sql FROM sqlite_master WHERE name = 'entries_by_digest'"
-                [(index,)] = self._database.execute(query).fetchall()
-                self._database.execute("DROP INDEX entries_by_digest")
+            self.expect(written := written + len(chunk))
             self._store_batch(seal(command, chunk, self.heads(), seen))
-        if index:
-            self._database.execute(index)
+
+    def expect(self, entries: int) -> None:
+        """Digests arrive in no order, so it is quicker to sort many once than to place each."""
+        if entries > BULK_ENTRIES and not self._dropped_index:
+            query = "SELECT coalesce(max(rowid), 0) FROM entries"
+            if entries > self._database.execute(query).fetchone()[0] - entries:
+                query = "SELECT sql FROM sqlite_master WHERE name = 'entries_by_digest'"
+                [(self._dropped_index,)] = self._database.execute(query).fetchall()
+                self._database.execute("DROP INDEX entries_by_digest")
 
     def join_heads(self, command: str) -> None:
         """Write an empty batch, which is then the only head."""
@@ -106,8 +108,10 @@ class Writer(Reader):
             values = (*row, note_checksum(*row))
             self._database.execute("INSERT OR REPLACE INTO homes VALUES (?, ?, ?, ?, ?)", values)
 
-    def verdict(self, release: Release) -> Verdict:
-        """By the recorded plan, on all that has been written so far."""
+    def verdict(self, release: Release) -> Verdict | None:
+        """By the recorded plan, on all that is written so far. None for a huge release."""
+        if is_too_large(self, release):
+            return None
         if release not in self._verdicts:
             self._verdicts[release] = self.judge.verdict(self.history(release, visits=True))
         return self._verdicts[release]
@@ -129,6 +133,8 @@ class Writer(Reader):
 
     def finish(self) -> None:
         """The last step of the transaction: judge what was touched, and what rests on that."""
+        if self._dropped_index:
+            self._database.execute(self._dropped_index)
         if self._has_changed:
             self._read_new_lists()
             stale = self._stale_releases() | self._visited | outdated(self, self.judge.now)

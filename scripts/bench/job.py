@@ -39,6 +39,15 @@ class Job:
     environment: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Size:
+    """Bytes on disk, which need no timing."""
+
+    name: str
+    size: int
+    target: int | None = None
+
+
 def shell(command: str) -> str:
     return subprocess.run(command, shell=True, check=True, stdout=subprocess.PIPE, text=True).stdout
 

@@ -19,7 +19,10 @@ def _signed_and_checked(count: int) -> None:
     for version in ("0.9", "1.0"):
         write_files(version, {name: os.urandom(64) for name in wheel_names(count, version)})
         shell(f"ledger collect {version} --no-contents")
-    shell("ledger init --from demo@1.0 && ledger check demo@1.0 --at 1.0 && ledger keygen release")
+    shell("ledger init --from demo@1.0 && ledger keygen release")
+    shell(
+        """printf '[location.main]\\nsource = "1.0/"\\n' >> ledger.toml && ledger check demo@1.0"""
+    )
     shell("ledger export demo@1.0 -o signed --key release.key")
 
 
@@ -63,9 +66,10 @@ def on_a_release(work: Path, count: int) -> Iterator[list[Job]]:
             _counts("withdrawals", 1),
         ),
         job(
-            "waive demo@1.0 missing --name x --reason x",
-            "waive('demo@1.0', 'missing', name='x', reason='x').ok",
+            "waive demo@1.0 missing --variant os=linux --reason x",
+            "waive('demo@1.0', 'missing', variant={'os': 'linux'}, reason='x').ok",
             _counts("waivers", 1),
+            reset=f"{restore} && ledger withdraw demo@1.0 {first} --reason x",
         ),
         job(
             "init --from demo@1.0 --config new.toml",
@@ -103,8 +107,9 @@ def import_listing(work: Path, lines: int) -> Iterator[Job]:
         "ledger import SHA256SUMS --release demo@1",
         "ledger.import_listings('SHA256SUMS', release='demo@1').ok",
         yardsticks,
-        _counts("entries", lines),
+        _counts("entries where kind = 'artifact'", lines),
         FRESH,
+        memory_limit=300,
     )
 
 

@@ -10,8 +10,8 @@ import time
 from contextlib import chdir
 from pathlib import Path
 
-from bench import byte_jobs, ledger_jobs
-from bench.job import Job, shell
+from bench import byte_jobs, growth_jobs, ledger_jobs
+from bench.job import Job, Size, shell
 
 SLOW = 5.0
 """A peer that takes more seconds than this is run once."""
@@ -41,6 +41,10 @@ SETUPS = {
     "release of 20": (ledger_jobs.on_a_release, 20),
     "release of 1,000": (ledger_jobs.on_a_release, 1000),
     "million": (ledger_jobs.on_a_million,),
+    "aged": (growth_jobs.aged,),
+    "numpy": (growth_jobs.numpy,),
+    "15,000 members": (growth_jobs.wide_wheels,),
+    "export 100,000": (growth_jobs.export_many,),
 }
 
 
@@ -52,6 +56,7 @@ def run_all(work: Path, only: list[str], runs: int) -> int:
     for name in ("LEDGER_DB", "GITHUB_ACTIONS", "PYTHONDONTWRITEBYTECODE"):
         os.environ.pop(name, None)
     print("| job | CLI s | API s | MB | peer | peer s | ratio | target |\n" + "| --- " * 8 + "|")
+    sizes = []
     for name, (setup, *arguments) in SETUPS.items():
         if only and not any(word in name for word in only):
             continue
@@ -61,8 +66,20 @@ def run_all(work: Path, only: list[str], runs: int) -> int:
             setup(work, *arguments) as jobs,
         ):
             for job in jobs if isinstance(jobs, list) else [jobs]:
-                print("\n".join(_rows(job, runs)), flush=True)
+                if isinstance(job, Size):
+                    sizes.append(_size_row(job))
+                else:
+                    print("\n".join(_rows(job, runs)), flush=True)
+    if sizes:
+        print("\n| what | KB on disk | at most |", "| --- " * 3 + "|", *sizes, sep="\n")
     return 0
+
+
+def _size_row(size: Size) -> str:
+    target = "" if size.target is None else f"{size.target // 1000:,}"
+    if size.target and size.size > size.target:
+        target = f"**{target}, missed**"
+    return f"| {size.name} | {size.size / 1000:,.0f} | {target} |"
 
 
 def _time(job: Job, command: str) -> tuple[float, float, str]:

@@ -6,7 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.releases import COMMIT, DEMO, LINUX, github_job, sign, wheel_name, write_wheels
+from tests.support.releases import (
+    COMMIT,
+    DEMO,
+    LINUX,
+    MATRIX,
+    configure,
+    github_job,
+    sign,
+    wheel_name,
+    write_wheels,
+)
 
 BUILDS = "SELECT system, repository, commit_sha, run, attempt, job, dirty FROM builds"
 FAILED_LOG = "   Compiling demo v1.0.0\nerror: could not compile `demo` (lib)\n"
@@ -105,6 +115,7 @@ def test_a_passing_rerun_clears_a_failed_build(cli):
 
 def test_a_crater_log_answers_who_used_a_crate_and_fails_the_release(cli, corpus):
     log = corpus / "crater" / "burn-cuda-0.21.0-pre.2.log"
+    configure(MATRIX)
     cli.ok("collect", write_wheels("dist"), "--inputs", log)
     query = "SELECT project, release_version, purl FROM build_inputs"
     assert cli.rows(f"{query} WHERE name = 'cudarc' AND version = '0.19.3'") == [

@@ -1,14 +1,10 @@
 """Artifacts as a table."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import ledger
 from ledger.cli.output.page import Table, size_text
 from ledger.core.model import describe_variant
-
-if TYPE_CHECKING:
-    pass
 
 
 def artifact_table(artifacts: Sequence["ledger.Artifact"]) -> Table:

@@ -10,6 +10,7 @@ import msgspec
 
 from ledger.core.artifacts import Artifact
 from ledger.core.model import Release
+from ledger.core.packed import PackedList
 
 _ARTIFACT_KEYS = ("name", "size", "digests", "variant", "measured")
 _WITHOUT_NULLS = ("Finding", "MemberChange")
@@ -36,6 +37,8 @@ def sql_value(value: object) -> object:
 def _simplified(value: object) -> object:
     if isinstance(value, Release | Path):
         return str(value)
+    if isinstance(value, PackedList):
+        return list(value)
     if isinstance(value, Artifact):
         return {key: getattr(value, key) for key in _ARTIFACT_KEYS}
     if not is_dataclass(value):

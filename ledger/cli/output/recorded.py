@@ -22,7 +22,7 @@ def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
             return
         if len(result.artifacts) <= _MOST_ROWS:
             yield artifact_table(result.artifacts)
-        claimed = sum(not artifact.measured for artifact in result.artifacts)
+        claimed = result.claimed
         yield Line(
             f"{', '.join(map(str, result.releases))}: {plural(len(result.artifacts), 'artifact')}, "
             f"{result.added:,} new{f', {claimed:,} only claimed' if claimed else ''}",

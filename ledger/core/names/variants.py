@@ -52,8 +52,7 @@ def variant_of(name: str) -> dict[str, str]:
     """
     if name.endswith(".whl") and (fields := wheel_fields(name.rpartition("/")[2])):
         return _wheel_variant(*fields)
-    runs = name.encode("ascii", "replace").translate(_LETTERS).split()
-    if _CLUES.isdisjoint(runs) and not _LETTER_AND_DIGITS.search(name):
+    if not _has_clues(name):
         return {}
     if name.rpartition(".")[2] in vocabulary.SOURCE_SUFFIXES:
         return {}
@@ -71,6 +70,11 @@ def variant_of(name: str) -> dict[str, str]:
         # The folder is that of a job that built for another system.
         return variant
     return around | variant
+
+
+def _has_clues(name: str) -> bool:
+    runs = name.encode("ascii", "replace").translate(_LETTERS).split()
+    return not _CLUES.isdisjoint(runs) or _LETTER_AND_DIGITS.search(name) is not None
 
 
 def platforms_of(name: str, variant: dict[str, str]) -> list[dict[str, str]]:
@@ -120,7 +124,11 @@ def is_source_archive(file_name: str) -> bool:
         return False
     project, version = found.groups()
     public, _, local = version.partition("+")
-    if re.search(_VERSION_START, project) or platform_in(local):
+    if re.search(_VERSION_START, project):
+        return False
+    if not _has_clues(text):
+        return True
+    if platform_in(local):
         return False
     if "." not in public or re.fullmatch(r"\d\d\.(04|10)", public):
         # The number may belong to the platform: `linux-64`, `macos-14`, `ubuntu-24.04`.

@@ -169,7 +169,9 @@ class BuildStep:
 
     def _no_measure(self) -> Finding | None:
         release = self.inventory.release
-        if self._measure or not has_platform_builds(builds_among(self._fitting, release.project)):
+        if self._measure or not has_platform_builds(self.artifacts):
+            return None
+        if not has_platform_builds(builds_among(self._fitting, release.project)):
             return None
         remedy = f"ledger init --from {self._commands.target}"
         message = f"{release} has platform builds, and neither a matrix nor an earlier release "

@@ -23,7 +23,7 @@ def unwrap(document: Document) -> Document:
     """The document with all but its signed text blanked, so that line numbers stay true."""
     if _BEGIN not in document.text:
         return document
-    lines = document.lines()
+    lines = list(document.lines())
     if not any(line.strip() == _BEGIN for line in lines):
         return document
     part, began = "outside", 0

@@ -234,7 +234,7 @@ class _Reader:
         if not self.nameless:
             return
         self.number = self.nameless[0][0]
-        if self.entries.claims:
+        if self.entries:
             raise DamagedLineError("the digest has no file name")
         digests = {name: value for _, one in self.nameless for name, value in one.items()}
         if not self.subject or len(digests) < len(self.nameless):
@@ -249,9 +249,10 @@ class _Reader:
     def _attach_sizes(self) -> list[str]:
         """Returns the names in size comments that have no entry."""
         unmatched = []
+        names = {claim.name for claim in self.entries.joined()} if self.sizes else set()
         for number, claim, binding in self.sizes:
             self.number = number
-            if claim.name.removeprefix("./") in self.entries:
+            if claim.name.removeprefix("./") in names:
                 self.entries.add(claim)
             elif binding:
                 raise DamagedLineError(f"{claim.name} has a size but no digest")
@@ -264,7 +265,7 @@ class _Reader:
         if not self.off_length:
             return
         expected = self.named_algorithm
-        complete = {claim.name for claim in self.entries.claims if expected in claim.digests}
+        complete = {claim.name for claim in self.entries.joined() if expected in claim.digests}
         for name, number in self.off_length.items():
             if complete and name and name not in complete:
                 raise self.document.damaged(number, f"the digest's length is not {expected}'s")

@@ -5,6 +5,7 @@ returns None if no such entry starts there.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ledger.core.algorithms import known_algorithm
@@ -33,7 +34,7 @@ class WindowsLine:
     end: int
 
 
-def parse_block(lines: list[str], index: int) -> WindowsLine | None:
+def parse_block(lines: Sequence[str], index: int) -> WindowsLine | None:
     return _certutil(lines, index) or _fields(lines, index) or _row(lines, index)
 
 
@@ -47,13 +48,13 @@ def whole_path(text: str) -> str:
     return path
 
 
-def _next_filled(lines: list[str], index: int) -> int:
+def _next_filled(lines: Sequence[str], index: int) -> int:
     while index < len(lines) and not lines[index].strip():
         index += 1
     return index
 
 
-def _certutil(lines: list[str], index: int) -> WindowsLine | None:
+def _certutil(lines: Sequence[str], index: int) -> WindowsLine | None:
     line = lines[index].strip()
     if line.startswith("CertUtil:") and "FAILED" in line:
         raise DamagedLineError("certutil failed to hash a file")
@@ -74,7 +75,7 @@ def _certutil(lines: list[str], index: int) -> WindowsLine | None:
     return WindowsLine(algorithm, "".join(words), name, min(below, len(lines) - 1), below + 1)
 
 
-def _wrapped(lines: list[str], index: int, column: int) -> tuple[str, int]:
+def _wrapped(lines: Sequence[str], index: int, column: int) -> tuple[str, int]:
     """The value that starts at `column`, with the lines that continue it, and their end."""
     end = index + 1
     while end < len(lines) and 0 < column == len(lines[end]) - len(lines[end].lstrip()):
@@ -82,7 +83,7 @@ def _wrapped(lines: list[str], index: int, column: int) -> tuple[str, int]:
     return "".join(line[column:] for line in lines[index:end]).strip(), end
 
 
-def _fields(lines: list[str], index: int) -> WindowsLine | None:
+def _fields(lines: Sequence[str], index: int) -> WindowsLine | None:
     values: dict[str, str] = {}
     digest_index = end = index
     while index < len(lines) and (field := _FIELD.fullmatch(lines[index])):
@@ -101,7 +102,7 @@ def _fields(lines: list[str], index: int) -> WindowsLine | None:
     return WindowsLine(algorithm, values.get("hash", ""), name, digest_index, end)
 
 
-def _row(lines: list[str], index: int) -> WindowsLine | None:
+def _row(lines: Sequence[str], index: int) -> WindowsLine | None:
     row = _ROW.fullmatch(lines[index])
     if not row or not (algorithm := known_algorithm(row[1])) or not resembles_digest(row[2]):
         return None

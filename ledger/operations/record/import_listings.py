@@ -1,7 +1,10 @@
 """Turning checksum files, lock files and signed exports into claims."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from bisect import bisect
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
@@ -14,12 +17,11 @@ from ledger.core.manifest import MANIFEST
 from ledger.core.model import Claim, Release, some_of
 from ledger.core.names.variants import canonical_value, variant_of
 from ledger.core.names.versions import is_same_release
+from ledger.core.packed import ROOM, PackedList
 from ledger.core.settings.load import load_settings
-from ledger.core.settings.model import ProjectSettings
 from ledger.core.text import StrPath, read_bounded
-from ledger.listings.document import ParsedListing
 from ledger.listings.read import MAX_LISTING_BYTES, read_listing
-from ledger.operations.record.save import Intake, RecordResult, parse_labels, save
+from ledger.operations.record.save import Intake, RecordResult, parse_labels, save_in_parts
 from ledger.operations.shared.context import Network, Progress, fetching, several
 from ledger.operations.shared.planning import Planner
 from ledger.sources.resolve import refuse_mistyped_address
@@ -33,6 +35,9 @@ if TYPE_CHECKING:
 
 _VARIANT = "variant."
 _ORIGIN = "origin."
+_PART = 25_000
+"""About so many claims are recorded at a time."""
+_SAMPLED = 100
 
 
 def import_listings(
@@ -59,7 +64,7 @@ def import_listings(
     named = None if release is None else Release.parse(release)
     settings, stated = load_settings(config), parse_labels(labels)
     trust_options = (key, identity, issuer, trusted_root, offline)
-    intake = Intake()
+    intake, listed = Intake(), []
     with fetching(network, progress) as fetcher:
         for spec in several(listings):
             if _is_export(spec):
@@ -80,31 +85,39 @@ def import_listings(
                 raise LedgerError(
                     "a listing does not name its release. Add --release PROJECT@VERSION"
                 )
-            project = settings.project(named.project)
-            _add_listing(
-                intake,
-                read_listing(*_read(spec, fetcher.http), format, digest),
-                named,
-                project,
-                stated,
-            )
-    if not intake.records:
+            parsed = read_listing(_read(spec, fetcher.http), _file_name(spec), format, digest)
+            intake.notes += [*parsed.notes, *_override_notes(parsed.claims)]
+            listed.append(parsed.claims)
+            del parsed  # Or it would outlive its parts.
+    if not (intake.records or listed):
         raise LedgerError("name at least one listing")
-    return save("import", intake, ledger_path(db), Planner(settings))
+    count, parts = sum(map(len, listed)), _in_parts(listed)
+
+    def intakes(part_of_export: Intake) -> Iterator[Intake]:
+        if not (named and parts):
+            yield part_of_export
+        while named and parts:
+            labels_of = partial(settings.project(named.project).labels_with, stated)
+            part, part_of_export = part_of_export, Intake()
+            part.spellings[named] = named.written
+            part.records[named] += (_claimed(named, e, labels_of(e.name)) for e in parts.pop(0))
+            yield part
+
+    return save_in_parts("import", intakes(intake), count, ledger_path(db), Planner(settings))
 
 
-def _add_listing(
-    intake: Intake,
-    parsed: ParsedListing,
-    release: Release,
-    project: ProjectSettings,
-    labels: dict[str, str],
-) -> None:
-    intake.spellings[release] = release.written
-    intake.notes += [*parsed.notes, *_override_notes(parsed.claims)]
-    intake.records[release] += [
-        _claimed(release, claim, project.labels_with(labels, claim.name)) for claim in parsed.claims
-    ]
+def _in_parts(listed: list[Sequence[Claim]]) -> list[Sequence[Claim]]:
+    """Each part is a range of names, so that namesakes are together. It empties `listed`."""
+    if sum(map(len, listed)) <= ROOM:
+        whole = [claim for _ in range(len(listed)) for claim in listed.pop(0)]
+        return [whole] if whole else []
+    sample = sorted(each.name for each in islice(chain(*listed), 0, None, _SAMPLED))
+    bounds = sample[_PART // _SAMPLED :: _PART // _SAMPLED]
+    parts = [PackedList(Claim, room=0) for _ in range(len(bounds) + 1)]
+    while listed:
+        for claim in listed.pop(0):
+            parts[bisect(bounds, claim.name)].append(claim)
+    return [each for each in parts if each]
 
 
 def _is_export(spec: str) -> bool:
@@ -114,19 +127,24 @@ def _is_export(spec: str) -> bool:
     )
 
 
-def _read(spec: str, http: Http) -> tuple[bytes, str | None]:
+def _file_name(spec: str) -> str | None:
+    if is_url(spec := fill_variables(spec)):
+        return unquote(urlsplit(spec).path).rpartition("/")[2] or None
+    return None if spec == "-" else Path(spec).name
+
+
+def _read(spec: str, http: Http) -> bytes:
     if is_url(spec := fill_variables(spec)):
         require_url(spec)
         try:
-            body = http.get(Request(spec), MAX_LISTING_BYTES).body
+            return http.get(Request(spec), MAX_LISTING_BYTES).body
         except LedgerError as error:
             raise type(error)(f"{public_url(spec)}: {error}") from error
-        return body, unquote(urlsplit(spec).path).rpartition("/")[2] or None
     if spec == "-":
         # One byte over the limit lets the reader refuse it.
-        return sys.stdin.buffer.read(MAX_LISTING_BYTES + 1), None
+        return sys.stdin.buffer.read(MAX_LISTING_BYTES + 1)
     refuse_mistyped_address(spec)
-    return read_bounded(Path(spec), MAX_LISTING_BYTES), Path(spec).name
+    return read_bounded(Path(spec), MAX_LISTING_BYTES)
 
 
 def _listed_variant(claim: Claim) -> dict[str, str]:

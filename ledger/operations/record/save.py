@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -20,6 +20,7 @@ from ledger.core.model import Build, Release, some_of, storable
 from ledger.core.names.variants import canonical_value
 from ledger.core.names.versions import recorded_spelling
 from ledger.core.order import Order
+from ledger.core.packed import ROOM, PackedList
 from ledger.core.text import StrPath
 from ledger.judge.inventory import Inventory
 from ledger.judge.remedies import Commands
@@ -45,6 +46,8 @@ class RecordResult(Result):
     artifacts: Sequence[Artifact] = ()
     added: int = 0
     receipt: Path | None = None
+    claimed: int = field(default=0, repr=False)
+    """How many of them are not measured. No part of the public API."""
 
 
 @dataclass
@@ -89,17 +92,32 @@ def save(
         archives = archive_entries(intake.archives, None)
         batch = seal(command, chain(*(each.entries() for each in additions), archives))
         path = write_receipt(Path(receipt), batch, member_lists(intake.archives, archives))
-        return _result(intake, [(each, each.unsaved_verdict()) for each in additions], path)
+        outcome = _Outcome()
+        outcome.add(intake, [(each, each.own_verdict()) for each in additions])
+        return outcome.result(path)
+    return save_in_parts(command, [intake], 0, ledger, planner)
+
+
+def save_in_parts(
+    command: str, intakes: Iterable[Intake], count: int, ledger: Path, planner: Planner
+) -> RecordResult:
+    """One write of about `count` records, with only one part in memory. No two share a name."""
+    outcome = _Outcome(count)
     with writing(ledger, create=True) as store:
-        _respell(intake, store)
-        additions = [
-            _Addition(intake, store.history(release, [each.name for each in records]), planner)
-            for release, records in sorted(intake.records.items())
-        ]
-        archives = archive_entries(intake.archives, store)
-        entries = chain(*(each.entries() for each in additions), archives)
-        store.append(command, entries, member_lists(intake.archives, archives))
-        return _result(intake, [(each, store.verdict(each.release)) for each in additions], None)
+        store.expect(count)
+        for intake in intakes:
+            _respell(intake, store)
+            names = {r: [each.name for each in records] for r, records in intake.records.items()}
+            additions = [
+                _Addition(intake, store.history(r, names[r]), planner) for r in sorted(names)
+            ]
+            archives = archive_entries(intake.archives, store)
+            entries = chain(*(each.entries() for each in additions), archives)
+            store.append(command, entries, member_lists(intake.archives, archives))
+            whole = {} if count > ROOM else {e.release: store.verdict(e.release) for e in additions}
+            judged = [(e, whole.get(e.release) or e.own_verdict()) for e in additions]
+            outcome.add(intake, judged)
+    return outcome.result(None)
 
 
 def _respell(intake: Intake, store: Reader | None) -> None:
@@ -128,9 +146,10 @@ class _Addition:
         self.records = not_yet_recorded(with_first_commit(intake, self.before), self.before)
         self._written = intake.spellings.get(self.release, self.release.project)
         self._is_named = self._written != self.release.project and not history.written_as
+        unsaved = [Stored(each, "", "", line) for line, each in enumerate(self.records)]
         history = replace(
             history,
-            records=[*map(Stored, reversed(self.records)), *history.records],
+            records=[*reversed(unsaved), *history.records],
             builds={**intake.builds, **history.builds},
             written_as=self._written if self._is_named else history.written_as,
         )
@@ -150,44 +169,58 @@ class _Addition:
             yield Naming(project=project, version=version, written=self._written)
         yield from not_yet_decided(self._intake.signed.get(self.release, ()), history)
 
-    def unsaved_verdict(self) -> Verdict:
+    def own_verdict(self) -> Verdict:
+        """On the names in question alone."""
         plan = self._plans[0].plan if self._plans else None
         return Judge(NoPast(), now()).verdict(self._after, plan)
 
 
-def _result(
-    intake: Intake, outcomes: Sequence[tuple[_Addition, Verdict]], receipt: Path | None
-) -> RecordResult:
-    findings, notes = list(intake.findings), list(intake.notes)
-    artifacts: list[Artifact] = []
-    added = 0
-    # A claim that its own download contradicts is one fault, already reported as a mismatch.
-    contradicted = {finding.name for finding in findings if finding.code == "mismatch"}
-    for addition, verdict in outcomes:
-        after, release = verdict.inventory, verdict.release
-        names = {each.name for each in intake.records[release]}
-        findings += [
-            each
-            for each in verdict.building.faults
-            if each.name in names and not (each.code == "conflict" and each.name in contradicted)
-        ]
-        named = [each for each in after.artifacts if each.name in names]
-        artifacts += named
-        new = _count_new(addition.before.artifacts, named)
-        added += new
-        notes += after.supersession_notes(names)
-        notes += _withdrawal_notes(after, intake.records[release])
-        if new and after.change_since_signing(verdict.building.artifacts):
-            notes.append(f"{release} was signed before this change: export --supersede")
-    return RecordResult(
-        releases=tuple(sorted(intake.records)),
-        artifacts=tuple(artifacts),
-        added=added,
-        receipt=receipt,
-        findings=standing(findings),
-        waived=waived(findings),
-        notes=tuple(dict.fromkeys(notes)),
-    )
+class _Outcome:
+    """What the parts of one write did to their releases."""
+
+    def __init__(self, count: int = 0) -> None:
+        self._releases: set[Release] = set()
+        self._artifacts = PackedList(Artifact, room=ROOM if count <= ROOM else 0)
+        self._findings: list[Finding] = []
+        self._notes: list[str] = []
+        self._added = self._claimed = 0
+
+    def add(self, intake: Intake, judged: Sequence[tuple[_Addition, Verdict]]) -> None:
+        self._findings += intake.findings
+        self._notes += intake.notes
+        # A claim that its own download contradicts is one fault, already reported as a mismatch.
+        contradicted = {each.name for each in intake.findings if each.code == "mismatch"}
+        for addition, verdict in judged:
+            after, release = verdict.inventory, verdict.release
+            names = {each.name for each in intake.records[release]}
+            self._findings += [
+                e
+                for e in verdict.building.faults
+                if e.name in names and not (e.code == "conflict" and e.name in contradicted)
+            ]
+            named = [each for each in after.artifacts if each.name in names]
+            new = _count_new(addition.before.artifacts, named)
+            self._releases.add(release)
+            self._artifacts.extend(named)
+            self._added += new
+            self._claimed += sum(not each.measured for each in named)
+            self._notes += after.supersession_notes(names)
+            self._notes += _withdrawal_notes(after, intake.records[release])
+            if new and after.change_since_signing(verdict.building.artifacts):
+                self._notes.append(f"{release} was signed before this change: export --supersede")
+
+    def result(self, receipt: Path | None) -> RecordResult:
+        artifacts = self._artifacts
+        return RecordResult(
+            releases=tuple(sorted(self._releases)),
+            artifacts=artifacts if len(artifacts) > ROOM else tuple(artifacts),
+            added=self._added,
+            claimed=self._claimed,
+            receipt=receipt,
+            findings=standing(self._findings),
+            waived=waived(self._findings),
+            notes=tuple(dict.fromkeys(self._notes)),
+        )
 
 
 def _withdrawal_notes(inventory: Inventory, given: Sequence[Record]) -> list[str]:

@@ -21,6 +21,8 @@ from ledger.store.reader import Reader
 
 MAX_JUDGED_RECORDS = 120_000
 """A verdict holds its release in memory, and a write must not need gigabytes."""
+MAX_JUDGED_CLAIMS = 20_000
+"""Of a release that has nothing else. It passes no step, whatever its names say."""
 
 TABLES = (
     *("step_states", "step_findings", "record_states", "served_files"),
@@ -59,10 +61,17 @@ def outdated(store: Reader, now: str | None) -> set[Release]:
     return {Release(*row) for row in store.connection.execute(query, (RULES, now))}
 
 
+def is_too_large(store: Reader, release: Release) -> bool:
+    count = store.count_records(release, MAX_JUDGED_RECORDS + 1)
+    return count > MAX_JUDGED_RECORDS or (
+        count > MAX_JUDGED_CLAIMS and store.is_only_claimed(release)
+    )
+
+
 def derive(store: Reader, judge: Judge, release: Release, verdict: Verdict | None = None) -> Rows:
     steps: Mapping[str, StepVerdict]
     precedent = None
-    if store.count_records(release, MAX_JUDGED_RECORDS + 1) > MAX_JUDGED_RECORDS:
+    if is_too_large(store, release):
         verdict, steps = judge.verdict(_namesakes_of(store, release)), _too_large(release)
     else:
         verdict = verdict or judge.verdict(store.history(release, visits=True))
@@ -160,7 +169,7 @@ def _namesakes_of(store: Reader, release: Release) -> History:
 
 
 def _too_large(release: Release) -> dict[str, StepVerdict]:
-    message = f"{release} has over {MAX_JUDGED_RECORDS:,} records, too many to judge at each write"
+    message = f"{release} has too many records to judge at each write"
     finding = Finding("unchecked", f"{message}. Ask ledger checklist")
     return dict.fromkeys(STEPS, StepVerdict(every_finding=(finding,)))
 
