@@ -11,7 +11,8 @@ DATABASE = "ledger.db"
 """A whole ledger that was put there by other means. It is read, and never written."""
 
 _PACK = re.compile(rf"{PACKS}/([0-9a-f]{{2}})/(\1[0-9a-f]{{62}})\.jsonl\.zst")
-_HARMLESS = re.compile(r"\..*|(readme|licen[cs]e)(\.\w+)?|lost\+found|ledger\.db-journal", re.I)
+_HIDDEN = re.compile(r"(?:^|/)(?:\.|thumbs\.db$|desktop\.ini$)", re.I)
+_HARMLESS = re.compile(r"(readme|licen[cs]e)(\.\w+)?|lost\+found|ledger\.db-journal", re.I)
 
 
 def pack_path(digest: str) -> str:
@@ -26,7 +27,7 @@ def digest_in(path: str) -> str | None:
 
 def belongs(path: str) -> bool:
     """Hidden files do not: they are what a killed writer or a file manager leaves."""
-    return path == DATABASE or (path.startswith(f"{PACKS}/") and "/." not in path)
+    return path == DATABASE or (path.startswith(f"{PACKS}/") and not _HIDDEN.search(path))
 
 
 def require_home(place: str, paths: Iterable[str], top_names: Iterable[str], cure: str) -> None:
@@ -36,7 +37,7 @@ def require_home(place: str, paths: Iterable[str], top_names: Iterable[str], cur
     foreign = {
         name
         for name in top_names
-        if name not in (PACKS, DATABASE) and not _HARMLESS.fullmatch(name)
+        if name not in (PACKS, DATABASE) and not (_HIDDEN.match(name) or _HARMLESS.fullmatch(name))
     }
     if foreign:
         raise LedgerError(

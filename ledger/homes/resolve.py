@@ -8,10 +8,12 @@ from pathlib import Path
 
 from ledger.core.addresses import conceal
 from ledger.core.errors import LedgerError
+from ledger.homes.layout import PACKS
 from ledger.homes.protocol import Home
 from ledger.transfer.client import Http
 
 FORMS = "a folder, git:REMOTE[#BRANCH] or s3://BUCKET/PREFIX/"
+_LIKE_A_REMOTE = re.compile(r"origin|upstream|[\w-]+#.*")
 
 
 def label_of(text: str) -> str:
@@ -39,6 +41,8 @@ def open_home(text: str, root: Path, http: Http, timeout: float) -> Iterator[Hom
         raise LedgerError(
             f"that is no kind of home. Name {FORMS}; a folder with a colon begins with ./"
         )
+    elif _LIKE_A_REMOTE.fullmatch(text) and not (root / text / PACKS).exists():
+        raise LedgerError(f"did you mean git:{text}? For a folder of that name, write ./{text}")
     else:
         from ledger.homes.folder import FolderHome
 

@@ -1,6 +1,7 @@
 """The pipeline that `ledger init --gitlab` writes. GitLab's runner is played by the test."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -68,7 +69,7 @@ def registry(project):
     """The index, at the address that a project's package registry has."""
 
     def answer(incoming):
-        is_page = incoming.path == "/projects/5/packages/pypi/simple/demo/"
+        is_page = incoming.path.endswith("demo/packages/pypi/simple/demo/")
         return redirect(f"{project.index}demo/") if is_page else Answer(status=404)
 
     with Server(answer) as server:
@@ -85,6 +86,13 @@ def pipeline(project, program, registry, action, installed):
     project.start(
         "--gitlab", "--tool", f"{TOOL_URL}@{project.git('-C', tool, 'rev-parse', 'HEAD')}"
     )
+    settings = Path("ledger.toml")
+    assert "/api/v4/projects/acme%2Fdemo/packages/pypi/simple/" in settings.read_text()
+    settings.write_text(re.sub(r"https://[^/]*(?=/api/v4)", registry, settings.read_text()))
+    project.git("add", "ledger.toml")
+    project.git("tag", "--delete", "v1.0")
+    project.git("push", "origin", ":v1.0")
+    project.tag("1.0")
     write_files(home, {".gitconfig": f'[url "{tool}"]\ninsteadOf = {TOOL_URL}\n'.encode()})
     (home / "release-ledger").symlink_to(installed)
     python = project.world / "programs" / "python"
@@ -105,13 +113,8 @@ def pipeline(project, program, registry, action, installed):
     return Pipeline(project, variables)
 
 
-def test_a_release_survives_retries_and_is_then_watched(project, pipeline, registry):
-    checklist = (
-        "checklist",
-        "demo@1.0",
-        "--index-url",
-        f"{registry}/projects/5/packages/pypi/simple",
-    )
+def test_a_release_survives_retries_and_is_then_watched(project, pipeline):
+    checklist = ("checklist", "demo@1.0")
     pipeline.passes("wheel", PYTHON="3.13")
     pipeline.passes("sdist")
     done = pipeline.run("sign")

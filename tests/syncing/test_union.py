@@ -150,6 +150,8 @@ def test_any_order_of_writing_and_syncing_gives_the_union(cli, monkeypatch, seed
         (["git:origin"], "no git remote origin here"),
         (["unmounted/home"], "no folder unmounted"),
         (["dist-1.1", "--pull"], "Did you mean dist-1.0?"),
+        (["origin"], "did you mean git:origin?"),
+        (["origin#ledger", "--pull"], "did you mean git:origin#ledger?"),
         (["ledger.db"], "is a file"),
         (["."], "its own home"),
         (["home", "--timeout", "soon"], "not a duration"),

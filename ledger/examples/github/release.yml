@@ -63,6 +63,7 @@ jobs:
           ledger export "$RELEASE" --commit "$GITHUB_SHA" --output signed
           ledger checklist "$RELEASE" --until sign
           ledger sync
+          ledger checklist "$RELEASE" --until sign # Another run may have built this tag meanwhile.
       # The release may exist: empty, if it was made by hand, or whole, from an earlier attempt.
       - run: |
           gh release create "$TAG" --verify-tag --generate-notes dist/* signed/* ||
@@ -71,6 +72,7 @@ jobs:
       - uses: pypa/gh-action-pypi-publish@release/v1
         with:
           skip-existing: true # The next step finds out if the index has other bytes.
+      - run: ledger sync --pull # So this check follows a nightly one that found nothing yet.
       - run: ledger check "$RELEASE" --wait 10m
       - run: ledger checklist "$RELEASE"
       - run: ledger sync # Failed checks are kept too.

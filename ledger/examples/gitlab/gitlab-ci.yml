@@ -8,7 +8,6 @@ variables:
   TOOL_COMMIT: "COMMIT"
   RELEASE: demo@$CI_COMMIT_TAG
   PACKAGES: $CI_API_V4_URL/projects/$CI_PROJECT_ID/packages
-  INDEX: $CI_API_V4_URL/projects/$CI_PROJECT_ID/packages/pypi/simple
 
 default:
   image: python:3.13
@@ -84,11 +83,12 @@ publish:
       for file in signed/*; do
         curl -fsS -H "JOB-TOKEN: $CI_JOB_TOKEN" -T "$file" "$PACKAGES/generic/signed/$CI_COMMIT_TAG/" || exit
       done
+    - ledger sync --pull # So the check follows a scheduled one that found nothing yet.
     # Failed checks are kept too. In after_script, a failure to keep them would go unnoticed.
-    - ledger check "$RELEASE" --wait 2m --index-url "$INDEX" || failed=$?
+    - ledger check "$RELEASE" --wait 2m || failed=$?
     - ledger sync
     - test -z "$failed" || exit "$failed"
-    - ledger checklist "$RELEASE" --index-url "$INDEX"
+    - ledger checklist "$RELEASE"
 
 watch:
   stage: publish
@@ -96,6 +96,6 @@ watch:
     - if: $CI_PIPELINE_SOURCE == "schedule"
   script:
     - ledger sync --pull
-    - ledger check --all --index-url "$INDEX" || failed=$?
+    - ledger check --all || failed=$?
     - ledger sync
     - test -z "$failed" || exit "$failed"

@@ -272,13 +272,16 @@ class Files:
     def _last_match(self, artifact: Artifact) -> str:
         name, evidence = artifact.name, self.place.evidence
         last = evidence.last_match(name, artifact.sha256)
+        if last and last in evidence.latest(evidence.by_name[name]):
+            return "A check that overlapped with this one found it, so check again first"
         text = "Never seen here"
         if last:
             text = f"Last seen here at {to_the_second(evidence.last_time(last))}"
         matching = [
             each.address
             for each in self.elsewhere
-            if (match := each.evidence.last_match(name, artifact.sha256))
+            if each.address != self.place.address
+            and (match := each.evidence.last_match(name, artifact.sha256))
             and match is each.evidence.by_name[name][0]
         ]
         return f"{text}; still matches at {', '.join(matching)}" if matching else text

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal
+from urllib.parse import quote
 
 from ledger.core.errors import LedgerError
 from ledger.core.settings.model import Settings
@@ -13,6 +14,7 @@ from ledger.operations.init.surroundings import Repository, Tool, installed_tool
 
 System = Literal["github", "gitlab"]
 
+_GITLAB_PROJECT = "git.example/api/v4/projects/OWNER%2FREPO"
 _DESTINATIONS = {
     "github": {
         "release.yml": ".github/workflows/release.yml",
@@ -46,7 +48,8 @@ class CiFiles:
         known = {each.name for each in own.locations_for(project)}
         for name, location in example["location"].items():
             if name not in known:
-                yield f'add [location.{name}] with source = "{location["source"]}" to {own.path}'
+                keys = " and ".join(f'{key} = "{value}"' for key, value in location.items())
+                yield f"add [location.{name}] with {keys} to {own.path}"
 
 
 def ci_files(
@@ -65,8 +68,10 @@ def ci_files(
         asks["demo"] = "the project's name"
     if repository:
         words["OWNER/REPO"] = repository.path
+        words[_GITLAB_PROJECT] = f"{repository.host}/api/v4/projects/{quote(repository.path, '')}"
     else:
         asks["OWNER/REPO"] = "this repository"
+        asks[_GITLAB_PROJECT] = "this project's host and path"
     if tool := tool or _usable(installed_tool(), system, repository):
         words |= _tool_words(tool, system)
     else:
