@@ -124,7 +124,8 @@ class _Earlier:
         return bool(self.judge.past.history(Release(self.release.project, version), [name]).records)
 
     def baseline(self) -> tuple[str, Sequence[Artifact]] | None:
-        for version in predecessors(self.release.version, self.versions):
+        known = self.judge.past.versions(self.release.project)
+        for version in predecessors(self.release.version, known):
             earlier = Release(self.release.project, version)
             if self.judge.precedent(earlier).is_baseline:
                 return version, self.judge.inventory(earlier).deliverables(self.ignore)

@@ -140,112 +140,112 @@ CREATE TABLE release_decisions (
 CREATE INDEX record_states_by_entry ON record_states (batch, line);
 
 CREATE TRIGGER lists_refuse_insert BEFORE INSERT ON lists WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER lists_refuse_update BEFORE UPDATE ON lists WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER lists_refuse_delete BEFORE DELETE ON lists WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER items_refuse_insert BEFORE INSERT ON items WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER items_refuse_update BEFORE UPDATE ON items WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER items_refuse_delete BEFORE DELETE ON items WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER list_items_refuse_insert BEFORE INSERT ON list_items WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER list_items_refuse_update BEFORE UPDATE ON list_items WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER list_items_refuse_delete BEFORE DELETE ON list_items WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER homes_refuse_insert BEFORE INSERT ON homes WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER homes_refuse_update BEFORE UPDATE ON homes WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER homes_refuse_delete BEFORE DELETE ON homes WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER judged_refuse_insert BEFORE INSERT ON judged WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER judged_refuse_update BEFORE UPDATE ON judged WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER judged_refuse_delete BEFORE DELETE ON judged WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER step_states_refuse_insert BEFORE INSERT ON step_states WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER step_states_refuse_update BEFORE UPDATE ON step_states WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER step_states_refuse_delete BEFORE DELETE ON step_states WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER step_findings_refuse_insert BEFORE INSERT ON step_findings WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER step_findings_refuse_update BEFORE UPDATE ON step_findings WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER step_findings_refuse_delete BEFORE DELETE ON step_findings WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER record_states_refuse_insert BEFORE INSERT ON record_states WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER record_states_refuse_update BEFORE UPDATE ON record_states WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER record_states_refuse_delete BEFORE DELETE ON record_states WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER served_files_refuse_insert BEFORE INSERT ON served_files WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER served_files_refuse_update BEFORE UPDATE ON served_files WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER served_files_refuse_delete BEFORE DELETE ON served_files WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER release_gaps_refuse_insert BEFORE INSERT ON release_gaps WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER release_gaps_refuse_update BEFORE UPDATE ON release_gaps WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER release_gaps_refuse_delete BEFORE DELETE ON release_gaps WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER release_incidents_refuse_insert BEFORE INSERT ON release_incidents WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER release_incidents_refuse_update BEFORE UPDATE ON release_incidents WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER release_incidents_refuse_delete BEFORE DELETE ON release_incidents WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER release_decisions_refuse_insert BEFORE INSERT ON release_decisions WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER release_decisions_refuse_update BEFORE UPDATE ON release_decisions WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE TRIGGER release_decisions_refuse_delete BEFORE DELETE ON release_decisions WHEN EXISTS (SELECT 1 FROM last_write)
-BEGIN SELECT raise(ABORT, 'only the ledger command writes here'); END;
+BEGIN SELECT raise(FAIL, 'only the ledger command writes here'); END;
 
 CREATE VIEW records AS
 -- Every measurement and claim ever made, with what has become of it.

@@ -30,6 +30,10 @@ MAX_BATCH_ENTRIES = 50_000
 """A larger write is several batches in one transaction, so that none needs much memory."""
 BULK_ENTRIES = 150_000
 """About where the index of digests outgrows the cache."""
+BULK_LISTS = 2_000
+_INDEXES_OF_ITEMS = (
+    *("items_by_name", "items_by_digest", "items_by_release", "items_by_list", "lists_by_item"),
+)
 _ROWS_PER_STATEMENT = 2_500
 _ITEMS_REMEMBERED = 100_000
 
@@ -54,7 +58,7 @@ class Writer(Reader):
         self._visited: set[Release] = set()
         self._adopted: set[str] = set()
         self._touches_all = False
-        self._dropped_index: str | None = None
+        self._indexes_to_make: list[str] = []
         self._verdicts: dict[Release, Verdict] = {}
         self._judge: Judge | None = None
         self._stale: set[Release] | None = None
@@ -76,12 +80,24 @@ class Writer(Reader):
 
     def expect(self, entries: int) -> None:
         """Digests arrive in no order, so it is quicker to sort many once than to place each."""
-        if entries > BULK_ENTRIES and not self._dropped_index:
-            query = "SELECT coalesce(max(rowid), 0) FROM entries"
-            if entries > self._database.execute(query).fetchone()[0] - entries:
-                query = "SELECT sql FROM sqlite_master WHERE name = 'entries_by_digest'"
-                [(self._dropped_index,)] = self._database.execute(query).fetchall()
-                self._database.execute("DROP INDEX entries_by_digest")
+        if entries > BULK_ENTRIES and entries > self._rows_in("entries") - entries:
+            self._put_off("entries_by_digest")
+
+    def expect_lists(self, lists: int) -> None:
+        """Likewise. Nothing may be judged or sought by item before `finish`."""
+        if lists > max(BULK_LISTS, self._rows_in("lists")):
+            self._put_off(*_INDEXES_OF_ITEMS)
+
+    def _rows_in(self, table: str) -> int:
+        query = f"SELECT coalesce(max(rowid), 0) FROM {table}"
+        return int(self._database.execute(query).fetchone()[0])
+
+    def _put_off(self, *indexes: str) -> None:
+        for name in indexes:
+            query = "SELECT sql FROM sqlite_master WHERE name = ?"
+            for (definition,) in self._database.execute(query, [name]).fetchall():
+                self._indexes_to_make.append(definition)
+                self._database.execute(f"DROP INDEX {name}")
 
     def join_heads(self, command: str) -> None:
         """Write an empty batch, which is then the only head."""
@@ -133,8 +149,8 @@ class Writer(Reader):
 
     def finish(self) -> None:
         """The last step of the transaction: judge what was touched, and what rests on that."""
-        if self._dropped_index:
-            self._database.execute(self._dropped_index)
+        for definition in self._indexes_to_make:
+            self._database.execute(definition)
         if self._has_changed:
             self._read_new_lists()
             stale = self._stale_releases() | self._visited | outdated(self, self.judge.now)
@@ -198,8 +214,11 @@ class Writer(Reader):
         self.begin_change()
         self._new_lists.add(items.id)
         self._cited |= cited_lists(items.lines)
+        if ("archive", items.id) in self._unread_lists:  # Spares reading it back.
+            self._unread_lists.remove(("archive", items.id))
+            self._items(MemberItem, items)
         list_id = self._database.execute(
-            "INSERT INTO lists (sha256) VALUES (?)", [items.id]
+            "INSERT OR FAIL INTO lists (sha256) VALUES (?)", [items.id]
         ).lastrowid
         rows = zip(count(1), self._ids_of(items.lines))
         self._insert("list_items", f"({list_id}, ?, ?)", rows)
@@ -231,22 +250,21 @@ class Writer(Reader):
         sightings = set()
         for kind, list_id in self._unread_lists:
             if kind == "round":
-                visits = self._items(Visit, list_id)
+                visits = self._items(Visit, self.item_list(list_id))
                 self._visited |= {
                     Release(*each) for each in {(v.project, v.version) for v in visits}
                 }
                 sightings |= {each.list for each in visits}
             elif kind == "archive" and self._adopted:
-                self._items(MemberItem, list_id)
+                self._items(MemberItem, self.item_list(list_id))
         for list_id in sightings if self._adopted else ():
-            self._items(Sighting, list_id)
+            self._items(Sighting, self.item_list(list_id))
 
-    def _items(self, kind: type[Item], list_id: str) -> list[Item]:
-        lines = self.item_list(list_id).lines
+    def _items(self, kind: type[Item], items: ItemList) -> list[Item]:
         try:
-            return self.decode_lines(kind, lines)
+            return self.decode_lines(kind, items.lines)
         except TamperedError as error:
-            raise TamperedError(f"list {list_id} is malformed ({error.__cause__})") from error
+            raise TamperedError(f"list {items.id} is malformed ({error.__cause__})") from error
 
     def _insert(self, table: str, row: str, rows: Iterator[tuple[object, ...]]) -> None:
         # Many rows to a statement take a third less time than `executemany`, which in turn

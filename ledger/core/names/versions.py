@@ -1,8 +1,10 @@
 """Releases and versions, as file names spell them."""
 
 import re
-from collections.abc import Collection, Iterable
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from itertools import chain, filterfalse
 
 from packaging.version import Version
 
@@ -113,30 +115,37 @@ def in_version_order(releases: Iterable[Release]) -> list[Release]:
     return sorted(releases, key=lambda each: (each.project, version_order(each.version)))
 
 
+@lru_cache(maxsize=16)
+def _ordered(known: tuple[str, ...]) -> tuple[list[VersionKey], list[str], bool]:
+    """Sorted once, since each of thousands of releases asks. Also: has any a local part?"""
+    pairs = sorted((key, text) for text in known if (key := order_key(text)))
+    return [key for key, _ in pairs], [text for _, text in pairs], "+" in "".join(known)
+
+
 def earlier_versions(version: str, known: Iterable[str]) -> list[str]:
     """Those of `known` that come before `version`, the nearest first."""
-    current = order_key(version)
-    if current is None:
+    if (current := order_key(version)) is None:
         return []
-    local = current[0].local
-    keys = {text: key for text in known if (key := order_key(text)) and key < current}
+    keys, texts, has_locals = _ordered(tuple(known))
+    count, local = bisect_left(keys, current), current[0].local
 
-    def closeness(text: str) -> tuple[Version, str, bool, Version, str]:
-        parsed, suffix = keys[text]
+    def closeness(place: int) -> tuple[Version, str, bool, int]:
+        parsed, suffix = keys[place]
         # `2.1+cpu` is better compared with `2.0+cpu` than with `2.0+cu124`.
-        return _without_local(parsed), suffix, parsed.local == local, parsed, text
+        return _without_local(parsed), suffix, parsed.local == local, place
 
-    return sorted(keys, key=closeness, reverse=True)
+    if has_locals:
+        return [texts[place] for place in sorted(range(count), key=closeness, reverse=True)]
+    return texts[:count][::-1]
 
 
 def later_versions(version: str, known: Iterable[str]) -> list[str]:
     """Those of `known` that come after `version`, the nearest first."""
-    current = order_key(version)
-    later = (text for text in known if current and (order_key(text) or current) > current)
-    return sorted(later, key=version_order)
+    keys, texts, _ = _ordered(tuple(known))
+    return texts[bisect_right(keys, current) :] if (current := order_key(version)) else []
 
 
-def predecessors(version: str, known: Iterable[str]) -> list[str]:
+def predecessors(version: str, known: Iterable[str]) -> Iterator[str]:
     """The earlier versions, the best to compare with first: a final release follows a final one.
 
     `2.1+cpu` is a sibling of `2.1+cu124`, with other files, and so is left out.
@@ -145,7 +154,9 @@ def predecessors(version: str, known: Iterable[str]) -> list[str]:
     earlier = earlier_versions(version, known)
     if public:
         earlier = [each for each in earlier if order_key(each.partition("+")[0]) != public]
-    return earlier if is_prerelease(version) else sorted(earlier, key=is_prerelease)
+    if is_prerelease(version):
+        return iter(earlier)
+    return chain(filterfalse(is_prerelease, earlier), filter(is_prerelease, earlier))
 
 
 def is_prerelease(version: str) -> bool:
@@ -153,6 +164,7 @@ def is_prerelease(version: str) -> bool:
     return key is not None and key[0].is_prerelease
 
 
+@lru_cache(maxsize=8192)
 def _without_local(version: Version) -> Version:
     return Version(version.public) if version.local else version
 

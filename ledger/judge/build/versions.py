@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
+from functools import cache, lru_cache
+from itertools import islice, takewhile
 
 from ledger.core.matrix.cells import Cell
 from ledger.core.model import Release
@@ -43,12 +43,12 @@ def misnamed(
     earlier: Collection[str],
     was_in: Callable[[str, str], bool],
 ) -> Misnamed:
-    """`was_in` tells whether one of the `earlier` versions had a file of that name."""
+    """`earlier` begins with the nearest. `was_in` tells whether one had a file of that name."""
     version = release.version
     if version_key(version) is None:
         return Misnamed({}, {})
     own, foreign = dict[str, str](), dict[str, str]()
-    earlier_keys = {version_key(each): each for each in earlier}
+    earlier_keys = cache(lambda: {version_key(each): each for each in earlier})
     forerunners = _forerunners(version, earlier)
     has_ours = False
     for name in names:
@@ -61,7 +61,7 @@ def misnamed(
             own[name] = stated
         elif stated and not is_own:
             foreign[name] = stated
-        elif earlier_keys and (old := _left_over(name, earlier_keys, was_in)):
+        elif earlier and (old := _left_over(name, earlier_keys(), was_in)):
             own |= {} if _names(name, version) else {name: old}
     if not (own or foreign):
         return Misnamed({}, {})
@@ -84,7 +84,7 @@ def misnamed(
     others = {
         name: stated
         for name, stated in (own | foreign).items()
-        if not is_asked_for(name, stated, loosely=version_key(stated) not in earlier_keys)
+        if not is_asked_for(name, stated, loosely=version_key(stated) not in earlier_keys())
     }
     return Misnamed({}, dict(sorted(others.items())))
 
@@ -135,9 +135,8 @@ def _is_surely_another(stated: str, version: str) -> bool:
 def _forerunners(version: str, earlier: Collection[str]) -> list[str]:
     """The earlier versions that differ from this one by a label alone, as `1.0-beta` from 1.0."""
     numbers = _NUMBERS.findall(version)[:1]
-    labelled = (each for each in earlier if not re.fullmatch(r"v?[\d.]+", each))
-    same_base = (each for each in labelled if numbers and _NUMBERS.findall(each)[:1] == numbers)
-    return list(islice(same_base, _MOST_FORERUNNERS))
+    same_base = takewhile(lambda each: _NUMBERS.findall(each)[:1] == numbers, earlier)
+    return [e for e in islice(same_base, _MOST_FORERUNNERS) if not re.fullmatch(r"v?[\d.]+", e)]
 
 
 def _names_instead(name: str, forerunner: str, version: str) -> bool:

@@ -97,7 +97,7 @@ class _Inquiry:
         verdict = self._verdict(release)
         places = verdict.places if standing.checklist else []
         incidents = [(e.place.address, incident) for e in places for incident in incidents_at(e)]
-        earlier = predecessors(release.version, self.store.versions(release.project))
+        earlier = next(predecessors(release.version, self.store.versions(release.project)), None)
         return ReleaseDetails(
             standing=standing,
             inventory=verdict.inventory,
@@ -106,7 +106,7 @@ class _Inquiry:
             incidents=sorted(
                 incidents, key=lambda pair: (not pair[1].ended_by, pair[1].first_bad_at)
             ),
-            previous=Release(release.project, earlier[0]) if earlier else None,
+            previous=Release(release.project, earlier) if earlier else None,
         )
 
     def _verdict(self, release: Release) -> Verdict:

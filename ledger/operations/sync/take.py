@@ -50,6 +50,7 @@ def take(ledger: Path, home: Home, holdings: Holdings) -> int:
 def _adopt(ledger: Path, home: Home, holdings: Holdings, intake: Intake) -> int:
     taken = 0
     with writing(ledger, create=True) as writer:
+        writer.expect_lists(len(set(intake.new) - holdings.batches))
         for part_id in intake.new:
             if not holds(writer, part_id):  # Another command may have been quicker.
                 writer.adopt(holdings.parts[part_id])
