@@ -44,6 +44,11 @@ class Origin(Struct, frozen=True, kw_only=True, omit_defaults=True):
     url: str | None = None
 
 
+class Adoption(Struct, frozen=True):
+    reason: str
+    by: str
+
+
 class Record(ReleaseEntry, frozen=True, kw_only=True, tag="artifact"):
     """One measurement of an artifact, or one claim about it."""
 
@@ -59,6 +64,9 @@ class Record(ReleaseEntry, frozen=True, kw_only=True, tag="artifact"):
     """Equal for attempts of one CI job with the same labels."""
     attempt: Count | None = None
     origin: Origin | None = None
+    listed_by: str | None = None
+    """The URL of the listing that it was imported from."""
+    adoption: Adoption | None = None
     folder: str | None = None
     """Where a local archive lay, relative to the project's folder: a place for `diff` to look."""
     wrapper: bool = False

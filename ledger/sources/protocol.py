@@ -18,6 +18,7 @@ class Offer(Struct, frozen=True, gc=False):
     `variant` holds axes that the source states beyond the name. `parts` are further files that
     must all hold for this one to be whole, such as an image's layers. `is_wrapper`, given the
     download's last URL and content type, tells whether the host says that it zipped the upload.
+    `uploaded_at` is the host's own word, and `provenance` where it keeps the file's attestations.
     """
 
     claim: Claim
@@ -25,6 +26,8 @@ class Offer(Struct, frozen=True, gc=False):
     variant: dict[str, str] | None = None
     parts: "tuple[Offer, ...]" = ()
     is_wrapper: Callable[[str, str], bool] | None = None
+    uploaded_at: str | None = None
+    provenance: Request | None = None
 
 
 @dataclass(frozen=True)

@@ -75,7 +75,7 @@ class Reader(Log):
 
     def known(self, release: str | Release) -> Release:
         found = self.resolve(Release.parse(release))
-        if not self.count_records(found, 1):
+        if not (self.count_records(found, 1) or self._visits.of(found)):
             hint = did_you_mean(str(found), map(str, self.releases()))
             raise LedgerError(f"{self.path} has no release {found}.{hint or ' See ledger list'}")
         return found

@@ -112,7 +112,7 @@ class PlaceVerdict:
             name = names[0] if len(names) == 1 else None
             message = f"{name or plural(len(names), 'artifact')} at {place.address}: {why}. "
             yield self._unchecked(f"{message}Run: {check}", check, name)
-        if place.name and not place.due:
+        if place.name and not place.due and self.files.inventory.history.records:
             message = f"no artifact belongs at {place.address}. Correct the include or when of "
             yield self._unchecked(f"{message}location.{place.name}, or: {retire}", EDIT_SETTINGS)
         if self.is_draft:

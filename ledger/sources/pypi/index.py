@@ -74,10 +74,14 @@ def _list(http: Http, wanted: Release, index: str | None, login: Credential | No
     if not spellings:
         raise no_such_version(base, wanted.project, wanted.version, filter(None, versions))
 
-    def offer(file: File) -> Offer:
-        url = urldefrag(resolve_link(reply.url, file.url, what)).url
+    def request_for(link: str) -> Request:
+        url = urldefrag(resolve_link(reply.url, link, what)).url
         own_login = login if origin_of(url) == origin_of(base) else None
-        return Offer(_claim(file, what), Request(url, credential=own_login, explain=explain))
+        return Request(url, credential=own_login, explain=explain)
+
+    def offer(file: File) -> Offer:
+        provenance = request_for(file.provenance) if file.provenance else None
+        return Offer(_claim(file, what), request_for(file.url), provenance=provenance)
 
     files = [file for file, text in zip(page.files, versions, strict=True) if text in spellings]
     offers = by_name(map(offer, files), what)

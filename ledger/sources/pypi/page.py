@@ -3,6 +3,7 @@
 import hashlib
 import re
 import warnings
+from collections.abc import Mapping
 from typing import Annotated
 from urllib.parse import unquote, urlsplit
 
@@ -30,6 +31,7 @@ class File(Struct):
     hashes: dict[str, str] = {}
     size: Size | None = None
     yanked: bool | str | None = False
+    provenance: str | None = None
 
 
 class _Api(Struct):
@@ -81,7 +83,7 @@ def _read_html(reply: Reply, what: str) -> Page:
     try:
         with warnings.catch_warnings(action="ignore"):
             page = RepositoryPage.from_html(reply.body, reply.url)
-        files = [_file(link.text, link.url, link.attrs.get("data-yanked")) for link in page.links]
+        files = [_file(link.text, link.url, link.attrs) for link in page.links]
     except UnsupportedRepoVersionError as error:
         raise malformed(what, "it is not in version 1 of the simple API") from error
     except (ValueError, AssertionError) as error:
@@ -96,8 +98,8 @@ def _read_html(reply: Reply, what: str) -> Page:
     return Page(files, project_status=_Status(page.pypi_meta.get("project-status", [None])[0]))
 
 
-def _file(text: str, url: str, yanked: object) -> File:
-    parts = urlsplit(url)
+def _file(text: str, url: str, attributes: Mapping[str, object]) -> File:
+    parts, yanked = urlsplit(url), attributes.get("data-yanked")
     # Installers go by the URL, and servers that list a folder shorten the text.
     name = unquote(parts.path.rpartition("/")[2])
     stated = (pair.partition("=") for pair in parts.fragment.split("&"))
@@ -106,6 +108,7 @@ def _file(text: str, url: str, yanked: object) -> File:
         url,
         {key: value for key, _, value in stated if _is_meant_as_digest(key, value)},
         yanked=yanked is not None and (str(yanked) or True),
+        provenance=str(attributes.get("data-provenance") or "") or None,
     )
 
 
