@@ -141,7 +141,10 @@ class Release:
             each
             for each in checks
             if each.served[system] not in (None, "down", *contents)
-            and each.served[system] not in (each.sought[system] or each.known)
+            and (
+                each.served[system] not in (each.sought[system] or each.known)
+                or each.sought[system] & contents
+            )
             and not any(each in mend.saw for mend in mends)
         ]
         return bool(wrong) and not any(each.saw.issuperset(wrong) for each in giving_up)

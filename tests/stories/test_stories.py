@@ -167,8 +167,11 @@ def repair(world, finding):
     elif finding["code"] == "unmeasured":
         world.build(commit="f" * 40)
     elif finding["code"] == "unsigned":
-        options = ("-o", f"last/{world.version}", "--key", "release.key", "--supersede", "mended")
-        assert world.run("export", world.release, *options).code == 0
+        for key in ("release.key", "throwaway.key"):  # One of them signed the previous release.
+            options = ("-o", f"last/{world.version}", "--key", key, "--supersede", "mended")
+            assert world.run("export", world.release, *options).code == 0
+            if passed_steps(world.run("checklist", world.release))["sign"]:
+                break
     else:
         listed = world.run("list", world.release).data["artifacts"]
         built = {sha256(path.read_bytes()).hexdigest(): path for path in Path("dist").glob("*/*")}

@@ -212,10 +212,13 @@ class BuildStep:
     def _was_filled(self, cell: Cell, unseen_by: str | None) -> bool:
         """By a file that is gone now, and that was recorded unknown to the batch `unseen_by`."""
         inventory = self.inventory
-        gone = [
-            each.entry
-            for each in inventory.withdrawn_records
-            if not (unseen_by and (unseen_by == each.batch or inventory.saw(unseen_by, each.batch)))
-        ]
+        withdrawn = inventory.withdrawn_records
+        known = {
+            (each.entry.name, each.entry.digests.get("sha256"))
+            for each in withdrawn
+            if unseen_by and (unseen_by == each.batch or inventory.saw(unseen_by, each.batch))
+        }
+        records = (each.entry for each in withdrawn)
+        gone = [each for each in records if (each.name, each.digests.get("sha256")) not in known]
         measure = self._measure
         return bool(gone and measure and not measure.empty_among([cell], unify(gone)))

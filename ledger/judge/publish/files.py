@@ -156,8 +156,16 @@ class Files:
     @cached_property
     def _validity(self) -> list[tuple[str | None, str | None]]:
         """For each visit: why its matches do not count now, and when that will change."""
-        occasions = (each.occasions for each in self.place.evidence.visits)
-        return [self._validity_at(each.times[each.latest[0]]) for each in occasions]
+        validity = []
+        for occasions in (each.occasions for each in self.place.evidence.visits):
+            # Of equal checks that did not see each other, one may have had a wrong clock.
+            whys, changes = zip(
+                *(self._validity_at(occasions.times[e]) for e in occasions.latest), strict=True
+            )
+            validity.append(
+                (whys[0] if all(whys) else None, min(filter(None, changes), default=None))
+            )
+        return validity
 
     def _validity_at(self, at: str) -> tuple[str | None, str | None]:
         start, end = shifted(at, -CLOCK_TOLERANCE), shifted(at, self.place.max_age)

@@ -56,9 +56,12 @@ def dependents_of(store: Reader, releases: Collection[Release]) -> set[Release]:
 
 
 def outdated(store: Reader, now: str | None) -> set[Release]:
-    """Those that other rules judged, or whose verdict has changed with age by `now`."""
-    query = "SELECT project, version FROM main.judged WHERE rules <> ? OR valid_until <= ?"
-    return {Release(*row) for row in store.connection.execute(query, (RULES, now))}
+    """Those that other rules judged, or a fast clock, or whose verdict has aged by `now`."""
+    query = (
+        "SELECT project, version FROM main.judged"
+        " WHERE rules <> ? OR valid_until <= ? OR judged_at > ?"
+    )
+    return {Release(*row) for row in store.connection.execute(query, (RULES, now, now))}
 
 
 def is_too_large(store: Reader, release: Release) -> bool:

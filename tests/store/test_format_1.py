@@ -1,10 +1,12 @@
-"""What a released format wrote still opens whole. These files are never regenerated."""
+"""What format 1 wrote still opens whole. These files are never regenerated."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.store.ledgers import query
 from tests.support.releases import DEMO, LINUX, WINDOWS, wheel_name
 
 NAMES = [wheel_name(LINUX), wheel_name(WINDOWS), "résumé.txt"]
@@ -13,7 +15,7 @@ TRUST = ("--key", "signer.pub")
 
 @pytest.fixture(autouse=True)
 def format_1(cli):
-    shutil.copytree(Path(__file__).with_name("fixtures") / "format-1", ".", dirs_exist_ok=True)
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "format-1", ".", dirs_exist_ok=True)
 
 
 def test_the_ledger_is_read_whole_and_left_as_it_is(cli):
@@ -55,3 +57,16 @@ def test_the_export_verifies_and_rebuilds_its_release(cli):
     assert cli.ok("verify", "signed", "dist", "--complete", *TRUST)["seen"] == 3
     rebuilt = cli.ok("import", "signed", *TRUST, "--db", "new.db")
     assert [each["name"] for each in rebuilt["artifacts"]] == NAMES
+
+
+def test_the_new_views_answer_as_the_checklist_does_before_and_after_the_first_write(cli):
+    def answers():
+        steps = cli.json("checklist", DEMO).data["steps"]
+        status = cli.rows("select step, state from status where version = '1.0'")
+        assert [e["state"] == "passed" for e in status] == [each["ok"] for each in steps]
+        return status, cli.rows("select * from checks"), cli.rows("select * from members")
+
+    os.remove("ledger.toml")
+    before = answers()
+    cli.ok("collect", "signer.pub", "--release", "other@1")
+    assert (query("pragma user_version"), answers()) == ([(2,)], before)
