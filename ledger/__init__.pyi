@@ -45,3 +45,5 @@ from .operations.sign.verify import VerifyResult as VerifyResult
 from .operations.sign.verify import verify as verify
 from .operations.sync.run import SyncResult as SyncResult
 from .operations.sync.run import sync as sync
+from .operations.watch.run import WatchResult as WatchResult
+from .operations.watch.run import watch as watch

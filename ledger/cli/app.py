@@ -27,6 +27,7 @@ COMMANDS = (
     "retire",
     "init",
     "check",
+    "watch",
     "checklist",
     "export",
     "verify",

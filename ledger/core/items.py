@@ -59,3 +59,5 @@ class Visit(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     """It was asked for only a part of the release, as the URL of one file is."""
     draft: bool = False
     configured: bool = False
+    listing_only: bool = False
+    """Nothing that was listed as recorded was downloaded, and none of that has a sighting."""

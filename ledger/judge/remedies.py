@@ -24,6 +24,9 @@ class Commands:
     def check(self, at: str | None = None) -> str:
         return self.of("check", *(("--at", at) if at else ()))
 
+    def watch(self) -> str:
+        return shlex.join(["ledger", "watch", self.release.project])
+
     def collect(self) -> str:
         return shlex.join(["ledger", "collect", "FILE", "--release", str(self.release)])
 

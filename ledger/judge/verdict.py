@@ -14,10 +14,11 @@ from ledger.core.history import History, Precedent
 from ledger.core.manifest import BUNDLE, MANIFEST, SUMS, Manifest, sums_of
 from ledger.core.model import Release
 from ledger.core.names.versions import earlier_versions, later_versions, predecessors
-from ledger.core.order import Order
+from ledger.core.order import Link, Order
 from ledger.core.plan import Plan
 from ledger.core.signers import Signer
-from ledger.judge.build.commits import is_adopted, require_commit
+from ledger.judge.adoption import is_adopted
+from ledger.judge.build.commits import require_commit
 from ledger.judge.build.step import BuildStep, BuildVerdict
 from ledger.judge.inventory import Inventory
 from ledger.judge.plan import Terms, terms_for
@@ -42,7 +43,10 @@ class Past(Protocol):
 
 
 class NoPast:
-    """For a receipt, which is written with no ledger at hand."""
+    """Where there is no ledger at hand, as for a receipt. `links` are a running command's."""
+
+    def __init__(self, links: Sequence[Link] = ()) -> None:
+        self._links = links
 
     def versions(self, project: str) -> Sequence[str]:
         return ()
@@ -50,7 +54,7 @@ class NoPast:
     def history(
         self, release: Release, names: Sequence[str] | None = None, *, visits: bool = False
     ) -> History:
-        return History(release, Order(tuple))
+        return History(release, Order(lambda: self._links))
 
     def precedent(self, release: Release) -> None:
         return None
@@ -198,6 +202,9 @@ class Verdict:
 
     def steps_for_report(self) -> dict[str, StepVerdict]:
         """A release that we only adopted is asked for neither a matrix nor a signature."""
+        if not self.inventory.history.records:
+            nothing = StepVerdict(every_finding=(), summary="listed by a host, and never recorded")
+            return {"build": nothing, "sign": nothing, "publish": self.publish}
         steps = {name: self.step(name) for name in STEPS}
         if self.is_adopted:
             rest = tuple(e for e in self.build.every_finding if e is not self.build.no_measure)

@@ -44,6 +44,10 @@ class Log:
     def heads(self) -> list[str]:
         return [head for (head,) in self.connection.execute("SELECT id FROM heads ORDER BY id")]
 
+    def all_read(self) -> list[str]:
+        """The batches that stand for all that a command has seen here."""
+        return [*self.heads(), *(each.stem for each in self.unsaved)]
+
     def has_batch(self, batch_id: str) -> bool:
         return self.seq_of(batch_id) is not None
 

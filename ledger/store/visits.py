@@ -27,6 +27,17 @@ class Visits:
         visits.sort(key=lambda each: canonical(each.visit))
         return [*visits, *self._of_format_1(release)]
 
+    def seen_in_listings(self) -> set[Release]:
+        query = (
+            "SELECT DISTINCT project, version FROM items INDEXED BY items_by_release"
+            " WHERE project IS NOT NULL AND json_extract(body, '$.listing_only')"
+        )
+        stored = self._log.connection.execute(query) if self._log.format > 1 else ()
+        unsaved = (
+            r for r, seen in self._unsaved.items() if any(e.visit.listing_only for e in seen)
+        )
+        return {*(Release(*row) for row in stored), *unsaved}
+
     def _stored(self, release: Release) -> Iterator[RepeatedVisit]:
         log = self._log
         if log.format < 2:

@@ -20,6 +20,7 @@ from ledger.store import last_write, schema
 from ledger.store.batches import Batch, ItemList, Part, cited_lists, seal
 from ledger.store.derived.tables import dependents_of, is_too_large, outdated, rejudge
 from ledger.store.reader import Reader, note_checksum
+from ledger.store.strangers import judged_releases
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -173,7 +174,7 @@ class Writer(Reader):
                 each for link in links if link.id not in self._adopted for each in link.seen or ()
             )
             if self._touches_all or not self._adopted.isdisjoint(seen):
-                self._stale = set(self.releases())
+                self._stale = set(judged_releases(self))
             else:
                 self._stale = self._changed | dependents_of(self, self._changed)
         return self._stale

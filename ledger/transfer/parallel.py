@@ -5,7 +5,8 @@ import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import partial
+from typing import Self, TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -14,47 +15,79 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 DEFAULT_CONNECTIONS = 64
 
 
+class Pool:
+    """At most `size` pieces of work at a time, whichever threads hand them in.
+
+    The standard executor joins its threads at exit, which is why it is not used.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size, self._started = size, 0
+        self._waiting: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+        self._is_closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._is_closed = True
+            for _ in range(self._started):
+                self._waiting.put(None)
+
+    @contextmanager
+    def map(
+        self, work: Callable[[Item], Outcome], items: Sequence[Item]
+    ) -> Iterator[Iterator[Outcome]]:
+        """Start at once, and give the outcomes as they finish. Leaving abandons what is left."""
+        abandoned = threading.Event()
+        finished: queue.SimpleQueue[tuple[Outcome] | BaseException] = queue.SimpleQueue()
+
+        def do(item: Item) -> None:
+            try:
+                if not (abandoned.is_set() or self._is_closed):
+                    finished.put((work(item),))
+            except BaseException as error:
+                finished.put(error)
+
+        def outcomes() -> Iterator[Outcome]:
+            left = len(items)
+            while left:
+                try:
+                    # On Windows, only a wait with a time-out can be interrupted.
+                    outcome = finished.get(timeout=0.5)
+                except queue.Empty:
+                    if self._is_closed:
+                        raise KeyboardInterrupt from None  # The thread that owns the pool has left.
+                    continue
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                left -= 1
+                yield outcome[0]
+
+        try:
+            for each in items:
+                self._waiting.put(partial(do, each))
+            self._add_threads(len(items))
+            yield outcomes()
+        finally:
+            abandoned.set()
+
+    def _add_threads(self, wanted: int) -> None:
+        with self._lock:
+            for _ in range(0 if self._is_closed else min(wanted, self._size - self._started)):
+                threading.Thread(target=self._serve, daemon=True).start()
+                self._started += 1
+
+    def _serve(self) -> None:
+        for task in iter(self._waiting.get, None):
+            task()
+
+
 @contextmanager
 def in_parallel(
     work: Callable[[Item], Outcome], items: Sequence[Item], workers: int
 ) -> Iterator[Iterator[Outcome]]:
-    """Start at once, and give the outcomes as they finish. Leaving abandons what is left.
-
-    The standard executor joins its threads at exit, which is why it is not used.
-    """
-    waiting = iter(items)
-    lock = threading.Lock()
-    abandoned = threading.Event()
-    finished: queue.SimpleQueue[tuple[Outcome] | BaseException] = queue.SimpleQueue()
-
-    def serve() -> None:
-        while not abandoned.is_set():
-            try:
-                with lock:
-                    item = next(waiting)
-            except StopIteration:
-                return
-            try:
-                finished.put((work(item),))
-            except BaseException as error:
-                finished.put(error)
-
-    def outcomes() -> Iterator[Outcome]:
-        left = len(items)
-        while left:
-            try:
-                # On Windows, only a wait with a time-out can be interrupted.
-                outcome = finished.get(timeout=0.5)
-            except queue.Empty:
-                continue
-            if isinstance(outcome, BaseException):
-                raise outcome
-            left -= 1
-            yield outcome[0]
-
-    try:
-        for _ in range(min(workers, len(items))):
-            threading.Thread(target=serve, daemon=True).start()
-        yield outcomes()
-    finally:
-        abandoned.set()
+    with Pool(workers) as pool, pool.map(work, items) as outcomes:
+        yield outcomes

@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 import ledger
 from ledger.cli.options import (
+    By,
     Common,
     Hosts,
     Include,
@@ -27,7 +28,8 @@ def command(
         Argument(
             metavar="SOURCE",
             help="A file, folder, glob or URL; pypi:NAME==VERSION, gh-run:OWNER/REPO/ID, "
-            "gh-release:OWNER/REPO@TAG, crate:NAME@VERSION or oci:REGISTRY/REPO:TAG.",
+            "gh-release:OWNER/REPO@TAG, crate:NAME@VERSION or oci:REGISTRY/REPO:TAG. "
+            "Without a version, all of them.",
         ),
     ],
     release: ReleaseOption = None,
@@ -63,6 +65,11 @@ def command(
     image: Annotated[
         str | None, Option("--image", metavar="REF", help="The build's container image.")
     ] = None,
+    adopt: Annotated[
+        str | None,
+        Option("--adopt", metavar="REASON", help="Take a host's files that we did not build."),
+    ] = None,
+    by: By = None,
     receipt: Receipt = None,
 ) -> Outcome:
     """Record the name, size and SHA-256 of each artifact.
@@ -83,6 +90,8 @@ def command(
             inputs=inputs or (),
             toolchain=toolchain,
             image=image,
+            adopt=adopt,
+            by=by,
             receipt=receipt,
             db=common.db,
             config=common.config,

@@ -1,7 +1,7 @@
 """What a command that records artifacts shows."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import ledger
 from ledger.cli.options import Common
@@ -12,6 +12,7 @@ from ledger.core.model import plural
 from ledger.operations.shared.context import file_options
 
 _MOST_ROWS = 120
+_MOST_RELEASES = 8
 
 
 def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
@@ -24,7 +25,7 @@ def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
             yield artifact_table(result.artifacts)
         claimed = result.claimed
         yield Line(
-            f"{', '.join(map(str, result.releases))}: {plural(len(result.artifacts), 'artifact')}, "
+            f"{_releases(result.releases)}: {plural(len(result.artifacts), 'artifact')}, "
             f"{result.added:,} new{f', {claimed:,} only claimed' if claimed else ''}",
             "heading",
         )
@@ -36,3 +37,9 @@ def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
             yield Line(f"Next: {shlex.join([*command, *files])}")
 
     return Outcome(result, page)
+
+
+def _releases(releases: "Sequence[ledger.Release]") -> str:
+    if len(releases) <= _MOST_RELEASES:
+        return ", ".join(map(str, releases))
+    return f"{plural(len(releases), 'release')}, {releases[0]} to {releases[-1]}"

@@ -9,6 +9,7 @@ from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
 from ledger.core.history import describe_build
 from ledger.core.model import Build, plural
+from ledger.judge.adoption import is_adopted, is_from_a_host
 from ledger.judge.inventory import Inventory
 from ledger.judge.remedies import Commands
 
@@ -46,15 +47,6 @@ def commit_findings(
             yield Finding("other-commit", message, name, sha256=artifact.sha256, remedy=waive)
 
 
-def is_adopted(inventory: Inventory, artifact: Artifact) -> bool:
-    """Whether it was first seen at a host, in a release that had nothing built here by then."""
-    if not all(record.origin and not record.build for record in artifact.records):
-        return False
-    history = inventory.history
-    first = inventory.records_by_name[artifact.name][-1].batch
-    return not any(history.order.saw(first, each) for each in inventory.batches_built_here)
-
-
 def failed_builds(inventory: Inventory, artifacts: Sequence[Artifact]) -> Iterator[Finding]:
     """A failure ends where a later log of the same bytes shows that stage passing."""
     builds, order = inventory.history.builds, inventory.history.order
@@ -79,7 +71,7 @@ def failed_builds(inventory: Inventory, artifacts: Sequence[Artifact]) -> Iterat
 
 def provenance_notes(inventory: Inventory, artifacts: Sequence[Artifact]) -> Iterator[str]:
     unknown = [each for each in artifacts if not _commits(inventory.builds_of(each))]
-    hosted = sum(all(record.origin for record in each.records) for each in unknown)
+    hosted = sum(is_from_a_host(each) for each in unknown)
     if hosted:
         yield f"{plural(hosted, 'artifact')} came from a host; who built them is not known"
     if len(unknown) > hosted:

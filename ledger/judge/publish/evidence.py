@@ -40,23 +40,31 @@ class Evidence:
 
     @cached_property
     def has_found_anything(self) -> bool:
-        """Whether one of the release's files has ever matched or mismatched here."""
+        """Whether one of the release's files has ever matched or mismatched here, or been listed."""
         return any(
-            sighting.outcome in (None, "ok", "mismatch") and not sighting.document
+            each.visit.listing_only
+            or (sighting.outcome in (None, "ok", "mismatch") and not sighting.document)
             for each in self.visits
             for sighting in each.sightings
         )
 
-    def with_absences(self, name: str) -> list[Seen]:
-        """The sightings of a name that is not due, and the full listings that lacked it."""
+    def with_absences(self, name: str, *, is_recorded: bool = False) -> list[Seen]:
+        """The sightings of a name that is not due, and the full listings that lacked it.
+
+        A listing alone says nothing of a recorded file that it finds in order.
+        """
         seen = self.by_name.get(name, [])
         sighted = {each.visit for each in seen}
         absences = [
             Seen(Sighting(name=name), ABSENT, position)
             for position, each in enumerate(self.visits)
             if each.visit.listed and position not in sighted
+            if not (is_recorded and each.visit.listing_only)
         ]
         return sorted([*seen, *absences], key=lambda each: each.visit)
+
+    def is_listing_only(self, seen: Seen) -> bool:
+        return self.visits[seen.visit].visit.listing_only
 
     def last_time(self, seen: Seen) -> str:
         occasions = self.visits[seen.visit].occasions

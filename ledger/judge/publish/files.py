@@ -16,6 +16,7 @@ from ledger.core.items import ABSENT
 from ledger.core.manifest import EXPORT_FILES
 from ledger.core.names.globs import matches
 from ledger.core.names.variants import variant_of
+from ledger.judge.adoption import is_vouched_for
 from ledger.judge.decisions import excused
 from ledger.judge.inventory import Inventory
 from ledger.judge.publish.evidence import Seen
@@ -98,7 +99,11 @@ class Files:
 
     def _of_artifact(self, artifact: Artifact, *, is_due: bool) -> FileState:
         evidence, name = self.place.evidence, artifact.name
-        seen = evidence.by_name.get(name, []) if is_due else evidence.with_absences(name)
+        seen = (
+            evidence.by_name.get(name, [])
+            if is_due
+            else evidence.with_absences(name, is_recorded=True)
+        )
         if len(seen) == 1 and seen[0].outcome == "ok" and not seen[0].sighting.yanked:
             return self._of_match(artifact, seen)
         seen = self._about(artifact, seen)
@@ -122,7 +127,16 @@ class Files:
             run = [each for each in seen if each.outcome == worst.outcome]
             mends = [each for each in informative if each.outcome != worst.outcome]
             return self._failed(worst, run, mends, artifact)
-        return self._of_match(artifact, latest)
+        return self._unadopted(artifact, seen) or self._of_match(artifact, latest)
+
+    def _unadopted(self, artifact: Artifact, seen: Sequence[Seen]) -> FileState | None:
+        """A stranger does not become ours by the host's word, even through a receipt."""
+        as_stranger = [e for e in seen if e.outcome == "unexpected" and not e.sighting.sha256]
+        if not as_stranger or is_vouched_for(self.inventory, artifact):
+            return None
+        message = "found as a stranger, and recorded since only as a host or a listing has it"
+        sighting = structs.replace(as_stranger[0].sighting, message=message)
+        return self._failed(Seen(sighting, "unexpected", as_stranger[0].visit), as_stranger, [])
 
     def _about(self, artifact: Artifact, seen: Sequence[Seen]) -> list[Seen]:
         """One sighting for each visit. What showed other bytes to be right becomes `other`."""
@@ -234,7 +248,13 @@ class Files:
         artifact: Artifact | None = None,
     ) -> FileState | None:
         wrong = [each for each in seen if each.outcome == "mismatch"]
-        mends = [each for each in seen if each.outcome in ends] if wrong else []
+        mends = [
+            each
+            for each in (seen if wrong else ())
+            if each.outcome in ends
+            # A listing can show that a file is gone, and never that its bytes are right.
+            if each.outcome in GONE or not self.place.evidence.is_listing_only(each)
+        ]
         still_wrong = self.place.evidence.unanswered(wrong, mends)
         return self._failed(still_wrong[0], wrong, mends, artifact) if still_wrong else None
 
@@ -315,11 +335,12 @@ class Files:
         name, code = finding.name or "", finding.code
         check = commands.check(place.called)
         if code in WAIVABLE:
-            repair = _REPAIRS.get(code, "Remove it")
-            return (
-                f"{repair} and check again, or: {commands.waive(code, name, place.called)}",
-                check,
-            )
+            repair = f"{_REPAIRS.get(code, 'Remove it')} and check again"
+            if not self.inventory.history.records:
+                repair, check = "Remove it and watch again", commands.watch()
+            if code == "unexpected" and name not in self.inventory.withdrawn_names:
+                repair += "; if it is yours, collect it with --adopt"
+            return f"{repair}, or: {commands.waive(code, name, place.called)}", check
         if code != "mismatch":
             retire = commands.retire(place.called)
             return f"Check again or, if it is no longer kept there: {retire}", check

@@ -43,8 +43,12 @@ def incidents_at(verdict: PlaceVerdict) -> Iterator[Incident]:
     if not (names and (verdict.place.is_host or evidence.has_found_anything)):
         return
     stretches, due = _stretches(evidence), {each.name for each in verdict.place.due}
+    recorded = {each.name for each in verdict.files.inventory.artifacts}
     for name in names:
-        seen = evidence.by_name[name] if name in due else evidence.with_absences(name)
+        seen = evidence.by_name[name]
+        if name not in due:
+            is_recorded = name in recorded
+            seen = evidence.with_absences(name, is_recorded=is_recorded)
         if runs := _runs(name, seen, stretches, is_yanked=_is_yanked(counting.get(name))):
             _settle(runs, counting.get(name), verdict, stretches[-1].last_at)
             yield from runs

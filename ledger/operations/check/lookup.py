@@ -6,9 +6,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
+from ledger.core.artifacts import Artifact, by_name
 from ledger.core.entries import Record
 from ledger.core.errors import LedgerError
 from ledger.core.model import Member, Release
+from ledger.core.names.versions import earlier_versions, later_versions, version_order
 from ledger.judge.inventory import Inventory
 from ledger.judge.verdict import export_of
 from ledger.operations.shared.examine import Examined
@@ -35,13 +37,29 @@ class Lookup:
 
     def records_named(self, names: Collection[str]) -> dict[str, list[Record]]:
         if new := [name for name in names if name not in self._named and name.isprintable()]:
-            self._named |= {name: [] for name in new}
-            for record in self._ask(lambda store: store.records_where("name", new)) or ():
-                self._named[record.name].append(record)
+            found = by_name(self._ask(lambda store: store.records_where("name", new)) or ())
+            self._named |= {name: found.get(name, []) for name in new}  # Whole, for other threads.
         return {name: self._named.get(name, []) for name in names}
 
     def records_of(self, sha256: str) -> Sequence[Record]:
         return self._ask(lambda store: store.records_where("sha256", [sha256])) or ()
+
+    def nearest(self, release: Release) -> Sequence[Artifact]:
+        """Its own artifacts, else those of the version before it, else of the one after."""
+
+        def read(store: Reader) -> Sequence[Artifact]:
+            known = store.versions(release.project)
+            near = (
+                *earlier_versions(release.version, known),
+                *later_versions(release.version, known),
+            )
+            versions = (release.version, *near, *sorted(known, key=version_order)[-1:])
+            found = (
+                Inventory(store.history(Release(release.project, e))).artifacts for e in versions
+            )
+            return next(filter(None, found), ())
+
+        return self._ask(read) or ()
 
     def members(self, sha256: str) -> list[Member] | None:
         return self._ask(lambda store: store.members(sha256))

@@ -15,13 +15,11 @@ from ledger.core.model import Claim, Release
 from ledger.judge.verdict import Verdict
 from ledger.operations.check.lookup import Lookup
 from ledger.operations.check.observations import Observation, failed
+from ledger.operations.check.strangers import MAX_STRANGER_SIZE
 from ledger.operations.shared.context import Fetcher
 from ledger.operations.shared.examine import Examined, examine
 from ledger.operations.shared.locations import Location
 from ledger.sources.protocol import Offer
-
-MAX_STRANGER_SIZE = 256 * 2**20
-"""A larger file that is none of ours is reported without being read."""
 
 
 @dataclass

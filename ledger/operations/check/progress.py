@@ -32,8 +32,12 @@ class LocationProgress:
     notes: Sequence[str] = ()
     _observations: dict[Key | str, Observation] = field(default_factory=dict)
 
+    def _all(self) -> list[Observation]:
+        """A copy, since after an interrupt another thread may still be adding to them."""
+        return list(self._observations.values())
+
     def having(self, outcome: str) -> list[Observation]:
-        return [each for each in self._observations.values() if each.outcome == outcome]
+        return [each for each in self._all() if each.outcome == outcome]
 
     def note(self, observation: Observation) -> None:
         artifact = observation.artifact
@@ -66,7 +70,7 @@ class LocationProgress:
 
     def sightings(self) -> list[Sighting]:
         """By name, whichever download ended first: equal nights must give equal lists."""
-        sightings = (each.sighting() for each in self._observations.values())
+        sightings = (each.sighting() for each in self._all())
         return sorted(sightings, key=lambda each: (each.name, each.sha256 or "", each.size or 0))
 
     def waits_for(self) -> set[str]:

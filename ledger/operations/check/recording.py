@@ -9,13 +9,14 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger.core.entries import Entry, Record, Round
+from ledger.core.entries import Entry, PlanEntry, Record, Round, canonical
 from ledger.core.errors import LedgerError
-from ledger.core.items import Visit
+from ledger.core.items import Sighting, Visit
 from ledger.operations.check.lookup import PATIENCE
 from ledger.operations.check.progress import LocationProgress, first_measurements
 from ledger.operations.check.targets import Target
 from ledger.operations.record.members import archive_entries, member_lists
+from ledger.operations.shared.examine import Examined
 from ledger.store.batches import ItemList, seal
 from ledger.store.database import writing
 from ledger.store.receipts import unsaved_folder, write_receipt
@@ -31,6 +32,7 @@ class Recording:
 
     began_at: str
     seen: Sequence[str]
+    command: str = "check"
     receipts: list[Path] = field(default_factory=list)
     failure: str | None = None
     _entries: list[Entry] = field(default_factory=list)
@@ -48,26 +50,45 @@ class Recording:
             # A path that names nothing is a slip of the hand, and may be a mistyped secret.
             is_slip = not each.location.alias and source and source.absence()
             if (sightings or each.is_listed) and not is_slip:
-                visit, items = as_lists(each.visit(), sightings)
-                self._visits.append(visit)
-                self._lists[items.id] = items
+                self.add_visit(each.visit(), sightings)
+            for stranger in each.having("unexpected"):
+                self.keep_members(stranger.examined)
         return records
+
+    def add_visit(
+        self, visit: Visit, sightings: Sequence[Sighting], plans: Sequence[PlanEntry] = ()
+    ) -> None:
+        visit, items = as_lists(visit, sightings)
+        self._visits.append(visit)
+        self._lists[items.id] = items
+        self._entries += plans
+
+    def keep_members(self, stranger: Examined | None) -> None:
+        """They are evidence, which must outlast the file's removal."""
+        if stranger and stranger.contents and stranger.measurement.digests:
+            self._archives[stranger.measurement.digests["sha256"]] = stranger.contents
 
     def save(self, ledger: Path, folder: Path | None, *, is_urgent: bool) -> None:
         """Sets `failure` instead of raising: a finding must be printed whatever becomes of it."""
         if not self._visits:
             return
-        visits = ItemList.of(self._visits)
-        entries = [*self._entries, Round(at=self.began_at, list=visits.id)]
+        # In one order, whichever download ended first: equal nights must give equal lists.
+        visits = ItemList.of(sorted(self._visits, key=lambda e: (e.project, e.version, e.location)))
+        entries = [
+            *{canonical(e): e for e in self._entries}.values(),
+            Round(at=self.began_at, list=visits.id),
+        ]
         lists = [*self._lists.values(), visits]
         try:
             if folder:
                 self._write_receipt(folder, entries, lists)
                 return
-            with writing(ledger, patience=PATIENCE if is_urgent else None) as store:
+            with writing(
+                ledger, create=self.command == "watch", patience=PATIENCE if is_urgent else None
+            ) as store:
                 archives = archive_entries(self._archives, store)
                 members = member_lists(self._archives, archives)
-                store.append("check", [*entries, *archives], chain(lists, members), self.seen)
+                store.append(self.command, [*entries, *archives], chain(lists, members), self.seen)
         except LedgerError as error:
             self.failure = f"these checks were not recorded: {error}. "
             self.failure += self._keep_elsewhere(ledger, entries, lists)
@@ -87,7 +108,7 @@ class Recording:
 
     def _write_receipt(self, folder: Path, entries: list[Entry], lists: list[ItemList]) -> Path:
         archives = archive_entries(self._archives, None)
-        batch = seal("check", [*entries, *archives], seen=self.seen)
+        batch = seal(self.command, [*entries, *archives], seen=self.seen)
         members = member_lists(self._archives, archives)
         self.receipts.append(write_receipt(folder, batch, chain(lists, members)))
         return self.receipts[-1]

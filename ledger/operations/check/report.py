@@ -70,6 +70,11 @@ class CheckReport:
             label = each.location.label
             self._add_location(target, each, files[label], visits[label])
 
+    def sort(self, releases: Sequence[Release]) -> None:
+        places = {release: place for place, release in enumerate(releases)}
+        self.findings.sort(key=lambda each: places[each.release] if each.release else 0)
+        self.locations.sort(key=lambda each: places[each.release])
+
     def _add_location(
         self, target: Target, progress: LocationProgress, files: Files, visit: RepeatedVisit
     ) -> None:

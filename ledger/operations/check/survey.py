@@ -52,7 +52,7 @@ class LocationSurvey:
         """As they are made. A later one on an artifact replaces an earlier one."""
         location = self._location
         try:
-            listing = location.source.list() if location.source else None
+            listing = self._listing()
         except LedgerError as error:
             due = filter(self.is_due, location.expected)
             yield from (failed(each.name, error, each) for each in due)
@@ -77,6 +77,11 @@ class LocationSurvey:
         if is_by_name and (names := self._names_to_ask_for()):
             yield from self.others.asked_by_name(names, is_listed=listing is not None)
         self.is_listed = self.is_first_share and listing is not None
+
+    def _listing(self) -> Listing | None:
+        if (source := self._location.source) is None:
+            return None
+        return source.list() if source.is_local else self._fetcher.call(source.list)
 
     def _listed(self, listing: Listing, artifacts: Sequence[Artifact]) -> Iterator[Observation]:
         extras = self._unrecorded(listing)
@@ -198,7 +203,8 @@ class LocationSurvey:
                 message = (
                     f"still served, though it was withdrawn: {withdrawals[name][-1].entry.reason}"
                 )
-            yield Observation(name, "unexpected", message, examined=measured.get(name))
+            offer = None if name in withdrawals else self._location.locate(name)
+            yield Observation(name, "unexpected", message, None, offer, measured.get(name))
 
 
 def _sized(artifact: Artifact, offer: Offer) -> Claim:

@@ -16,6 +16,7 @@ from ledger.operations.shared.context import Network, several
 from ledger.operations.shared.locations import Locator
 from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, writing
+from ledger.store.strangers import judged_releases
 from ledger.store.writer import Writer
 
 
@@ -67,7 +68,7 @@ def retire(
 
 def _find(store: Writer, planner: Planner, named: Release | None, spec: str | None) -> _Host:
     host = _Host()
-    for release in [named] if named else store.releases():
+    for release in [named] if named else judged_releases(store):
         history = store.history(release, visits=True)
         verdict = store.judge.verdict(history, planner.plan(history))
         if spec is None:

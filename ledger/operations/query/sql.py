@@ -17,6 +17,7 @@ from ledger.store.database import ledger_path, reading
 from ledger.store.derived.tables import outdated, shadow
 from ledger.store.questions import questions, run_query
 from ledger.store.reader import Reader
+from ledger.store.strangers import judged_releases
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +82,7 @@ def _restated(
     def has_other_plan(release: Release) -> bool:
         return bool(planner.settings.path and planner.entries(store.history(release, names=())))
 
-    releases = [named] if named else store.releases()
+    releases = [named] if named else judged_releases(store)
     return {e: partial(verdict, release=e) for e in releases if e in aged or has_other_plan(e)}
 
 

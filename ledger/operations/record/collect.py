@@ -13,6 +13,7 @@ from ledger.core.names.versions import release_of
 from ledger.core.settings.load import load_settings
 from ledger.core.settings.model import Settings
 from ledger.core.text import StrPath
+from ledger.operations.record.adopting import adoption_for
 from ledger.operations.record.outcomes import (
     Job,
     Place,
@@ -20,6 +21,7 @@ from ledger.operations.record.outcomes import (
     note_unopened,
     pass_over_rezipped,
 )
+from ledger.operations.record.past import Past, templates_among
 from ledger.operations.record.save import Intake, RecordResult, parse_labels, save
 from ledger.operations.record.stated_build import stated_build, with_stated
 from ledger.operations.shared.context import (
@@ -52,13 +54,18 @@ def collect(
     inputs: StrPath | Iterable[StrPath] = (),
     toolchain: str | None = None,
     image: str | None = None,
+    adopt: str | None = None,
+    by: str | None = None,
     receipt: StrPath | None = None,
     db: StrPath | None = None,
     config: StrPath | None = None,
     network: Network | None = None,
     progress: Progress | None = None,
 ) -> RecordResult:
-    """Measure the files of `sources` and record them, in the ledger or in a `receipt` folder."""
+    """Measure the files of `sources` and record them, in the ledger or in a `receipt` folder.
+
+    A host's source without a version stands for all its versions, each of which is one write.
+    """
     named = None if release is None else Release.parse(release)
     ledger = ledger_path(db)
     settings = load_settings(config)
@@ -72,20 +79,22 @@ def collect(
     own, filters = own_files(ledger, receipt), (several(include), several(exclude))
     unwrap = partial(_is_taken_out, several(unpack), filters[1])
 
-    def gather(fetcher: Fetcher) -> Intake:
+    adoption = None if adopt is None else adoption_for(adopt, by)
+
+    def gather(fetcher: Fetcher, given: Sequence[str], named: Release | None) -> Intake:
         """All that is listed here is freed before the records are written."""
         intake = Intake()
-        specs = [fill_in(spec, named) for spec in several(sources)]
+        specs = [fill_in(spec, named) for spec in given]
         places = [place for spec in specs for place in _list(spec, fetcher, own, *filters)]
         jobs = _assign_releases(places, named, settings)
         intake.spellings = _spellings(jobs, named)
         work = partial(_fetch, fetcher, algorithms, contents, download, unwrap)
         with fetcher.each("Measuring", work, [(job.offer, job) for job in jobs]) as outcomes:
             # The threads are hashing by now, so these cost no time of their own.
-            _attach_builds(intake, places, stated)
+            _attach_builds(intake, places, stated, is_adopted=adoption is not None)
             if not receipt:
                 preload_writer()
-            recorder = Recorder(intake, stated_labels)
+            recorder = Recorder(intake, stated_labels, adoption)
             for job, outcome in outcomes:
                 recorder.take(job, outcome)
         if any(place.listing.wraps for place in places):
@@ -97,7 +106,14 @@ def collect(
 
     with fetching(network, progress) as fetcher:
         planner = Planner(settings, fetcher.network.indexes, fetcher.http)
-        return save("collect", gather(fetcher), ledger, planner, receipt)
+
+        def record(given: Sequence[str], named: Release | None) -> RecordResult:
+            return save("collect", gather(fetcher, given, named), ledger, planner, receipt)
+
+        if templates := templates_among(several(sources), named):
+            past = Past(fetcher, None if receipt else ledger, named, filters, download, adoption)
+            return past.collect(templates, record)
+        return record(several(sources), named)
 
 
 def _spellings(jobs: Sequence[Job], named: Release | None) -> dict[Release, str]:
@@ -111,8 +127,11 @@ def _is_taken_out(unpack: tuple[str, ...], exclude: tuple[str, ...], path: str) 
     return is_wanted and not matches(path, exclude)
 
 
-def _attach_builds(intake: Intake, places: Sequence[Place], stated: Build | None) -> None:
-    local_build = detect_build() if any(place.is_local for place in places) else None
+def _attach_builds(
+    intake: Intake, places: Sequence[Place], stated: Build | None, *, is_adopted: bool
+) -> None:
+    is_built_here = not is_adopted and any(place.is_local for place in places)
+    local_build = detect_build() if is_built_here else None
     for place in places:
         intake.notes += place.listing.notes
         found = local_build if place.is_local else place.listing.build

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
-from ledger.core.addresses import conceal, fill_variables, is_url
+from ledger.core.addresses import as_written, conceal, fill_variables, is_url
 from ledger.core.entries import Origin, Record, Waiver, Withdrawal, WithdrawnContent
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.findings import Finding
@@ -64,7 +64,7 @@ def import_listings(
     named = None if release is None else Release.parse(release)
     settings, stated = load_settings(config), parse_labels(labels)
     trust_options = (key, identity, issuer, trusted_root, offline)
-    intake, listed = Intake(), []
+    intake, listed, listed_by = Intake(), [], None
     with fetching(network, progress) as fetcher:
         for spec in several(listings):
             if _is_export(spec):
@@ -88,6 +88,7 @@ def import_listings(
             parsed = read_listing(_read(spec, fetcher.http), _file_name(spec), format, digest)
             intake.notes += [*parsed.notes, *_override_notes(parsed.claims)]
             listed.append(parsed.claims)
+            listed_by = listed_by or _host_of(spec)
             del parsed  # Or it would outlive its parts.
     if not (intake.records or listed):
         raise LedgerError("name at least one listing")
@@ -100,7 +101,9 @@ def import_listings(
             labels_of = partial(settings.project(named.project).labels_with, stated)
             part, part_of_export = part_of_export, Intake()
             part.spellings[named] = named.written
-            part.records[named] += (_claimed(named, e, labels_of(e.name)) for e in parts.pop(0))
+            part.records[named] += (
+                _claimed(named, e, labels_of(e.name), listed_by=listed_by) for e in parts.pop(0)
+            )
             yield part
 
     return save_in_parts("import", intakes(intake), count, ledger_path(db), Planner(settings))
@@ -125,6 +128,10 @@ def _is_export(spec: str) -> bool:
     return not is_url(spec) and (
         path.is_dir() or path.name == MANIFEST or path.name.endswith(".sigstore.json")
     )
+
+
+def _host_of(spec: str) -> str | None:
+    return as_written(spec) if is_url(fill_variables(spec)) else None
 
 
 def _file_name(spec: str) -> str | None:
@@ -168,7 +175,11 @@ def _override_notes(claims: Iterable[Claim]) -> list[str]:
 
 
 def _claimed(
-    release: Release, claim: Claim, labels: dict[str, str], build: str | None = None
+    release: Release,
+    claim: Claim,
+    labels: dict[str, str],
+    build: str | None = None,
+    listed_by: str | None = None,
 ) -> Record:
     variant, details = variant_of(claim.name), claim.details
     origin = Origin(url=conceal(claim.url)) if claim.url else None
@@ -189,6 +200,7 @@ def _claimed(
         labels=labels,
         build=build,
         origin=origin,
+        listed_by=listed_by,
         details=details,
     )
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ledger.core.addresses import conceal
 from ledger.core.digests import Comparison, compare, describe
-from ledger.core.entries import Origin, Record, identify
+from ledger.core.entries import Adoption, Origin, Record, identify
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
 from ledger.core.model import Build, Release, some_of, storable
@@ -51,6 +51,7 @@ class Recorder:
 
     intake: Intake
     labels: dict[str, str]
+    adoption: Adoption | None = None
 
     def take(self, job: Job, outcome: Examined | LedgerError | None) -> None:
         """`outcome` is None where the file was not to be downloaded."""
@@ -123,6 +124,7 @@ class Recorder:
                 lineage=lineage,
                 attempt=attempt,
                 origin=place.origin or (Origin(url=claim.url) if claim.url else None),
+                adoption=self.adoption,
                 folder=_folder_of(job.offer) if members else None,
                 wrapper=wrapper,
                 inside=inside,

@@ -26,6 +26,7 @@ from ledger.judge.inventory import Inventory
 from ledger.judge.remedies import Commands
 from ledger.judge.step import standing, waived
 from ledger.judge.verdict import Judge, NoPast, Verdict
+from ledger.operations.record.adopting import refuse_unadopted
 from ledger.operations.record.members import archive_entries, member_lists
 from ledger.operations.record.news import not_yet_decided, not_yet_recorded, with_first_commit
 from ledger.operations.shared.planning import Planner
@@ -107,6 +108,8 @@ def save_in_parts(
         store.expect(count)
         for intake in intakes:
             _respell(intake, store)
+            for release, records in intake.records.items():
+                refuse_unadopted(store, release, records)
             names = {r: [each.name for each in records] for r, records in intake.records.items()}
             additions = [
                 _Addition(intake, store.history(r, names[r]), planner) for r in sorted(names)

@@ -20,6 +20,7 @@ from ledger.operations.report.view import Caps, Page, ReleaseDetails, Standing
 from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, reading
 from ledger.store.reader import Reader
+from ledger.store.strangers import stranger_releases
 
 _ROWS_FOR_ONE_RELEASE = 1000
 _ROWS_FOR_EACH_OF_MANY = 200
@@ -55,7 +56,8 @@ def gather(
     with reading(ledger) as store:
         inquiry = _Inquiry(store, Planner(settings), Judge(store, now()), page.variables)
         releases = [store.known(subject)] if subject else in_version_order(store.releases())
-        standings = list(map(inquiry.standing, releases))[::-1]
+        strangers = map(inquiry.standing, [] if subject else stranger_releases(store))
+        standings = [*map(inquiry.standing, releases), *strangers][::-1]
         standings.sort(key=lambda each: each.recorded_at, reverse=True)
         # The newest is what a reader came for, however many older ones have findings.
         chosen = standings[:1] + sorted(standings[1:], key=lambda each: each.urgency)
@@ -77,12 +79,13 @@ class _Inquiry:
     def standing(self, release: Release) -> Standing:
         verdict = self._verdict(release)
         deliverables = verdict.building.artifacts
+        records = verdict.inventory.history.records
         sizes = [each.size for each in deliverables if each.size is not None]
         standing = Standing(
             release,
             artifacts=len(deliverables),
             size=sum(sizes) if len(sizes) == len(deliverables) else None,
-            recorded_at=verdict.inventory.history.records[-1].at,
+            recorded_at=records[-1].at if records else _first_seen(verdict),
             is_adopted=verdict.is_adopted,
             is_retired=verdict.inventory.decisions.release_retirement is not None,
         )
@@ -106,12 +109,17 @@ class _Inquiry:
             incidents=sorted(
                 incidents, key=lambda pair: (not pair[1].ended_by, pair[1].first_bad_at)
             ),
-            previous=Release(release.project, earlier) if earlier else None,
+            previous=Release(release.project, earlier) if earlier and standing.artifacts else None,
         )
 
     def _verdict(self, release: Release) -> Verdict:
         history = self.store.history(release, visits=True)
         return self.judge.verdict(history, self.planner.plan(history), self.variables)
+
+
+def _first_seen(verdict: Verdict) -> str:
+    visits = verdict.inventory.history.visits
+    return min((at for each in visits for at in each.occasions.times.values()), default="")
 
 
 def _with_changes(

@@ -11,7 +11,7 @@ from ledger.core.errors import LedgerError
 from ledger.core.text import StrPath
 from ledger.sources.protocol import Indexes, Offer
 from ledger.transfer.client import DEFAULT_TIMEOUT, Http
-from ledger.transfer.parallel import CORES, DEFAULT_CONNECTIONS, in_parallel
+from ledger.transfer.parallel import CORES, DEFAULT_CONNECTIONS, Pool, in_parallel
 from ledger.transfer.request import Request
 
 Item = TypeVar("Item")
@@ -59,6 +59,13 @@ class Fetcher:
     http: Http
     network: Network
     progress: Progress
+    pool: Pool
+    """Of all the requests of one command."""
+
+    def call(self, request: Callable[[], Outcome]) -> Outcome:
+        """In its turn among the others."""
+        with self.pool.map(lambda ask: ask(), [request]) as outcomes:
+            return next(outcomes)
 
     @contextmanager
     def each(
@@ -78,7 +85,8 @@ class Fetcher:
                 yield outcome
 
         is_remote = any(offer and isinstance(offer.address, Request) for offer, _ in jobs)
-        with in_parallel(work, large, self.network.connections if is_remote else CORES) as finished:
+        running = self.pool.map(work, large) if is_remote else in_parallel(work, large, CORES)
+        with running as finished:
             self.progress.start(task, len(jobs))
             yield outcomes(finished)
 
@@ -86,8 +94,8 @@ class Fetcher:
 @contextmanager
 def fetching(network: Network | None, progress: Progress | None) -> Iterator[Fetcher]:
     network, progress = network or Network(), progress or Progress()
-    with Http(network.timeout, progress.notify) as http:
-        yield Fetcher(http, network, progress)
+    with Http(network.timeout, progress.notify) as http, Pool(network.connections) as pool:
+        yield Fetcher(http, network, progress, pool)
 
 
 def several(values: StrPath | Iterable[StrPath]) -> tuple[str, ...]:

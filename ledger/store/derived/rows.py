@@ -175,6 +175,9 @@ def decision_rows(inventory: Inventory) -> Iterator[Row]:
         if revocation:
             at, by, reason = revocation.entry.at, revocation.entry.by, revocation.entry.reason
             yield at, "revoked", f"{kind} {subject}", by, reason, taken_back, None
+    adopted = {(e.at, e.entry.name, a): None for e in history.records if (a := e.entry.adoption)}
+    for at, name, adoption in reversed(adopted):
+        yield at, "adopted", name, adoption.by, adoption.reason, None, None
     for record in inventory.superseded_records:
         yield (
             record.at,

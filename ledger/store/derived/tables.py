@@ -18,6 +18,7 @@ from ledger.store import schema
 from ledger.store.derived import rows
 from ledger.store.derived.rows import Row
 from ledger.store.reader import Reader
+from ledger.store.strangers import judged_releases, stranger_releases
 
 MAX_JUDGED_RECORDS = 120_000
 """A verdict holds its release in memory, and a write must not need gigabytes."""
@@ -37,8 +38,9 @@ def rejudge(
     store: Reader, judge: Judge, releases: Iterable[Release], ready: dict[Release, Verdict]
 ) -> None:
     """`ready` are verdicts that the command has already made."""
+    strangers = cache(lambda: set(stranger_releases(store)))
     for release in in_version_order(releases):
-        if store.count_records(release, 1):
+        if store.count_records(release, 1) or release in strangers():
             _store(
                 store.connection, release, derive(store, judge, release, ready.pop(release, None))
             )
@@ -76,6 +78,9 @@ def derive(store: Reader, judge: Judge, release: Release, verdict: Verdict | Non
     precedent = None
     if is_too_large(store, release):
         verdict, steps = judge.verdict(_namesakes_of(store, release)), _too_large(release)
+    elif not store.count_records(release, 1):  # A host listed it, and that is all there is to it.
+        verdict = verdict or judge.verdict(store.history(release, visits=True))
+        steps = {"publish": verdict.step_or_obstacle("publish")}
     else:
         verdict = verdict or judge.verdict(store.history(release, visits=True))
         steps = {name: verdict.step_or_obstacle(name) for name in STEPS}
@@ -89,10 +94,12 @@ def derive(store: Reader, judge: Judge, release: Release, verdict: Verdict | Non
             verdict.inventory, verdict.terms.plan.ignore, cache(store.seq_of)
         ),
         "served_files": rows.served_rows(publish) if publish else (),
-        "release_gaps": rows.gap_rows(verdict, steps),
+        "release_gaps": rows.gap_rows(verdict, steps) if "build" in steps else (),
         "release_incidents": rows.incident_rows(publish) if publish else (),
         "release_decisions": rows.decision_rows(verdict.inventory),
     }
+    if "build" not in steps:
+        tables["step_states"] = ()
     derived = {table: list(found) for table, found in tables.items()}
     valid_until = publish.valid_until if publish else None
     stamp = (judge.now, valid_until, RULES, *_precedent_columns(precedent))
@@ -101,7 +108,7 @@ def derive(store: Reader, judge: Judge, release: Release, verdict: Verdict | Non
 
 def damage(store: Reader) -> Iterator[str]:
     """What differs from the rows that the log gives. Each is judged as of its own time."""
-    releases, past = in_version_order(store.releases()), _Recomputed(store)
+    releases, past = in_version_order(judged_releases(store)), _Recomputed(store)
     known = {(each.project, each.version) for each in releases}
     for table in TABLES:
         query = f"SELECT DISTINCT project, version FROM main.{table}"
@@ -130,7 +137,7 @@ def shadow(
     restated = restated or {}
     stale = set(store.releases()) if store.format < 2 else outdated(store, None)
     if store.unsaved:
-        stale = set(store.releases())
+        stale = set(judged_releases(store))
     if not (stale or restated):
         return
     connection, judge = store.connection, Judge(store, now)

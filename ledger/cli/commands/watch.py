@@ -1,0 +1,45 @@
+"""`ledger watch`."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from typer import Argument
+
+import ledger
+from ledger.cli.options import Common, Hosts
+from ledger.cli.output.outcome import Outcome
+from ledger.cli.output.page import Element, Line
+from ledger.cli.output.progress import shown_progress
+from ledger.core.model import plural
+
+
+def command(
+    common: Common,
+    hosts: Hosts,
+    projects: Annotated[
+        list[str] | None, Argument(metavar="PROJECT", help="Default: every project.")
+    ] = None,
+) -> Outcome:
+    """Ask what the hosts list, and report what was never recorded, has changed or is gone.
+
+    Example: ledger watch
+    """
+    with shown_progress() as progress:
+        result = ledger.watch(
+            projects or (),
+            db=common.db,
+            config=common.config,
+            network=hosts.network,
+            progress=progress,
+        )
+
+    def page() -> Iterator[Element]:
+        for each in result.hosts:
+            listed = f"{plural(each.versions, 'version')}, {plural(each.files, 'file')}"
+            yield Line(
+                f"{each.project} at {each.location}: {listed if each.listed else 'not listed'}"
+            )
+        if result.ok:
+            yield Line("Nothing is listed that we did not record", "good")
+
+    return Outcome(result, page)

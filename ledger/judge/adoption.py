@@ -1,0 +1,33 @@
+"""Files that were first seen at a host: they are watched like any other, and never ours."""
+
+from ledger.core.artifacts import Artifact
+from ledger.core.entries import Record
+from ledger.judge.inventory import Inventory
+
+
+def is_a_hosts_word(record: Record) -> bool:
+    """A CI run is a host too, but it says what it built."""
+    return bool(record.origin or record.listed_by or record.adoption) and not record.build
+
+
+def is_from_a_host(artifact: Artifact) -> bool:
+    return all(map(is_a_hosts_word, artifact.records))
+
+
+def is_adopted(inventory: Inventory, artifact: Artifact) -> bool:
+    """By a decision, or else by being in a release that had nothing built here by then."""
+    if not is_from_a_host(artifact):
+        return False
+    if any(each.adoption for each in artifact.records):
+        return True
+    first = inventory.records_by_name[artifact.name][-1].batch
+    return not any(inventory.saw(first, each) for each in inventory.batches_built_here)
+
+
+def is_vouched_for(inventory: Inventory, artifact: Artifact) -> bool:
+    """Whether somebody measured it here, built it or decided to adopt it."""
+    if any(each.adoption or each.build for each in artifact.records):
+        return True
+    # A check measures a claim from the host's bytes, and does not say so.
+    own = [each for each in artifact.records if not is_a_hosts_word(each)]
+    return any(e.measured and e.folder for e in own) or (bool(own) and all(e.measured for e in own))

@@ -1,0 +1,105 @@
+"""Saying what a file is that we never recorded. It is read, and never unpacked to disk or run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from threading import Lock
+
+from msgspec import structs
+
+from ledger.contents.kinds import kind_of
+from ledger.core.artifacts import Artifact
+from ledger.core.digests import describe
+from ledger.core.errors import LedgerError
+from ledger.core.model import Claim, Member, Release, plural
+from ledger.core.names.variants import variant_of
+from ledger.operations.check.lookup import Lookup
+from ledger.operations.check.observations import Observation
+from ledger.operations.shared.context import Fetcher
+from ledger.operations.shared.examine import Examined, examine
+from ledger.sources.protocol import Offer
+
+MAX_STRANGER_SIZE = 256 * 2**20
+"""A larger file that is none of ours is reported without being read."""
+MAX_STRANGERS_READ = 64
+"""By one command. A project's whole unrecorded past must not be downloaded."""
+_CHANGES_SHOWN = 10
+_ADDED_FIRST = ("added", "changed", "removed", "renamed")
+
+
+@dataclass
+class Strangers:
+    """One for each command."""
+
+    fetcher: Fetcher
+    lookup: Lookup
+    _left: int = MAX_STRANGERS_READ
+    _lock: Lock = field(default_factory=Lock)
+
+    def explained(
+        self, found: Sequence[tuple[Release, Observation]], fetcher: Fetcher | None = None
+    ) -> list[Observation]:
+        """In the same order, with the evidence in their messages. The first ones are read."""
+        with self._lock:
+            count = min(self._left, len(found))
+            self._left -= count
+        jobs = [(each.offer, (n, release, each)) for n, (release, each) in enumerate(found[:count])]
+        with (fetcher or self.fetcher).each("Strangers", self._read, jobs) as done:
+            read = dict(done)
+        return [read.get(n) or _told(each, ["not read"]) for n, (_, each) in enumerate(found)]
+
+    def _read(self, job: tuple[int, Release, Observation]) -> tuple[int, Observation]:
+        position, release, observation = job
+        offer = observation.offer
+        if not offer or (offer.claim.size or 0) > MAX_STRANGER_SIZE:
+            return position, _told(observation, ["too large to read"] if offer else [])
+        try:
+            examined = observation.examined
+            if not examined or kind_of(observation.name):
+                bound, bare = Claim("", MAX_STRANGER_SIZE), structs.replace(offer, parts=())
+                examined = examine(bare, self.fetcher.http, (), bound, read_members=True)
+        except LedgerError:
+            return position, _told(observation, ["could not be read"])
+        if not examined.measurement.digests:
+            return position, _told(observation, ["too large to read"])
+        facts = [describe(examined.measurement), *self._attestation(offer, examined)]
+        told = _told(replace(observation, examined=examined), facts)
+        changes = self._changes(release, examined)
+        return position, replace(told, message=f"{told.message}. {changes}") if changes else told
+
+    def _attestation(self, offer: Offer, examined: Examined) -> list[str]:
+        return []
+
+    def _changes(self, release: Release, examined: Examined) -> str | None:
+        if not examined.contents:
+            return None
+        if not examined.contents.complete:
+            return f"It is a damaged archive: {examined.contents.problems[0]}"
+        nearest = sorted(self.lookup.nearest(release), key=lambda e: _distance(e, examined.name))
+        for artifact in nearest[:3]:
+            if members := kind_of(artifact.name) and self.lookup.members(artifact.sha256 or ""):
+                return f"Against {artifact.name}, {changes_between(members, examined.contents.members)}"
+        return None
+
+
+def changes_between(old: Sequence[Member], new: Sequence[Member]) -> str:
+    """Added ones first, and of those the ones that Python runs at every start."""
+    from ledger.contents.changes import VERSION_ONLY, compare_members
+
+    changes = [each for each in compare_members(old, new) if each.note != VERSION_ONLY]
+    changes.sort(key=lambda e: (_ADDED_FIRST.index(e.change), not e.path.endswith(".pth")))
+    shown = ", ".join(f"{each.path} {each.change}" for each in changes[:_CHANGES_SHOWN])
+    more = ", ..." if len(changes) > _CHANGES_SHOWN else ""
+    return f"it differs in {plural(len(changes), 'member')}{': ' if shown else ''}{shown}{more}"
+
+
+def _told(observation: Observation, facts: Sequence[str]) -> Observation:
+    uploaded_at = observation.offer and observation.offer.uploaded_at
+    stated = "; ".join([*([f"uploaded {uploaded_at}"] if uploaded_at else []), *facts])
+    return (
+        replace(observation, message=f"{observation.message} ({stated})") if stated else observation
+    )
+
+
+def _distance(artifact: Artifact, name: str) -> tuple[bool, bool, int]:
+    unlike = artifact.variant.items() ^ variant_of(name).items()
+    return artifact.name != name, kind_of(artifact.name) != kind_of(name), len(unlike)

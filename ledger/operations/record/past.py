@@ -1,0 +1,118 @@
+"""Collecting every version that a host has. A second run goes on where the first one stopped."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ledger.core.addresses import SERVICES, is_url
+from ledger.core.digests import Comparison, compare
+from ledger.core.entries import Adoption
+from ledger.core.errors import LedgerError, NotThereError
+from ledger.core.findings import Finding
+from ledger.core.manifest import EXPORT_FILES
+from ledger.core.model import Release, plural
+from ledger.core.names.globs import VERSION_MARK, selected
+from ledger.core.names.versions import version_order
+from ledger.judge.adoption import is_vouched_for
+from ledger.judge.inventory import Inventory
+from ledger.operations.record.adopting import NotAdoptedError
+from ledger.operations.record.save import RecordResult
+from ledger.operations.shared.context import Fetcher
+from ledger.sources.protocol import Listing
+from ledger.sources.resolve import fill_in, open_source
+from ledger.store.database import holds_ledger, reading
+
+Record = Callable[[Sequence[str], Release | None], RecordResult]
+
+
+def templates_among(specs: Sequence[str], named: Release | None) -> list[str]:
+    """Empty unless the sources stand for all versions."""
+    if named and named.version == VERSION_MARK:
+        return [each.replace("{project}", named.written) for each in specs]
+    hosted = [each for each in specs if each.partition(":")[0] in SERVICES or is_url(each)]
+    if named or not hosted:
+        return []
+    from ledger.sources.versions import template_for_all
+
+    templates = list(filter(None, map(template_for_all, hosted)))
+    if 0 < len(templates) < len(specs):
+        raise LedgerError("collect all versions of a host apart from other sources")
+    return templates
+
+
+@dataclass(frozen=True)
+class Past:
+    """Without a `ledger`, as for receipts, nothing is known to be recorded already."""
+
+    fetcher: Fetcher
+    ledger: Path | None
+    named: Release | None
+    filters: tuple[Sequence[str], Sequence[str]]
+    measures: bool
+    adoption: Adoption | None
+
+    def collect(self, templates: Sequence[str], record: Record) -> RecordResult:
+        results, refusals, whole = list[RecordResult](), list[str](), 0
+        for spec, named in self._versions(templates):
+            try:
+                listing = open_source(spec, self.fetcher.http, self.fetcher.network.indexes).list()
+                if listing and self._is_recorded(listing, named or listing.release):
+                    whole += 1
+                else:
+                    results.append(record([spec], named))
+            except NotAdoptedError as error:
+                refusals.append(str(error))
+            except LedgerError as error:
+                if not error.code or error.code == "tampered":
+                    raise
+                results.append(RecordResult(findings=(Finding(error.code, str(error)),)))
+        if refusals:
+            done = f"{plural(len(refusals), 'version')} refused, and {len(results):,} recorded"
+            raise LedgerError(f"{done}: {refusals[-1]}")
+        notes = [f"{plural(whole, 'version')} had nothing new"] if whole else []
+        return RecordResult(
+            releases=tuple(release for each in results for release in each.releases),
+            artifacts=tuple(artifact for each in results for artifact in each.artifacts),
+            added=sum(each.added for each in results),
+            claimed=sum(each.claimed for each in results),
+            receipt=next((each.receipt for each in reversed(results) if each.receipt), None),
+            findings=tuple(finding for each in results for finding in each.findings),
+            waived=tuple(finding for each in results for finding in each.waived),
+            notes=tuple(dict.fromkeys([*notes, *(n for each in results for n in each.notes)])),
+        )
+
+    def _versions(self, templates: Sequence[str]) -> Iterator[tuple[str, Release | None]]:
+        """The oldest first, since each write judges the later versions again."""
+        from ledger.sources.versions import list_versions
+
+        for template in templates:
+            versions = list_versions(template, self.fetcher.http, self.fetcher.network.indexes)
+            if versions is None:
+                raise LedgerError("that source cannot list its versions. Collect them one by one")
+            if not versions:
+                raise NotThereError("the host lists no version. Check the name")
+            for version in sorted(versions, key=version_order):
+                release = Release(self.named.written if self.named else "any", version)
+                yield fill_in(template, release), release if self.named else None
+
+    def _is_recorded(self, listing: Listing, release: Release | None) -> bool:
+        claims = [e.claim for name, e in listing.offers.items() if selected(name, *self.filters)]
+        if not (claims and release and self.ledger and holds_ledger(self.ledger)):
+            return not claims
+        with reading(self.ledger) as store:
+            history = store.history(store.resolve(release), visits=True)
+        inventory = Inventory(history)
+        sightings = (each for visit in history.visits for each in visit.sightings)
+        doubted = {e.name for e in sightings if e.outcome == "unexpected"} if self.adoption else ()
+        settled = {
+            each.name: each
+            for each in inventory.artifacts
+            if each.measured or not self.measures
+            if each.name not in doubted or is_vouched_for(inventory, each)
+        }
+        return all(
+            each.name in inventory.withdrawn_names
+            or each.name in EXPORT_FILES
+            or (each.name in settled and compare(settled[each.name], each) is not Comparison.DIFFER)
+            for each in claims
+        )

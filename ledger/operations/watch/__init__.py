@@ -1,0 +1,1 @@
+"""Holding what the hosts list against what was recorded."""

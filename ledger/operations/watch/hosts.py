@@ -1,0 +1,171 @@
+"""The hosts of a project, and what each of them lists."""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from ledger.core.errors import LedgerError, NotThereError
+from ledger.core.model import Release
+from ledger.core.names.globs import VERSION_MARK, matches
+from ledger.core.names.versions import recorded_spelling, version_order
+from ledger.core.settings.model import LocationSettings
+from ledger.judge.decisions import Decisions
+from ledger.judge.verdict import Judge
+from ledger.operations.shared.context import Fetcher
+from ledger.operations.shared.locations import Locator
+from ledger.operations.shared.planning import Planner
+from ledger.sources.indexes import configured_indexes, remembered_indexes
+from ledger.sources.protocol import Indexes, Listing, Source
+from ledger.sources.resolve import fill_in, is_relative_path, open_source
+from ledger.sources.versions import list_versions
+from ledger.store.reader import Reader
+from ledger.transfer.client import Http
+
+
+@dataclass(frozen=True)
+class Host:
+    """One project at one host. `name` is set for a configured location.
+
+    `template` is the source with only `{version}` left to fill in. It may hold a secret.
+    """
+
+    project: str
+    called: str
+    name: str | None
+    template: str = field(repr=False)
+    indexes: Indexes
+    open: Callable[[str], Source]
+    ignore: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """What one host lists of one version."""
+
+    host: Host
+    release: Release
+    source: Source
+    listing: Listing
+
+
+@dataclass
+class HostListing:
+    """`versions` is None where the host cannot say which it has."""
+
+    host: Host
+    versions: list[str] | None = None
+    shelves: list[Shelf] = field(default_factory=list)
+    failure: LedgerError | None = None
+
+    @property
+    def is_listed(self) -> bool:
+        return not self.failure and (self.versions is not None or bool(self.shelves))
+
+
+def hosts_of(project: str, store: Reader | None, judge: Judge, planner: Planner) -> list[Host]:
+    """The living ones: those that are configured, else those at which a release was found."""
+    versions = store.versions(project) if store else []
+    if not (entries := planner.settings.locations_for(project)):
+        found = (
+            host for each in versions for host in _found(Release(project, each), judge, planner)
+        )
+        return list({(each.template, each.indexes): each for each in found}.values())
+    history = judge.past.history(Release(project, max(versions, key=version_order, default="0")))
+    written, plan = planner.as_written(history).written, planner.plan(history)
+    sources = {each.name: each.source for each in plan.locations} if plan else {}
+    return [
+        _configured(each, written, planner)
+        for each in entries
+        if all(e.entry.project for e in Decisions(history).retirements_at("", sources[each.name]))
+    ]
+
+
+def _configured(entry: LocationSettings, written: str, planner: Planner) -> Host:
+    spec = entry.source.replace("{project}", written)
+    is_elsewhere = planner.settings.root != Path() and is_relative_path(spec)
+    return Host(
+        project=Release(written, "").project,
+        called=entry.name,
+        name=entry.name,
+        template=os.path.join(planner.settings.root, spec) if is_elsewhere else spec,
+        indexes=configured_indexes(entry.index, planner.indexes),
+        open=lambda version: planner.open(entry, Release(written, version)),
+        ignore=entry.ignore,
+    )
+
+
+def _found(release: Release, judge: Judge, planner: Planner) -> Iterator[Host]:
+    history = judge.past.history(release, visits=True)
+    locator = Locator(judge.verdict(history, planner.plan(history)), planner)
+    for source in (each.source for each in locator.default()[0] if each.source):
+        spec, version = source.spec or source.label, release.version.removeprefix("v")
+        before, mark, after = spec.rpartition(version)
+        template = f"{before}{VERSION_MARK}{after}" if mark else spec
+        indexes = remembered_indexes(source.index, planner.indexes)
+        called = f"{template} at {source.index}" if source.index else template
+        if not spec.startswith("gh-run:"):  # A run is where files were made, and never changes.
+            opener = partial(_open, template, release.project, planner.http, indexes)
+            yield Host(release.project, called, None, template, indexes, opener)
+
+
+def _open(template: str, project: str, http: Http, indexes: Indexes, version: str) -> Source:
+    return open_source(fill_in(template, Release(project, version)), http, indexes)
+
+
+def read_host(
+    host: Host, fetcher: Fetcher, recorded: Collection[str], wanted: Collection[str]
+) -> HostListing:
+    """The `wanted` versions, and all that are not `recorded`."""
+    found = HostListing(host)
+    try:
+        try:
+            found.versions = list_versions(host.template, fetcher.http, host.indexes)
+        except NotThereError:
+            found.versions = []
+        listed = (e for e in found.versions or () if not matches(e, host.ignore))
+        versions = sorted({*wanted, *(e for e in listed if e not in recorded)}, key=version_order)
+        found.shelves = _without_echoes(_shelves(found, versions, fetcher), recorded)
+    except LedgerError as error:
+        found.failure = error
+    return found
+
+
+def _shelves(found: HostListing, versions: Sequence[str], fetcher: Fetcher) -> list[Shelf]:
+    host = found.host
+    sources = {each: host.open(each) for each in versions}
+
+    def read(source: Source) -> tuple[str, Listing | LedgerError | None]:
+        try:
+            is_gone = found.versions is not None and source.absence()
+            return source.label, Listing({}) if is_gone else source.list()
+        except NotThereError:
+            return source.label, Listing({})
+        except LedgerError as error:  # One version must not hide the others.
+            return source.label, error
+
+    distinct = {each.label: each for each in sources.values()}
+    with fetcher.pool.map(read, list(distinct.values())) as done:
+        listings = dict(done)
+    errors = (listings[each] for each in distinct)
+    found.failure = next((each for each in errors if isinstance(each, LedgerError)), None)
+    return [
+        Shelf(host, Release(host.project, version), distinct[source.label], listing)
+        for version, source in sources.items()
+        if isinstance(listing := listings[source.label], Listing) and not listing.is_draft
+    ]
+
+
+def _without_echoes(shelves: list[Shelf], recorded: Collection[str]) -> list[Shelf]:
+    """An index lists the same files under `1.0` and `1.0.0`. Two tags need not."""
+    names = {each.release.version: each.listing.offers.keys() for each in shelves}
+
+    def is_echo(version: str) -> bool:
+        ours = recorded_spelling(version, recorded)
+        return ours != version and names.get(ours, names[version]) == names[version]
+
+    return [
+        replace(each, listing=Listing({})) if is_echo(each.release.version) else each
+        for each in shelves
+    ]

@@ -1,0 +1,159 @@
+"""One round of the hosts: reading their listings, and judging those."""
+
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from ledger.core.addresses import as_written
+from ledger.core.clock import now
+from ledger.core.errors import LedgerError, did_you_mean
+from ledger.core.findings import Finding
+from ledger.core.manifest import EXPORT_FILES
+from ledger.core.model import plural
+from ledger.core.names.globs import VERSION_MARK
+from ledger.core.order import Link
+from ledger.core.text import StrPath
+from ledger.judge.verdict import Judge, NoPast
+from ledger.operations.check.recording import Recording
+from ledger.operations.check.report import THIS_RUN
+from ledger.operations.check.strangers import Strangers
+from ledger.operations.shared.planning import Planner
+from ledger.operations.watch.hosts import Host, HostListing, hosts_of, read_host
+from ledger.operations.watch.survey import Survey
+from ledger.sources.versions import template_for_all
+from ledger.store.database import holds_ledger, reading
+from ledger.store.reader import Reader
+from ledger.store.strangers import served_of, stranger_releases
+from ledger.transfer.parallel import in_parallel
+
+_HOSTS_AT_ONCE = 8
+
+
+@dataclass
+class Lookout:
+    """`findings` includes those that a decision excuses."""
+
+    ledger: Path
+    planner: Planner
+    strangers: Strangers
+    recording: Recording
+    config: StrPath | None
+    listings: list[HostListing] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    blind_spots: list[str] = field(default_factory=list)
+
+    def read_hosts(self, projects: Sequence[str], *, of_recorded: bool) -> None:
+        """Unless `of_recorded`, only the versions that the ledger does not have are read."""
+        jobs = []
+        with self._past() as (store, judge):
+            strangers = stranger_releases(store) if store else []
+            self.recording.seen = self.recording.seen or (store.all_read() if store else [])
+            for project in self._projects(projects, store):
+                recorded = set(judge.past.versions(project))
+                wanted = {each.version for each in strangers if each.project == project}
+                wanted |= recorded if of_recorded else set()
+                hosts = hosts_of(project, store, judge, self.planner)
+                jobs += [(each, recorded, wanted) for each in hosts]
+                self.blind_spots += [] if hosts else [f"{project} has no known host"]
+
+        def read(job: tuple[Host, Collection[str], Collection[str]]) -> HostListing:
+            return read_host(job[0], self.strangers.fetcher, *job[1:])
+
+        with in_parallel(read, jobs, _HOSTS_AT_ONCE) as done:
+            self.listings = sorted(done, key=lambda each: (each.host.project, each.host.called))
+        for each in self.listings:
+            self._mind(each)
+
+    def catch_up(self) -> None:
+        """A release is synced before it is published, so what is listed now is at home by now."""
+        if not (self.planner.settings.home and self._lists_the_unknown()):
+            return
+        from ledger.operations.sync.run import sync
+
+        try:
+            network = self.strangers.fetcher.network
+            pulled = sync(pull=True, db=self.ledger, config=self.config, network=network)
+            self.findings += [each for each in pulled.findings if each.code == "tampered"]
+        except LedgerError as error:  # The alarm must not wait for the home.
+            self.notes.append(f"the home was not asked for newer releases: {error}")
+
+    def _lists_the_unknown(self) -> bool:
+        with self._past() as (store, _):
+            projects = {each.host.project for each in self.listings}
+            served = {each: served_of(store, each) if store else {} for each in projects}
+        return any(
+            e.listing.offers.keys()
+            - EXPORT_FILES
+            - served[e.release.project].get((e.release.version, e.source.label), {}).keys()
+            for listing in self.listings
+            for e in listing.shelves
+        )
+
+    def look(self) -> None:
+        survey = Survey(self.planner, self.strangers, self.recording)
+        with self._past() as (store, judge):
+            if store:
+                store.order.expect(Link(THIS_RUN, self.recording.began_at, self.recording.seen))
+            survey.prepare(self.listings, store, judge)
+        survey.look()
+        self.findings += survey.findings
+        hosts = {each.host.template: each.host for each in survey.unrecorded}
+        for host in hosts.values():
+            count = sum(each.host is host for each in survey.unrecorded)
+            self.notes.append(
+                f"{host.called} lists {plural(count, 'version')} of {host.project} that the ledger "
+                f"lacks. If all are yours, from before the ledger: {self._adopting(host)}"
+            )
+
+    @contextmanager
+    def _past(self) -> Iterator[tuple[Reader | None, Judge]]:
+        if holds_ledger(self.ledger):
+            with reading(self.ledger) as store:
+                yield store, Judge(store, now())
+        else:
+            yield None, Judge(NoPast([Link(THIS_RUN, self.recording.began_at, ())]), now())
+
+    def _projects(self, named: Sequence[str], store: Reader | None) -> list[str]:
+        settings = self.planner.settings
+        known = {
+            *(each.project for each in (store.releases() if store else ())),
+            *settings.projects,
+        }
+        known |= {name for each in settings.locations for name in each.projects}
+        chosen = {str(canonicalize_name(each)) for each in named}
+        for project in chosen - known:
+            hint = did_you_mean(project, known)
+            if hint or "@" in project[1:] or not settings.locations_for(project):
+                raise LedgerError(f"there is no project {project}.{hint or ' See ledger list'}")
+        if not (chosen or known):
+            raise LedgerError(f"neither {self.ledger} nor ledger.toml has a project. Name one")
+        return sorted(chosen or known)
+
+    def _mind(self, listing: HostListing) -> None:
+        host = listing.host
+        if error := listing.failure:
+            message = f"{host.project} at {host.called}: {error}"
+            self.findings.append(Finding(error.outcome, message, location=host.called))
+        elif not listing.is_listed:
+            self.blind_spots.append(f"{host.called} cannot be listed, so only check watches it")
+        elif listing.versions is None and VERSION_MARK in host.template:
+            self.blind_spots.append(f"{host.called} cannot list versions: a new one would not show")
+        elif listing.versions == []:
+            self.blind_spots.append(f"{host.called} lists no version of {host.project}")
+
+    def _adopting(self, host: Host) -> str:
+        source, index = host.template, host.open("0").index
+        short = source.removesuffix(VERSION_MARK).rstrip("=@:")
+        if template_for_all(short) == source and source.startswith(("pypi:", "crate:")):
+            words = [short]
+        else:
+            words = [as_written(source), "--release", f"{host.project}@{VERSION_MARK}"]
+        if index:
+            words += ["--crate-index" if source.startswith("crate:") else "--index-url", index]
+        words += [word for glob in host.ignore for word in ("--exclude", glob)]
+        return shlex.join(["ledger", "collect", *words, "--adopt", "REASON"])

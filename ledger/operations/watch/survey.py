@@ -1,0 +1,194 @@
+"""From the hosts' listings to the judge's findings, and to what has to be recorded of them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from msgspec import structs
+
+from ledger.core.clock import now
+from ledger.core.digests import Comparison, compare
+from ledger.core.entries import PlanEntry
+from ledger.core.errors import LedgerError
+from ledger.core.findings import Finding
+from ledger.core.history import Occasions, RepeatedVisit
+from ledger.core.items import Sighting, Visit
+from ledger.core.model import Claim, Release
+from ledger.core.names.versions import version_order
+from ledger.judge.inventory import Inventory
+from ledger.judge.plan import recorded_terms
+from ledger.judge.publish.files import Files, FileState
+from ledger.judge.publish.step import judge_places
+from ledger.judge.verdict import Judge, Verdict
+from ledger.operations.check.observations import Observation
+from ledger.operations.check.recording import Recording
+from ledger.operations.check.report import THIS_RUN
+from ledger.operations.check.strangers import Strangers
+from ledger.operations.shared.planning import Planner
+from ledger.operations.watch.compare import Comparing, is_as_it_was, listed_as
+from ledger.operations.watch.hosts import HostListing, Shelf
+from ledger.store.reader import Reader
+from ledger.store.strangers import served_of
+
+_ENDED_BY_A_CHECK = ("missing", "renamed", "yanked")
+
+
+@dataclass
+class _Case:
+    """A listing that the judge has to look at. `verdict` is that from before."""
+
+    shelf: Shelf
+    verdict: Verdict
+    plans: Sequence[PlanEntry]
+    has_strangers: bool
+    sightings: list[Sighting] = field(default_factory=list)
+
+    def visit(self) -> Visit:
+        return Visit(
+            project=self.shelf.release.project,
+            version=self.shelf.release.version,
+            location=self.shelf.source.label,
+            list="",
+            listed=self.has_strangers,
+            partial=True,
+            configured=self.shelf.host.name is not None,
+            listing_only=True,
+        )
+
+    def files(self, at: str) -> Files:
+        """As the judge sees them, with the sightings so far."""
+        history = self.verdict.inventory.history
+        seen = RepeatedVisit(self.visit(), self.sightings, Occasions({THIS_RUN: at}, history.order))
+        inventory = Inventory(replace(history, visits=[*history.visits, seen]))
+        places = judge_places(inventory, self.verdict.terms, self.verdict.exports, now())
+        return next(each.files for each in places if each.place.address == seen.visit.location)
+
+    def states_before(self) -> dict[str, FileState]:
+        places = (e for e in self.verdict.places if e.place.address == self.shelf.source.label)
+        return {e.name: e for place in places for e in place.files.states if e.finding}
+
+
+@dataclass
+class Survey:
+    """`findings` includes those that a decision excuses. `unrecorded` are versions, by host."""
+
+    planner: Planner
+    strangers: Strangers
+    recording: Recording
+    findings: list[Finding] = field(default_factory=list)
+    unrecorded: list[Shelf] = field(default_factory=list)
+    _cases: list[_Case] = field(default_factory=list)
+
+    def prepare(self, listings: Sequence[HostListing], store: Reader | None, judge: Judge) -> None:
+        """All that needs the ledger. It asks no host."""
+        for listing in listings:
+            served = served_of(store, listing.host.project) if store else {}
+            variables = _variables_of(listing.host.project, judge)
+            last_at = {each.source.label: each for each in listing.shelves}
+            for shelf in listing.shelves:
+                known = served.get((shelf.release.version, shelf.source.label))
+                if known and is_as_it_was(shelf, known):
+                    continue
+                try:
+                    self._add(shelf, judge, variables, last_at[shelf.source.label] is shelf)
+                except LedgerError as error:
+                    if error.code:
+                        raise
+                    message = f"{shelf.release} at {shelf.host.called} cannot be judged: {error}"
+                    self.findings.append(Finding("unchecked", message, release=shelf.release))
+
+    def _add(
+        self, shelf: Shelf, judge: Judge, variables: Mapping[str, str], has_strangers: bool
+    ) -> None:
+        history = judge.past.history(shelf.release, visits=True)
+        if not (history.records or history.visits or shelf.listing.offers):
+            return
+        stated = None if history.records else variables
+        verdict = judge.verdict(history, self.planner.plan(history), stated)
+        places = {each.place.address: each.place for each in verdict.places}
+        place = places.get(shelf.source.label)
+        if not shelf.host.name or (place and place.name):  # Otherwise its `when` leaves it out.
+            plans = self.planner.entries(history, stated)
+            self._cases.append(_Case(shelf, verdict, plans, has_strangers))
+
+    def look(self) -> None:
+        """Reads what is new, and tells the recording of it."""
+        newest_first = sorted(self._cases, key=lambda e: version_order(e.shelf.release.version))
+        unread = [(case, each) for case in newest_first[::-1] for each in self._news(case)]
+        read = self.strangers.explained([(case.shelf.release, each) for case, each in unread])
+        for (case, _), observation in zip(unread, read, strict=True):
+            case.sightings.append(_sighting(observation))
+            self.recording.keep_members(observation.examined)
+        for case in self._cases:
+            self._conclude(case)
+
+    def _news(self, case: _Case) -> Iterator[Observation]:
+        """What is known already is sighted as it was then, and is not read again."""
+        before, inventory = case.states_before(), case.verdict.inventory
+        place = case.files(self.recording.began_at).place
+        comparing = Comparing(
+            case.shelf, inventory, place, self.strangers.lookup, case.has_strangers
+        )
+        for each in comparing.observations():
+            earlier = before[each.name].seen if each.name in before else None
+            if earlier and _is_same(earlier.sighting, each):
+                case.sightings.append(earlier.sighting)
+            elif (
+                each.outcome in _ENDED_BY_A_CHECK
+                or not each.offer
+                or (each.outcome == "unexpected" and each.name in inventory.withdrawn_names)
+            ):
+                case.sightings.append(_sighting(each))
+            else:
+                yield each
+
+    def _conclude(self, case: _Case) -> None:
+        case.sightings.sort(key=lambda each: each.name)
+        sighted = {(each.name, each.outcome) for each in case.sightings}
+        after = {e.name: e for e in case.files(self.recording.began_at).states if e.finding}
+        if _gist(after) != _gist(case.states_before()):
+            self.recording.add_visit(case.visit(), case.sightings, case.plans)
+        found = [
+            each.finding
+            for each in after.values()
+            if each.finding
+            and (each.state in ("mismatch", "unexpected") or (each.name, each.state) in sighted)
+        ]
+        self.findings += found
+        if not case.verdict.inventory.history.records and any(not e.reason for e in found):
+            self.unrecorded.append(case.shelf)
+
+
+def _variables_of(project: str, judge: Judge) -> dict[str, str]:
+    """A version that we never recorded is judged with those of the newest that we did."""
+    newest = max(judge.past.versions(project), key=version_order, default="")
+    return recorded_terms(judge.past.history(Release(project, newest), ())).variables
+
+
+def _sighting(observation: Observation) -> Sighting:
+    """What was not read is known by what the host lists."""
+    sighting = observation.sighting()
+    if sighting.served_sha256 or not observation.offer or observation.outcome == "yanked":
+        return sighting
+    claim = listed_as(observation.offer)
+    return structs.replace(
+        sighting, served_sha256=claim.digests.get("sha256"), served_size=claim.size
+    )
+
+
+def _is_same(earlier: Sighting, observation: Observation) -> bool:
+    if not observation.offer:
+        return False
+    claim = listed_as(observation.offer)
+    digests = {"sha256": earlier.served_sha256} if earlier.served_sha256 else {}
+    was = Claim("", earlier.served_size, digests)
+    # A host may list a false digest, so one that a sighting has quoted is known too.
+    is_quoted = claim.digests.get("sha256", "\0") in (earlier.message or "")
+    is_alike = (earlier.outcome, earlier.yanked) == (
+        observation.outcome,
+        claim.details.get("yanked"),
+    )
+    return is_alike and (is_quoted or compare(was, claim) is not Comparison.DIFFER)
+
+
+def _gist(states: Mapping[str, FileState]) -> set[tuple[str, str, str | None]]:
+    return {(e.name, e.state, e.finding.sha256) for e in states.values() if e.finding}

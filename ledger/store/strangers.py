@@ -1,0 +1,51 @@
+"""What watching and adopting ask of a ledger, without judging each of its releases."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from ledger.core.model import Release
+from ledger.judge import RULES
+from ledger.store.reader import Reader
+from ledger.store.visits import Visits
+
+
+class Served(NamedTuple):
+    """How one name stands at one address."""
+
+    state: str | None
+    sha256: str | None
+    size: int | None
+
+
+def stranger_releases(store: Reader) -> list[Release]:
+    """The versions that a host once listed, and that were never recorded."""
+    return sorted(e for e in Visits(store).seen_in_listings() if not store.count_records(e, 1))
+
+
+def judged_releases(store: Reader) -> list[Release]:
+    return [*store.releases(), *stranger_releases(store)]
+
+
+def served_of(store: Reader, project: str) -> dict[tuple[str, str], dict[str, Served]]:
+    """By version and address, as of the last write. Empty where that may be out of date."""
+    served: dict[tuple[str, str], dict[str, Served]] = defaultdict(dict)
+    query = (
+        "SELECT s.version, location, name, state, artifact_sha256, served_size"
+        " FROM main.judged j JOIN main.served_files s USING (project, version)"
+        " WHERE project = ? AND rules = ?"
+    )
+    if store.format > 1 and not store.unsaved:
+        for version, address, name, *facts in store.connection.execute(query, (project, RULES)):
+            served[version, address][name] = Served(*facts)
+    return served
+
+
+def has_own_records(store: Reader, release: Release) -> bool:
+    """Whether any of it was built or measured here, rather than taken from a host."""
+    query = (
+        "SELECT 1 FROM entries WHERE kind = 'artifact' AND project = ? AND version = ? AND ("
+        " json_extract(body, '$.build') NOT NULL OR json_extract(body, '$.measured') AND coalesce("
+        "  json_extract(body, '$.origin'), json_extract(body, '$.listed_by'),"
+        "  json_extract(body, '$.adoption')) ISNULL) LIMIT 1"
+    )
+    return bool(store.connection.execute(query, (release.project, release.version)).fetchone())
