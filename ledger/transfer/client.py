@@ -1,15 +1,18 @@
 """The one HTTP client. It loads its libraries on first use, so local work does not pay for them."""
 
 import threading
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Self, TypeVar
 
+from ledger.transfer.memo import Memo
 from ledger.transfer.request import Reply, Request
 
 if TYPE_CHECKING:
     from ledger.transfer.session import Session
 
 DEFAULT_TIMEOUT = 20.0
+
+T = TypeVar("T")
 
 
 class Http:
@@ -22,6 +25,7 @@ class Http:
         self._notify = notify
         self._lock = threading.Lock()
         self._session: Session | None = None
+        self._memo = Memo()
 
     def __enter__(self) -> Self:
         return self
@@ -38,6 +42,19 @@ class Http:
 
                 self._session = Session(self._timeout, self._notify)
             return self._session
+
+    def once(self, key: Hashable, fetch: Callable[[], T]) -> T:
+        """What `fetch` gave, or the `LedgerError` that it raised, when `key` was first asked for.
+
+        Threads that ask meanwhile wait for that one call.
+        """
+        return self._memo.once(key, fetch)
+
+    def forget(self) -> None:
+        """Read listings afresh from now on, and try dead hosts again."""
+        self._memo.clear()
+        if self._session:
+            self._session.revive_hosts()
 
     def get(self, request: Request, limit: int) -> Reply:
         """A whole 2xx reply of at most `limit` bytes, with any Content-Encoding undone."""

@@ -67,6 +67,7 @@ class Request:
     Without a `credential`, a user and password in `url` or in netrc are used for their origin.
     `explain` may turn a final refusal into an error that names the cause and the cure; by
     default 404 and 410 are `NotThereError`, and all others `UnreachableError`.
+    `on_redirect` is told where each redirect leads from and to, and may raise to stop it.
     """
 
     url: str = field(repr=False)
@@ -75,6 +76,13 @@ class Request:
     explain: Callable[[Reply], LedgerError | None] | None = None
     body: bytes | None = field(default=None, repr=False)
     signature: Signature | None = field(default=None, repr=False)
+    on_redirect: Callable[[str, str], None] | None = field(default=None, repr=False)
+
+    def at(self, url: str) -> "Request":
+        """The same request for another URL, at a fraction of the cost of `replace`."""
+        other = object.__new__(Request)
+        other.__dict__.update(self.__dict__, url=url)
+        return other
 
 
 def origin_of(url: str) -> str:

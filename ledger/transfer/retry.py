@@ -33,6 +33,15 @@ class TransientError(Exception):
         self.pause = pause
 
 
+class NoAnswerError(TransientError):
+    """`origin` sent no reply. If it `is_refusal`, there was not even a connection."""
+
+    def __init__(self, origin: str, cause: object, is_refusal: bool) -> None:
+        super().__init__(f"{origin}: {cause}")
+        self.origin = origin
+        self.is_refusal = is_refusal
+
+
 _TRANSIENT = (TransientError, httpx.TransportError)
 
 
@@ -61,14 +70,23 @@ def _backoff(state: "RetryCallState") -> float:
 
 
 class RetryPolicy:
-    """The retry budget of one request."""
+    """The retry budget of one request.
 
-    def __init__(self, seconds: float, progress: Callable[[], int] = lambda: 0) -> None:
+    If that ends with no answer, `give_up` is told the failure, its message, and when it all began.
+    """
+
+    def __init__(
+        self,
+        seconds: float,
+        progress: Callable[[], int],
+        give_up: Callable[[NoAnswerError, str, float], None],
+    ) -> None:
         self._seconds = seconds
         self._progress = progress
+        self._give_up = give_up
         self._furthest = 0
         self._failures = 0
-        self._failing_since = time.monotonic()
+        self._began = self._failing_since = time.monotonic()
         self._pauses: list[float] = []
 
     def run(self, attempt: Callable[[], T]) -> T:
@@ -97,7 +115,10 @@ class RetryPolicy:
         try:
             return retrying(next_attempt)
         except _TRANSIENT as error:
-            raise UnreachableError(f"{error}. Try again later") from error
+            message = f"{error}. Try again later"
+            if isinstance(error, NoAnswerError):
+                self._give_up(error, message, self._began)
+            raise UnreachableError(message) from error
 
     def _is_spent(self, state: "RetryCallState") -> bool:
         pause = getattr(state.outcome and state.outcome.exception(), "pause", None)

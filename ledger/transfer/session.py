@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from http.client import responses
 
 import httpx
@@ -17,14 +17,19 @@ from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.version import VERSION
 from ledger.transfer.logins import basic, credential_in, netrc_logins
 from ledger.transfer.request import Credential, Reply, Request, origin_of
-from ledger.transfer.retry import MAX_PAUSE, RetryPolicy, TransientError, requested_pause
+from ledger.transfer.retry import (
+    MAX_PAUSE,
+    NoAnswerError,
+    RetryPolicy,
+    TransientError,
+    requested_pause,
+)
 from ledger.transfer.transport import PooledTransport
+from ledger.transfer.vitals import Vitals
 
 MAX_REDIRECTS = 20
 MAX_API_CALLS = 16
 """At a time, to one host that takes a token. GitHub allows 100 for all of a user's jobs."""
-MAX_FAILED_CONNECTS = 100
-"""In a row, after which a host counts as down, so that thousands of files do not each wait."""
 _HEADERS = {"user-agent": f"release-ledger/{VERSION}", "accept": "*/*"}
 
 _sending = ContextVar("sending", default=False)
@@ -45,8 +50,7 @@ class _Client(httpx.Client):
 @dataclass
 class _Host:
     paused_until: float = 0.0
-    failed_connects: int = 0
-    last_failure: float = 0.0
+    vitals: Vitals = field(default_factory=Vitals)
     api_calls: threading.Semaphore = field(
         default_factory=lambda: threading.Semaphore(MAX_API_CALLS)
     )
@@ -69,7 +73,12 @@ class Session:
         self._client.close()
 
     def retry_policy(self, progress: Callable[[], int] = lambda: 0) -> RetryPolicy:
-        return RetryPolicy(1.5 * self._timeout, progress)
+        return RetryPolicy(1.5 * self._timeout, progress, self._give_up)
+
+    def revive_hosts(self) -> None:
+        with self._lock:
+            for host in self._hosts.values():
+                host.vitals.revive()
 
     @contextmanager
     def open(self, request: Request, headers: Mapping[str, str]) -> Iterator[httpx.Response]:
@@ -83,11 +92,14 @@ class Session:
             own = credential if credential and credential.origin == origin else None
             with closing(self._send(request, url, origin, sent, own)) as response:
                 if response.is_success:
-                    yield response
+                    with self._host(origin).vitals.replying():
+                        yield response
                     return
                 reply = _refusal(response)
             if response.next_request and request.body is None and not request.signature:
-                url = _redirect(url, response.next_request.url)
+                source, url = url, _redirect(url, response.next_request.url)
+                if request.on_redirect:
+                    request.on_redirect(str(source), str(url))
             elif reply.status == 401 and own and not renewed and own.renew(reply):
                 renewed = True
             else:
@@ -102,8 +114,7 @@ class Session:
         headers: dict[str, str],
         credential: Credential | None,
     ) -> httpx.Response:
-        with self._lock:
-            host = self._hosts[origin]
+        host = self._host(origin)
         target = url.copy_with(userinfo=b"") if url.userinfo else url
         method = "GET" if request.body is None else "PUT"
         outgoing = httpx.Request(method, target, headers=headers, content=request.body)
@@ -113,30 +124,47 @@ class Session:
                 raise LedgerError(f"the token for {origin} holds a character that no token has")
             outgoing.headers["authorization"] = authorization
         with host.api_calls if credential else nullcontext():
-            self._await_turn(host, origin)
+            self._await_turn(host)
+            host.vitals.require_alive(partial(self._answers, url))
             if request.signature:  # Only now, since a signature ages during a pause.
                 outgoing.headers.update(request.signature(method, str(target), request.body or b""))
             token = _sending.set(True)
             try:
                 response = self._client.send(outgoing, stream=True)
             except (httpx.ConnectError, httpx.ProxyError) as error:
-                host.failed_connects += 1
-                host.last_failure = time.monotonic()
-                raise TransientError(f"{origin}: {error}") from None
+                raise NoAnswerError(origin, error, is_refusal=True) from None
+            except httpx.ReadTimeout as error:
+                raise NoAnswerError(origin, error, is_refusal=False) from None
             except (httpx.RemoteProtocolError, httpx.InvalidURL):
                 raise UnreachableError(f"{origin} redirected to a malformed URL") from None
             finally:
                 _sending.reset(token)
-        host.failed_connects = 0
+        host.vitals.revive()
         return response
 
-    def _await_turn(self, host: _Host, origin: str) -> None:
+    def _host(self, origin: str) -> _Host:
+        with self._lock:
+            return self._hosts[origin]
+
+    def _give_up(self, error: NoAnswerError, message: str, since: float) -> None:
+        self._host(error.origin).vitals.give_up(message, since, is_certain=error.is_refusal)
+
+    def _answers(self, url: httpx.URL) -> bool:
+        """Whether the root of a URL's origin does anything but stay silent. It gets no login."""
+        root = httpx.URL(scheme=url.scheme, netloc=url.netloc, path="/")
+        try:
+            self._client.send(httpx.Request("GET", root, headers=_HEADERS), stream=True).close()
+        except (httpx.ConnectError, httpx.ProxyError, httpx.ReadTimeout):
+            return False
+        except (httpx.TransportError, httpx.InvalidURL):
+            pass
+        return True
+
+    def _await_turn(self, host: _Host) -> None:
         while (pause := host.paused_until - time.monotonic()) > 0 and not self._closed.wait(pause):
             pass
         if self._closed.is_set():
             raise UnreachableError("the download was interrupted")
-        if host.failed_connects > MAX_FAILED_CONNECTS and time.monotonic() < host.last_failure + 1:
-            raise UnreachableError(f"{origin}: could not connect. Try again later")
 
     def _failure(self, request: Request, reply: Reply, origin: str) -> Exception:
         answer = f"{origin} answered {reply.status} {responses.get(reply.status, '')}".rstrip()

@@ -4,11 +4,12 @@ httpx's own transport parses in Python once per 16 KB TLS record, which halves t
 a download can be hashed. This one hands large reads to urllib3.
 """
 
+import errno
 import socket
 import ssl
 import threading
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -22,6 +23,8 @@ from ledger.transfer.request import public_url
 from ledger.transfer.watchdog import TooSlowError, Watchdog
 
 MAX_POOLED_CONNECTIONS = 128
+MAX_IDLE_ELSEWHERE = 64
+"""At all other hosts together, when a connection is made. A process may have 256 descriptors."""
 READ_SIZE = 128 * 1024
 """Each connection holds two of these, and first touching that memory is a cost of its own."""
 
@@ -73,10 +76,25 @@ class PooledTransport(httpx.BaseTransport):
             if key not in self._pools:
                 manager = self._new_pool(url)
                 pool = manager.connection_from_host(url.raw_host.decode(), url.port, url.scheme)
-                pool.ConnectionCls = _with_watched_headers(pool.ConnectionCls, self._watchdog)
+                make_room = partial(self._close_idle, pool)
+                pool.ConnectionCls = _supervised(pool.ConnectionCls, self._watchdog, make_room)
                 self._pools[key] = manager, pool
             manager, pool = self._pools[key]
         return (manager, str(url)) if manager.proxy else (pool, url.raw_path.decode())
+
+    def _close_idle(self, in_use: HTTPConnectionPool) -> None:
+        """The newest hosts keep their connections. A closed one connects again when it is used."""
+        with self._lock:
+            queues: list[Any] = [
+                pool.pool for _, pool in self._pools.values() if pool is not in_use
+            ]
+        room = MAX_IDLE_ELSEWHERE
+        for idle in filter(None, reversed(queues)):
+            with idle.mutex:
+                connections = [each for each in idle.queue if each and not each.is_closed]
+                for connection in connections[room:]:
+                    connection.close()
+            room = max(room - len(connections), 0)
 
     def _new_pool(self, url: httpx.URL) -> PoolManager:
         proxy = self._proxies.get(url.scheme) or self._proxies.get("all") or ""
@@ -107,16 +125,20 @@ def _in_pieces(body: bytes) -> Iterator[bytes]:
     return (body[start : start + READ_SIZE] for start in range(0, len(body), READ_SIZE))
 
 
-def _with_watched_headers(connection_class: Any, watchdog: Watchdog) -> Any:
-    """Until its headers are in there is no response to cut, only the connection's socket."""
+def _supervised(connection_class: Any, watchdog: Watchdog, make_room: Callable[[], None]) -> Any:
+    def connect(connection: Any) -> None:
+        make_room()
+        connection_class.connect(connection)
 
     def getresponse(connection: Any) -> Any:
+        """Until its headers are in there is no response to cut, only the connection's socket."""
         # A TLS connection inside a TLS proxy's wraps its socket once more.
         carrier = getattr(connection.sock, "socket", connection.sock)
         cut = partial(carrier.shutdown, socket.SHUT_RDWR)
         return watchdog.watch(partial(connection_class.getresponse, connection), cut)
 
-    return type(connection_class.__name__, (connection_class,), {"getresponse": getresponse})
+    methods = {"connect": connect, "getresponse": getresponse}
+    return type(connection_class.__name__, (connection_class,), methods)
 
 
 class _Body(httpx.SyncByteStream):
@@ -155,6 +177,9 @@ def _translate(error: Exception) -> Exception:
             f"the host's certificate is not trusted ({cause.verify_message}). "
             "For a private CA, set SSL_CERT_FILE"
         )
+    if getattr(error.__cause__, "errno", None) in (errno.EMFILE, errno.ENFILE):
+        # No failure to connect, which would be held against the host.
+        return httpx.ReadError("this process has too many open files; lower --connections")
     if isinstance(error, exceptions.NameResolutionError):
         return httpx.ConnectError("the host's name could not be resolved")
     if isinstance(error, exceptions.NewConnectionError):
