@@ -19,16 +19,19 @@ from ledger.sources.replies import (
     checked_digests,
     decode,
     malformed,
+    moment,
     refused_at,
     resolve_link,
 )
+from ledger.sources.tags import PLACEHOLDER, values_in
 from ledger.transfer.client import Http
 from ledger.transfer.logins import credential_in
-from ledger.transfer.request import Credential, FixedCredential, Reply, Request, origin_of
+from ledger.transfer.request import FixedCredential, Reply, Request, origin_of
 
 MAX_CRATE_PAGE = 64 * MIB
 
-_SPEC = re.compile(r"(\w[\w-]*)@(\d[\w.+-]*)", re.ASCII)
+_NAME = re.compile(r"\w[\w-]*", re.ASCII)
+_VERSION = re.compile(r"\d[\w.+-]*", re.ASCII)
 
 
 class _Config(Struct):
@@ -41,20 +44,57 @@ class _CrateVersion(Struct):
     vers: str
     cksum: str
     yanked: bool | None = False
+    pubtime: object = None
+
+
+class _Crate(Struct):
+    """`versions` is keyed by what precedes any "+": an index holds that once."""
+
+    title: str
+    config: _Config
+    login: FixedCredential | None
+    versions: dict[str, list[_CrateVersion]]
+
+    def spellings(self) -> list[str]:
+        return [entry.vers for entries in self.versions.values() for entry in entries]
 
 
 def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
-    parts = _SPEC.fullmatch(text)
-    if not parts:
-        raise LedgerError("a crate is written crate:NAME@VERSION, as in crate:demo@1.2.0")
-    named = indexes.crates or DEFAULT_CRATE_INDEX
-    base = public_index(named, "--crate-index")
-    login = credential_in(named.removeprefix("sparse+")) or _token_for(base)
-    fetch = partial(_list, http, parts[1], parts[2], base, login)
+    name, version = _parse(text)
+    base, login = _chosen(indexes)
+    fetch = partial(_list, http, name, version, base, login)
     return ListedSource(f"crate:{text}", fetch, None if base == DEFAULT_CRATE_INDEX else base)
 
 
-def _token_for(base: str) -> Credential | None:
+def template_ending(text: str) -> str | None:
+    return f"@{PLACEHOLDER}" if _NAME.fullmatch(text) else None
+
+
+def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
+    name, _, pattern = text.partition("@")
+    _parse(text.replace(PLACEHOLDER, "0"))
+    if PLACEHOLDER in name:
+        return None
+    crate = _crate(http, name, *_chosen(indexes))
+    if odd := [each for each in crate.spellings() if not _VERSION.fullmatch(each)]:
+        raise malformed(crate.title, f"{odd[0][:80]!a} is not a version")
+    return values_in(pattern, crate.spellings())
+
+
+def _parse(text: str) -> tuple[str, str]:
+    name, _, version = text.partition("@")
+    if not (_NAME.fullmatch(name) and _VERSION.fullmatch(version)):
+        raise LedgerError("a crate is written crate:NAME@VERSION, as in crate:demo@1.2.0")
+    return name, version
+
+
+def _chosen(indexes: Indexes) -> tuple[str, FixedCredential | None]:
+    named = indexes.crates or DEFAULT_CRATE_INDEX
+    base = public_index(named, "--crate-index")
+    return base, credential_in(named.removeprefix("sparse+")) or _token_for(base)
+
+
+def _token_for(base: str) -> FixedCredential | None:
     """The token that Cargo would use. `CARGO_REGISTRY_TOKEN` can publish to the default index."""
     variables = [
         name.removesuffix("INDEX") + "TOKEN"
@@ -67,11 +107,15 @@ def _token_for(base: str) -> Credential | None:
     return FixedCredential(origin_of(base), token) if token else None
 
 
-def _list(http: Http, name: str, version: str, base: str, login: Credential | None) -> Listing:
+def _crate(http: Http, name: str, base: str, login: FixedCredential | None) -> _Crate:
+    return http.once(("crate", base, name.lower(), login), partial(_read, http, name, base, login))
+
+
+def _read(http: Http, name: str, base: str, login: FixedCredential | None) -> _Crate:
     explain = partial(_explain, base)
     # The default index is open to all, and is not shown a token unless it asks for one.
     first_login = None if base == DEFAULT_CRATE_INDEX else login
-    config = _config(http, base, first_login)
+    config = http.once(("cargo", base, first_login), partial(_config, http, base, first_login))
     login = login if config.auth_required else first_login
 
     what = f"the entry of {name} at {base}"
@@ -85,12 +129,19 @@ def _list(http: Http, name: str, version: str, base: str, login: Credential | No
     entries = [decode(line, _CrateVersion, what) for line in body.splitlines() if line.strip()]
     if not entries or any(entry.name.lower() != name.lower() for entry in entries):
         raise malformed(what, "it is empty, or describes another crate")
-    # An index holds a version once, whatever build metadata follows its "+".
-    found = [entry for entry in entries if entry.vers == version] or [
-        entry for entry in entries if entry.vers.partition("+")[0] == version
-    ]
+    versions: dict[str, list[_CrateVersion]] = {}
+    for entry in entries:
+        versions.setdefault(entry.vers.partition("+")[0], []).append(entry)
+    return _Crate(what, config, login, versions)
+
+
+def _list(http: Http, name: str, version: str, base: str, login: FixedCredential | None) -> Listing:
+    crate = _crate(http, name, base, login)
+    what, explain = crate.title, partial(_explain, base)
+    alike = crate.versions.get(version.partition("+")[0], [])
+    found = [entry for entry in alike if entry.vers == version] or ([] if "+" in version else alike)
     if not found:
-        raise no_such_version(base, name, version, (entry.vers for entry in entries))
+        raise no_such_version(base, name, version, crate.spellings())
 
     def offer(entry: _CrateVersion) -> Offer:
         claim = Claim(
@@ -98,9 +149,10 @@ def _list(http: Http, name: str, version: str, base: str, login: Credential | No
             digests=checked_digests({"sha256": entry.cksum}, what),
             details={"yanked": "yes"} if entry.yanked else {},
         )
-        link = resolve_link(base, _download_url(config.dl, entry), f"{base}config.json")
-        own_login = login if origin_of(link) == origin_of(base) else None
-        return Offer(claim, Request(link, credential=own_login, explain=explain))
+        link = resolve_link(base, _download_url(crate.config.dl, entry), f"{base}config.json")
+        own_login = crate.login if origin_of(link) == origin_of(base) else None
+        request = Request(link, credential=own_login, explain=explain)
+        return Offer(claim, request, uploaded_at=moment(entry.pubtime))
 
     return Listing(
         by_name(map(offer, found), what),
@@ -109,7 +161,7 @@ def _list(http: Http, name: str, version: str, base: str, login: Credential | No
     )
 
 
-def _config(http: Http, base: str, login: Credential | None) -> _Config:
+def _config(http: Http, base: str, login: FixedCredential | None) -> _Config:
     url = f"{base}config.json"
     try:
         reply = http.get(Request(url, {}, login, partial(_explain, base)), MIB)

@@ -6,6 +6,7 @@ Every local path passes through here too, so a source's module is imported only 
 from __future__ import annotations
 
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ledger.core.addresses import SERVICES
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
     from ledger.transfer.client import Http
 
 
-def open_hosted(spec: str, http: Http, indexes: Indexes) -> Source | None:
-    """The source that `spec` names, or None if it names no service. Makes no request."""
+def service_of(spec: str) -> tuple[ModuleType, str] | None:
+    """The module of the service that `spec` names, and the text after its scheme."""
     scheme, colon, rest = spec.partition(":")
     if scheme.lower() in ("http", "https"):
         from ledger.sources.github.api import spec_of_page
@@ -24,6 +25,13 @@ def open_hosted(spec: str, http: Http, indexes: Indexes) -> Source | None:
         scheme, colon, rest = (spec_of_page(spec) or "").partition(":")
     if not colon or scheme not in SERVICES:
         return None
-    module = import_module(f"ledger.sources.{SERVICES[scheme]}")
-    source: Source = module.open_source(rest, http, indexes)
+    return import_module(f"ledger.sources.{SERVICES[scheme]}"), rest
+
+
+def open_hosted(spec: str, http: Http, indexes: Indexes) -> Source | None:
+    """The source that `spec` names, or None if it names no service. Makes no request."""
+    if not (service := service_of(spec)):
+        return None
+    module, text = service
+    source: Source = module.open_source(text, http, indexes)
     return source

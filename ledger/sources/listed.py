@@ -43,6 +43,8 @@ def by_name(offers: Iterable[Offer], what: str) -> dict[str, Offer]:
         if not name:
             raise UnreachableError(f"{what} is malformed: a file has no name. Tell its operator")
         earlier = named.setdefault(name, offer)
+        if earlier is offer:
+            continue
         if compare(earlier.claim, offer.claim) is Comparison.DIFFER:
             raise UnreachableError(
                 f"{what} names {name} twice, with different contents. Remove one of them"

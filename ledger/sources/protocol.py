@@ -77,8 +77,9 @@ class Source(ABC):
 
     @abstractmethod
     def list(self) -> Listing | None:
-        """Everything served now, asked afresh; None if this kind of source cannot be listed.
+        """Everything served; None if this kind of source cannot be listed.
 
+        What a host listed may be remembered until `Http.forget`. Any thread may call this.
         Raises `NotThereError` if the host clearly lacks the release, and `UnreachableError` if
         the listing failed, is malformed or is incomplete.
         """

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import datetime
 from functools import cache
 from typing import Annotated, TypeVar
 from urllib.parse import urljoin, urlsplit
@@ -16,6 +17,9 @@ MIB = 2**20
 
 Size = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 _Shape = TypeVar("_Shape")
+_NEXT_LINK = re.compile(r'<([^<>]*)>[^<]*?;\s*rel="?(?:[\w-]+ )*next\b', re.IGNORECASE)
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)", re.ASCII)
+SHA256 = re.compile("[0-9a-f]{64}")
 
 
 def malformed(what: str, cause: object) -> UnreachableError:
@@ -36,6 +40,8 @@ def media_type(content_type: str) -> str:
 
 def checked_digests(stated: Mapping[str, str], what: str) -> dict[str, str]:
     """Digests by algorithm, in lower case. One that cannot be a digest fails the listing."""
+    if len(stated) == 1 and SHA256.fullmatch(usual := stated.get("sha256", "")):
+        return {"sha256": usual}
     digests = {algorithm.lower(): value.lower() for algorithm, value in stated.items()}
     for algorithm, value in digests.items():
         well_formed = re.fullmatch(r"[a-z0-9_+.-]{1,40}:[0-9a-f]{1,256}", f"{algorithm}:{value}")
@@ -68,6 +74,23 @@ def resolve_link(page_url: str, link: str, what: str) -> str:
             "Have the host link to HTTPS"
         )
     return url
+
+
+def next_page(reply: Reply, what: str) -> str | None:
+    """Where the Link header says that a list goes on."""
+    following = _NEXT_LINK.search(reply.headers.get("link", ""))
+    return resolve_link(reply.url, following[1], what) if following else None
+
+
+def moment(stated: object) -> str | None:
+    """A time in ISO 8601, as the host wrote it. Nothing rests on it, so a bad one is dropped."""
+    if not (isinstance(stated, str) and _MOMENT.fullmatch(stated)):
+        return None
+    try:
+        datetime.fromisoformat(stated)
+    except ValueError:
+        return None
+    return stated
 
 
 def refused_at(reply: Reply, origin: str) -> bool:

@@ -59,7 +59,7 @@ def open_source(spec: str, http: Http, indexes: Indexes, own_files: Collection[s
     if not spec or os.path.lexists(spec):
         return open_local(spec, own_files)
     filled = fill_variables(spec)
-    opened = Indexes(*(each and fill_variables(each) for each in (indexes.python, indexes.crates)))
+    opened = filled_indexes(indexes)
     if source := open_hosted(filled, http, opened) or (is_url(filled) and open_web(filled)):
         _hide_secrets(source, spec, indexes)
         return source
@@ -69,6 +69,10 @@ def open_source(spec: str, http: Http, indexes: Indexes, own_files: Collection[s
         hint = did_you_mean(scheme[1], _SCHEMES) or f" Known: {', '.join(_SCHEMES)}"
         raise LedgerError(f"{scheme[0]} is not a kind of source.{hint}")
     return open_local(os.path.expanduser(filled.removesuffix("{name}") or "."), own_files)
+
+
+def filled_indexes(indexes: Indexes) -> Indexes:
+    return Indexes(*(each and fill_variables(each) for each in (indexes.python, indexes.crates)))
 
 
 def open_local(spec: str, own_files: Collection[str] = ()) -> Source:

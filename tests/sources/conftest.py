@@ -19,8 +19,13 @@ def http(notices):
 
 @pytest.fixture
 def hosted(http):
-    """`hosted(spec, python=URL)` opens a source."""
-    return lambda spec, **indexes: open_hosted(spec, http, Indexes(**indexes))
+    """`hosted(spec, python=URL)` opens a source, as a new command would."""
+
+    def open_afresh(spec, **indexes):
+        http.forget()
+        return open_hosted(spec, http, Indexes(**indexes))
+
+    return open_afresh
 
 
 @pytest.fixture

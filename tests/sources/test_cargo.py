@@ -60,7 +60,7 @@ def test_a_broken_entry_is_unreachable(cargo, hosted, page):
         hosted("crate:demo@1.0.0", crates=cargo.index).list()
 
 
-def test_a_token_goes_only_to_the_index_that_it_is_for(hosted, fetch, monkeypatch):
+def test_a_token_goes_only_to_the_index_that_it_is_for(hosted, http, fetch, monkeypatch):
     with CargoIndex(token="corp") as cargo, Server(lambda incoming: Answer(b"away")) as files:
         cargo.publish("demo", "1.0.0", b"crate")
         monkeypatch.setenv("CARGO_REGISTRY_TOKEN", "for-the-default-index")
@@ -74,6 +74,7 @@ def test_a_token_goes_only_to_the_index_that_it_is_for(hosted, fetch, monkeypatc
         source = hosted("crate:demo@1.0.0", crates=cargo.index)
         assert fetch(source.list().offers["demo-1.0.0.crate"]).body == b"crate"
         cargo.files["index/config.json"] = json.dumps({"dl": files.url}).encode()
+        http.forget()
         assert fetch(source.list().offers["demo-1.0.0.crate"]).body == b"away"
         assert files.requests[0].headers["Authorization"] is None
 

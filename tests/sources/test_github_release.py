@@ -99,10 +99,12 @@ def test_a_malformed_digest_is_not_dropped(release, hosted):
         hosted(release.spec).list()
 
 
-def test_each_listing_is_fresh(release, hosted):
+def test_a_listing_lasts_until_it_is_forgotten(release, hosted, http):
     source = hosted(release.spec)
     assert "c.txt" in source.list().offers
     release.remove("c.txt")
+    assert "c.txt" in source.list().offers
+    http.forget()
     source.list()
     assert source.locate("c.txt") is None
 

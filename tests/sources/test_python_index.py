@@ -8,10 +8,13 @@ from ledger.core.digests import sha256_hex
 from ledger.core.errors import NotThereError, UnreachableError
 from ledger.core.model import Claim, Release
 from ledger.sources.logins import basic
+from ledger.sources.protocol import Indexes
 from ledger.sources.pypi.page import JSON_TYPE
+from ledger.sources.resolve import open_source
+from ledger.sources.versions import list_versions
 from tests.support.archives import wheel_bytes
 from tests.support.pypiserver import pypiserver
-from tests.support.server import Answer, Server
+from tests.support.server import Answer, Server, redirect
 
 WHEEL = "a_b-1.0-py3-none-any.whl"
 SHA256 = sha256_hex(b"wheel")
@@ -165,3 +168,76 @@ def test_a_json_index_is_read_without_the_html_library():
     with Server(lambda incoming: json_page({"filename": WHEEL})) as server:
         output = subprocess.check_output([sys.executable, "-c", script, server.url], text=True)
     assert output.split() == [WHEEL, "False"]
+
+
+@pytest.mark.parametrize("form", ["json", "html", "unusual html"])
+def test_every_file_is_in_one_version_of_one_reading(http, form):
+    expected = {
+        "1.0": ["A.B-1.0.0.zip", WHEEL],
+        "1.0rc1": ["a-b-1.0-RC1.tar.gz"],
+        "2004d~x": ["a-b-2004d~x.tar.gz"],
+        "unversioned": ["a-b-{env:HOME}.zip", "a-b.zip", "notes.txt", "other-1.0.tar.gz"],
+    }
+    names = [name for names in expected.values() for name in names]
+    links = "".join(f'<a href="{name}#sha256={SHA256}">{name}</a>' for name in names)
+    page = html_page(
+        f'<a href="../">up</a>{links}{"<script></script>" * (form != "html")}'.encode()
+    )
+    page = json_page(*({"filename": name} for name in names)) if form == "json" else page
+    with Server(lambda incoming: page) as server:
+        indexes = Indexes(server.url)
+        found = {
+            version: [*open_source(f"pypi:a-b=={version}", http, indexes).list().offers]
+            for version in list_versions("pypi:A_B=={version}", http, indexes)
+        }
+    assert (found, len(server.requests)) == (expected, 1)
+
+
+def test_a_name_with_two_hashes_spoils_only_its_version(http):
+    twins = [{"filename": WHEEL, "hashes": {"sha256": digit * 64}} for digit in "01"]
+    with Server(lambda incoming: json_page(*twins, {"filename": "a_b-2.0.zip"})) as server:
+        indexes = Indexes(server.url)
+        assert list_versions("pypi:a-b=={version}", http, indexes) == ["1.0", "2.0"]
+        assert open_source("pypi:a-b==2.0", http, indexes).list().offers
+        with pytest.raises(UnreachableError, match="twice"):
+            open_source("pypi:a-b==1.0", http, indexes).list()
+
+
+def test_a_quarantined_project_has_no_versions(http):
+    with Server(lambda incoming: json_page(**{"project-status": {"status": "quarantined"}})) as at:
+        assert list_versions("pypi:a-b=={version}", http, Indexes(at.url)) == []
+
+
+def test_upload_time_and_provenance(listing_of):
+    time = "2026-01-02T03:04:05.123456Z"
+    link = f'<a href="{WHEEL}" data-upload-time="{time}" data-provenance="/p">{WHEEL}</a>'
+    stated = {"filename": WHEEL, "upload-time": time, "provenance": "/p"}
+    for page in (html_page(link.encode()), json_page(stated)):
+        offer = listing_of(page).offers[WHEEL]
+        assert (offer.uploaded_at, offer.provenance.url[-2:]) == (time, "/p")
+
+
+@pytest.mark.parametrize("bad", ["http://[", "file:///p", 7, {"url": "/p"}])
+def test_bad_provenance_does_not_fail_the_listing(listing_of, bad):
+    listing = listing_of(json_page({"filename": WHEEL, "provenance": bad, "upload-time": bad}))
+    assert (listing.offers[WHEEL].provenance, listing.offers[WHEEL].uploaded_at) == (None, None)
+    assert "provenance" in listing.notes[0]
+
+
+def test_a_fallback_to_another_index_is_not_followed(tmp_path, program, hosted):
+    with (
+        Server(lambda incoming: json_page({"filename": WHEEL})) as other,
+        pypiserver(tmp_path, program("pypi-server"), f"{other.url}/simple/") as index,
+        pytest.raises(NotThereError, match="no project a-b, and redirects"),
+    ):
+        hosted("pypi:a-b==1.0", python=index).list()
+    assert other.requests == []
+
+
+@pytest.mark.parametrize("target", ["/new{path}", "/pages/a-b/index.json?sig=1"])
+def test_an_index_may_move_or_keep_its_pages_elsewhere(hosted, target):
+    with (
+        Server(lambda incoming: json_page({"filename": WHEEL})) as other,
+        Server(lambda incoming: redirect(other.url + target.format(path=incoming.path))) as index,
+    ):
+        assert WHEEL in hosted("pypi:a-b==1.0", python=index.url).list().offers

@@ -21,11 +21,12 @@ class CargoIndex(Server):
         config = {"dl": self.url + dl, "api": self.url, "auth-required": token is not None}
         self.files = {"index/config.json": json.dumps(config).encode()}
 
-    def publish(self, name, version, body, yanked=False):
+    def publish(self, name, version, body, yanked=False, pubtime=None):
         """Returns the download's key in `files`."""
         prefix = {1: "1", 2: "2", 3: f"3/{name[0]}"}.get(len(name), f"{name[:2]}/{name[2:4]}")
         checksum = hashlib.sha256(body).hexdigest()
         entry = {"name": name, "vers": version, "deps": [], "cksum": checksum, "yanked": yanked}
+        entry |= {"pubtime": pubtime} if pubtime else {}
         page = f"index/{prefix}/{name}".lower()
         self.files[page] = self.files.get(page, b"") + json.dumps(entry).encode() + b"\n"
         markers = {"crate": name, "version": version, "prefix": prefix}

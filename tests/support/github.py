@@ -40,6 +40,8 @@ class Upload:
     digest: str | None = ""
     """By default, that of `body`."""
     size: int | None = None
+    created_at: str = "2026-03-01T12:00:00Z"
+    """Stated for assets."""
     id: int = field(default_factory=lambda: next(_ids))
 
     def __post_init__(self):
@@ -293,6 +295,8 @@ class GitHub:
             "state": upload.state,
             "size": upload.size,
             "digest": upload.digest,
+            "created_at": upload.created_at,
+            "updated_at": upload.created_at,
             "url": f"{self.url}/repos/{release.repository}/releases/assets/{upload.id}",
             "browser_download_url": self.api.url + download,
         }

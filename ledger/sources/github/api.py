@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import unquote, urlsplit
 
+from msgspec import Struct
+
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.sources.logins import credential_in_netrc, token_in
-from ledger.sources.replies import MIB, decode, malformed, refused_at, resolve_link
+from ledger.sources.replies import MIB, decode, malformed, next_page, refused_at
 from ledger.transfer.request import FixedCredential, Reply, Request, origin_of, public_url
 
 if TYPE_CHECKING:
@@ -29,8 +31,12 @@ _RUN_PAGE = re.compile(
     rf"/{REPOSITORY}/actions/runs/(?P<run>\d+(?:/attempts/\d+)?)(?:/jobs?/\d+|/workflow|/usage)?/?"
 )
 _RELEASE_PAGE = re.compile(rf"/{REPOSITORY}/releases/tag/(?P<tag>.+?)/?")
-_NEXT_LINK = re.compile(r'<([^<>]*)>[^<]*?;\s*rel="?(?:[\w-]+ )*next\b', re.IGNORECASE)
+_REPOSITORY_PAGE = re.compile(rf"/{REPOSITORY}(?:/releases)?/?")
 _Shape = TypeVar("_Shape")
+
+
+class _Visibility(Struct):
+    private: bool = True
 
 
 def api_url() -> str:
@@ -52,7 +58,7 @@ def site_origins() -> set[str]:
 
 def spec_of_page(url: str) -> str | None:
     """The short spelling of a run's or a release's browser URL; None for any other URL."""
-    origin = origin_of(url)
+    origin_of(url)
     path = urlsplit(url).path
     if run := _RUN_PAGE.fullmatch(path):
         spec = f"gh-run:{run['repository']}/{run['run']}"
@@ -60,7 +66,18 @@ def spec_of_page(url: str) -> str | None:
         spec = f"gh-release:{release['repository']}@{unquote(release['tag'])}"
     else:
         return None
-    if origin in site_origins():
+    return _if_on_github(url, spec)
+
+
+def spec_of_repository_page(url: str) -> str | None:
+    """`gh-release:OWNER/REPO` for the browser URL of a repository, or of its releases."""
+    origin_of(url)
+    page = _REPOSITORY_PAGE.fullmatch(urlsplit(url).path)
+    return page and _if_on_github(url, f"gh-release:{page['repository'].removesuffix('.git')}")
+
+
+def _if_on_github(url: str, spec: str) -> str | None:
+    if origin_of(url) in site_origins():
         return spec
     if urlsplit(url).hostname not in ("github.com", "www.github.com"):
         return None
@@ -125,11 +142,26 @@ class Repository:
                     f"GitHub did not serve page {len(seen)} of {what}. Try again"
                 ) from error
             yield decode(reply.body, shape, what)
-            following = _NEXT_LINK.search(reply.headers.get("link", ""))
-            if not following:
+            if not (following := next_page(reply, what)):
                 return
-            url = resolve_link(reply.url, following[1], what)
+            url = following
         raise malformed(what, f"its pages go round in a loop, or number over {MAX_PAGES}")
+
+    def is_public(self) -> bool:
+        """Whether anyone may download from it. Call this only once something of it was seen."""
+        if not self.token:
+            return True
+        # An Enterprise Server in private mode answers with a login page, whatever a repository is.
+        if self.url.endswith(f"/api/v3/repos/{self.name}"):
+            return False
+        return self.http.once(("gh-public", self.url, self.token), self._says_it_is_public)
+
+    def _says_it_is_public(self) -> bool:
+        try:
+            return not decode(self._reply(self.url).body, _Visibility, self.name).private
+        except LedgerError:
+            # The API serves the assets of either kind.
+            return False
 
     def require_visible(self, collection: str) -> None:
         """GitHub answers 404 to whoever may not look, so a 404 counts only once this has passed."""

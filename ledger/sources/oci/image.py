@@ -12,7 +12,7 @@ from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.names.variants import canonical_value
 from ledger.sources.listed import ListedSource, by_name
-from ledger.sources.oci.login import RegistryLogin, is_loopback
+from ledger.sources.oci.login import is_loopback
 from ledger.sources.oci.registry import (
     INDEX_TYPES,
     Descriptor,
@@ -23,16 +23,19 @@ from ledger.sources.oci.registry import (
 )
 from ledger.sources.protocol import Indexes, Listing, Offer
 from ledger.sources.replies import decode, malformed
+from ledger.sources.tags import PLACEHOLDER, versions_in, without_floating
 from ledger.transfer.client import Http
 
 MAX_NESTING = 4
 MAX_MANIFESTS = 500
 
+_TAG = r"\w[\w.-]{0,127}"
 _SPEC = re.compile(
     r"(?:(?P<scheme>https?)://)?"
     r"(?P<registry>(?P<host>[\w-]+(?:\.[\w-]+)+|localhost|\[[\da-fA-F:]+\]|[\w-]+(?=:))(?::\d+)?)/"
     r"(?P<repository>[a-z0-9][a-z0-9._-]*(?:/[a-z0-9][a-z0-9._-]*)*)"
-    r"(?::(?P<tag>\w[\w.-]{0,127}))?(?:@(?P<digest>sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}))?",
+    rf"(?::(?P<tag>{_TAG}))?"
+    r"(?:@(?P<digest>sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}))?",
     re.ASCII,
 )
 _IMAGE_CONFIG_TYPES = (
@@ -49,6 +52,28 @@ class _Top(Struct):
 
 
 def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
+    registry, reference = _parse(text, http)
+    key, fetch = ("oci", registry.title), partial(_list, registry, reference)
+    return ListedSource(f"oci:{registry.title}", lambda: http.once(key, fetch))
+
+
+def template_ending(text: str) -> str | None:
+    parts = _SPEC.fullmatch(text)
+    return f":{PLACEHOLDER}" if parts and not (parts["tag"] or parts["digest"]) else None
+
+
+def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
+    repository, _, pattern = text.rpartition(":")
+    if PLACEHOLDER in repository or "@" in text or "/" in pattern:
+        return None
+    registry, _ = _parse(f"{repository}:{pattern.replace(PLACEHOLDER, '0')}", http)
+    tags = http.once(("oci-tags", registry.url), registry.tags)
+    usable = (tag for tag in tags if re.fullmatch(_TAG, tag, re.ASCII))
+    return without_floating(versions_in(pattern, usable))
+
+
+def _parse(text: str, http: Http) -> tuple[Registry, str]:
+    """The repository, and the digest or else the tag."""
     parts = _SPEC.fullmatch(text)
     if not parts or not (parts["tag"] or parts["digest"]):
         raise LedgerError(
@@ -62,9 +87,7 @@ def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
         raise LedgerError(f"plain HTTP is used on loopback only. Serve {host} over HTTPS")
     prefix = "https://" if is_local and scheme == "https" else ""
     title = prefix + host + text[parts.end("registry") :]
-    url = f"{scheme}://{host}"
-    registry = Registry(http, f"{url}/v2/{repository}", title, RegistryLogin(http, url, repository))
-    return ListedSource(f"oci:{title}", partial(_list, registry, parts["digest"] or parts["tag"]))
+    return Registry(http, f"{scheme}://{host}", repository, title), parts["digest"] or parts["tag"]
 
 
 def _list(registry: Registry, reference: str) -> Listing:

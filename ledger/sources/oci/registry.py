@@ -1,7 +1,9 @@
 """One repository of an OCI registry: its documents, each proven against its digest."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
+from urllib.parse import quote
 
 from msgspec import Meta, Struct, field
 
@@ -12,8 +14,10 @@ from ledger.sources.oci.login import RegistryLogin
 from ledger.sources.replies import (
     MIB,
     Size,
+    decode,
     malformed,
     media_type,
+    next_page,
     prefixed_digest,
     refused_at,
     resolve_link,
@@ -31,6 +35,8 @@ MANIFEST_TYPES = (
 )
 MAX_DOCUMENT = 8 * MIB
 MAX_LAYERS = 4096
+TAGS_PER_PAGE = 1000
+MAX_TAG_PAGES = 1000
 
 # Asked for fewer types, a registry substitutes one platform for the index, or converts it.
 _ACCEPT = {"Accept": ", ".join(INDEX_TYPES + MANIFEST_TYPES)}
@@ -67,14 +73,28 @@ class ImageManifest(Struct):
     layers: Annotated[list[Descriptor], Meta(max_length=MAX_LAYERS)] | None
 
 
+class _Tags(Struct):
+    tags: list[str] | None
+
+
 @dataclass(frozen=True)
 class Registry:
-    """`url` ends in the repository's name; `title` names the image in messages."""
+    """`title` names the image in messages."""
 
     http: Http
-    url: str
+    site: str
+    repository: str
     title: str
-    login: RegistryLogin
+
+    @property
+    def url(self) -> str:
+        return f"{self.site}/v2/{self.repository}"
+
+    @property
+    def login(self) -> RegistryLogin:
+        """Shared, so that one token serves all tags."""
+        new = partial(RegistryLogin, self.http, self.site, self.repository)
+        return self.http.once(("oci-login", self.url), new)
 
     def manifest_request(self, reference: str) -> Request:
         return Request(f"{self.url}/manifests/{reference}", _ACCEPT, self.login, self._explain)
@@ -84,6 +104,33 @@ class Registry:
         if blob.urls and ("foreign" in blob.media_type or "nondistributable" in blob.media_type):
             return Request(resolve_link(self.url, blob.urls[0], f"a manifest of {self.title}"))
         return Request(f"{self.url}/blobs/{blob.digest}", {}, self.login, self._explain)
+
+    def tags(self) -> list[str]:
+        name = f"{self.site.partition('://')[2]}/{self.repository}"
+        what = f"the list of tags of {name}"
+        url = first = f"{self.url}/tags/list?n={TAGS_PER_PAGE}"
+        tags: dict[str, None] = {}
+        seen: set[str] = set()
+        while url not in seen and len(seen) < MAX_TAG_PAGES:
+            seen.add(url)
+            try:
+                reply = self.http.get(Request(url, {}, self.login, self._explain), 8 * MAX_DOCUMENT)
+            except NotThereError as error:
+                if url == first:
+                    raise NotThereError(f"the registry has no {name}. Check its name") from error
+                raise UnreachableError(
+                    f"the registry did not serve page {len(seen)} of {what}. Try again"
+                ) from error
+            page, known = decode(reply.body, _Tags, what).tags or [], len(tags)
+            tags.update(dict.fromkeys(page))
+            following = next_page(reply, what)
+            # A registry need not link to the page that follows a full one.
+            if not following and len(page) == TAGS_PER_PAGE and len(tags) > known:
+                following = f"{first}&last={quote(page[-1], safe='')}"
+            if not following:
+                return [*tags]
+            url = following
+        raise malformed(what, f"its pages go round in a loop, or number over {MAX_TAG_PAGES}")
 
     def top(self, reference: str) -> Reply:
         """The index or manifest that a tag or digest stands for."""

@@ -5,39 +5,65 @@ from contextlib import suppress
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import urldefrag
+
+from packaging.utils import canonicalize_name
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
-from ledger.core.model import Claim, Release, plural
-from ledger.core.names.versions import parse_version, same_version
+from ledger.core.model import Claim, Release, plural, some_of
+from ledger.core.names.versions import parse_version
 from ledger.sources.indexes import DEFAULT_INDEX, public_index, python_indexes
 from ledger.sources.listed import ListedSource, by_name, no_such_version
 from ledger.sources.protocol import Indexes, Listing, Offer
-from ledger.sources.pypi.page import ACCEPT, File, read_page, version_in
-from ledger.sources.replies import MIB, checked_digests, refused_at, resolve_link
+from ledger.sources.pypi.page import File
+from ledger.sources.pypi.project import UNVERSIONED, VERSION, Project, read_project
+from ledger.sources.replies import checked_digests, moment
+from ledger.sources.tags import PLACEHOLDER, values_in
 from ledger.transfer.client import Http
 from ledger.transfer.logins import credential_in
-from ledger.transfer.request import Credential, Reply, Request, origin_of
+from ledger.transfer.request import FixedCredential, Request
 
-MAX_PAGE = 128 * MIB
-
-_SPEC = re.compile(r"\s*([A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?)\s*==\s*(\w[\w.!+-]*)\s*", re.ASCII)
+_NAME = r"\s*([A-Za-z0-9](?:[A-Za-z0-9_.-]*[A-Za-z0-9])?)\s*"
+_SPEC = re.compile(rf"{_NAME}==\s*({VERSION})\s*")
 
 
 def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
+    wanted = _parse(text)
+    index, login = _chosen(indexes)
+    fetch = partial(_list, http, wanted, index, login)
+    return ListedSource(f"pypi:{wanted.project}=={wanted.version}", fetch, index)
+
+
+def template_ending(text: str) -> str | None:
+    return f"=={PLACEHOLDER}" if re.fullmatch(_NAME, text) else None
+
+
+def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
+    name, _, pattern = text.partition("==")
+    _parse(text.replace(PLACEHOLDER, "0"))
+    if PLACEHOLDER in name:
+        return None
+    index, login = _chosen(indexes)
+    project = read_project(http, index or _default_index(), canonicalize_name(name.strip()), login)
+    if project.status == "quarantined":
+        return []
+    return values_in(pattern.strip(), (group.spelt() for group in project.groups.values()))
+
+
+def _parse(text: str) -> Release:
     parts = _SPEC.fullmatch(text)
     if not parts:
         raise LedgerError(
             "a release on a Python index is written pypi:NAME==VERSION, with one exact version, "
             "as in pypi:demo==1.2.0"
         )
-    wanted = Release(parts[1], parts[2])
+    return Release(parts[1], parts[2])
+
+
+def _chosen(indexes: Indexes) -> tuple[str | None, FixedCredential | None]:
+    """The index in use, unless it is the default one, and the login in its URL."""
     named = next(iter(python_indexes(indexes)), DEFAULT_INDEX)
     index = public_index(named, "--index-url") if named else None
-    if index and index == _default_index():
-        index = None
-    fetch = partial(_list, http, wanted, index, credential_in(named))
-    return ListedSource(f"pypi:{wanted.project}=={wanted.version}", fetch, index)
+    return None if index and index == _default_index() else index, credential_in(named)
 
 
 @cache
@@ -53,51 +79,42 @@ def _default_index() -> str:
     return PYPI_SIMPLE_ENDPOINT
 
 
-def _list(http: Http, wanted: Release, index: str | None, login: Credential | None) -> Listing:
+def _list(http: Http, wanted: Release, index: str | None, login: FixedCredential | None) -> Listing:
     base = index or _default_index()
-    what = f"the page of {wanted.project} at {base}"
-    explain = partial(_explain, base)
-    request = Request(f"{base}{wanted.project}/", {"Accept": ACCEPT}, login, explain)
-    try:
-        reply = http.get(request, MAX_PAGE)
-    except NotThereError as error:
-        raise NotThereError(
-            f"{base} has no project {wanted.project}. "
-            "Check the name, or name another index with --index-url"
-        ) from error
-    page = read_page(reply, what)
-    status = page.project_status.status if page.project_status else None
-    versions = [version_in(file.filename, wanted.project) for file in page.files]
-    spellings = [text for text in set(versions) if text and same_version(text, wanted.version)]
-    if not spellings and status == "quarantined":
+    project = read_project(http, base, wanted.project, login)
+    group = project.groups.get(parse_version(wanted.version) or wanted.version)
+    if not group and project.status == "quarantined":
         raise NotThereError(f"{base} has quarantined {wanted.project}. Ask its operators why")
-    if not spellings:
-        raise no_such_version(base, wanted.project, wanted.version, filter(None, versions))
-
-    def request_for(link: str) -> Request:
-        url = urldefrag(resolve_link(reply.url, link, what)).url
-        own_login = login if origin_of(url) == origin_of(base) else None
-        return Request(url, credential=own_login, explain=explain)
-
-    def offer(file: File) -> Offer:
-        provenance = request_for(file.provenance) if file.provenance else None
-        return Offer(_claim(file, what), request_for(file.url), provenance=provenance)
-
-    files = [file for file, text in zip(page.files, versions, strict=True) if text in spellings]
-    offers = by_name(map(offer, files), what)
+    if not group:
+        known = {each.spelt() for each in project.groups.values()} - {UNVERSIONED}
+        raise no_such_version(base, wanted.project, wanted.version, known)
+    offers = by_name([_offer(project, file) for file in group.files], project.title)
     notes = _yank_notes([offer.claim for offer in offers.values()])
-    if status not in (None, "active"):
-        notes.append(f"the index marks {wanted.project} as {status}")
-    # Spelt as the files spell it, so that they join a release collected from the files themselves.
-    spelling = wanted.version if wanted.version in spellings else min(spellings)
-    version = str(parse_version(spelling) or spelling)
-    return Listing(offers, Release(wanted.project, version), notes=tuple(notes))
+    if project.status not in (None, "active"):
+        notes.append(f"the index marks {wanted.project} as {project.status}")
+    stated = (file.filename for file in group.files if file.provenance)
+    if unusable := {name for name in stated if not offers[name].provenance}:
+        notes.append(f"the index's link to the provenance is unusable for {some_of(unusable)}")
+    return Listing(offers, Release(wanted.project, group.spelt(wanted.version)), notes=tuple(notes))
 
 
-def _claim(file: File, what: str) -> Claim:
+def _offer(project: Project, file: File) -> Offer:
     reason = file.yanked if isinstance(file.yanked, str) else "yes"
     details = {"yanked": reason} if file.yanked else {}
-    return Claim(file.filename, file.size, checked_digests(file.hashes, what), details=details)
+    digests = checked_digests(file.hashes, project.title)
+    return Offer(
+        Claim(file.filename, file.size, digests, None, details),
+        project.links.request(file.url),
+        uploaded_at=moment(file.upload_time),
+        provenance=_provenance(project, file.provenance) if file.provenance else None,
+    )
+
+
+def _provenance(project: Project, link: object) -> Request | None:
+    try:
+        return project.links.request(link) if isinstance(link, str) else None
+    except UnreachableError:
+        return None
 
 
 def _yank_notes(claims: list[Claim]) -> list[str]:
@@ -107,12 +124,3 @@ def _yank_notes(claims: list[Claim]) -> list[str]:
     stated = "; ".join(sorted(set(reasons) - {"yes"}))
     note = f"the index has yanked {len(reasons):,} of {plural(len(claims), 'file')}"
     return [f"{note}: {stated}" if stated else note]
-
-
-def _explain(base: str, reply: Reply) -> LedgerError | None:
-    if not refused_at(reply, origin_of(base)):
-        return None
-    return UnreachableError(
-        f"{base} refused access (HTTP {reply.status}). Give a valid user and password in netrc, "
-        "or in the URL in --index-url or PIP_INDEX_URL"
-    )

@@ -2,15 +2,16 @@
 
 import hashlib
 import re
-import warnings
-from collections.abc import Mapping
+from collections import defaultdict
 from typing import Annotated
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from msgspec import Meta, Struct, field
 
 from ledger.core.errors import UnreachableError
-from ledger.sources.replies import Size, decode, malformed, media_type
+from ledger.sources.links import split_plain
+from ledger.sources.pypi.anchors import Anchor, UnsupportedVersionError, read_anchors
+from ledger.sources.replies import SHA256, Size, decode, malformed, media_type
 from ledger.transfer.request import Reply
 
 JSON_TYPE = "application/vnd.pypi.simple.v1+json"
@@ -18,20 +19,21 @@ HTML_TYPE = "application/vnd.pypi.simple.v1+html"
 ACCEPT = f"{JSON_TYPE}, {HTML_TYPE};q=0.2, text/html;q=0.1"
 
 _HASH_NAMES = hashlib.algorithms_guaranteed | {"blake2b_256"}
-_SUFFIX = re.compile(r"\.(whl|egg|zip|tar(\.\w+)?|tgz|tbz|txz|exe|msi|rpm|dmg)$", re.IGNORECASE)
+_SUFFIX = re.compile(r"\.(whl|egg|zip|tar(\.\w+)?|tgz|tbz|tlz|txz|exe|msi|rpm|dmg)$", re.IGNORECASE)
 # What follows the version in the name of an old binary distribution.
 _OLD_PLATFORM = re.compile(r"[.-](win32|win-|linux-|macosx-|py\d)|-\d+\.(noarch|src|i\d86|x86_64)$")
 
 
-class File(Struct):
-    """One link. `url` may be relative to the page."""
+class File(Struct, gc=False):
+    """One link. `url` may be relative to the page. The last two fields may hold anything."""
 
     filename: str
     url: str
     hashes: dict[str, str] = {}
     size: Size | None = None
     yanked: bool | str | None = False
-    provenance: str | None = None
+    provenance: object = None
+    upload_time: object = field(name="upload-time", default=None)
 
 
 class _Api(Struct):
@@ -57,59 +59,80 @@ def read_page(reply: Reply, what: str) -> Page:
     raise malformed(what, f"its content type is {kind[:80]!a}, neither JSON nor HTML")
 
 
-def version_in(filename: str, project: str) -> str | None:
-    """The version in the name of a file of `project`, whose own name must be normalised.
+def by_spelling(files: list[File], project: str) -> dict[str, list[File]]:
+    """The files by the version in their names, which is empty if they give none of `project`.
 
-    Knowing the project settles old names with several hyphens, such as `a-b-1.0-1.tar.gz`.
+    Knowing the project, whose name must be normalised, settles old names with several hyphens,
+    such as `a-b-1.0-1.tar.gz`.
     """
-    suffix = _SUFFIX.search(filename)
-    prefix = re.match(project.replace("-", "[-_.]+") + "-", filename, re.IGNORECASE)
-    if not suffix or not prefix:
-        return None
-    rest = filename[prefix.end() : suffix.start()]
+    start = re.compile(f"({project.replace('-', '[-_.]+')}-)(?:([^-]*)-)?", re.IGNORECASE)
+    grouped = defaultdict(list)
+    for file in files:
+        name = file.filename
+        found = start.match(name)
+        if found and found[2] and name.endswith(".whl"):
+            grouped[found[2]].append(file)
+        else:
+            grouped[_version_in(name[found.end(1) :]) if found else ""].append(file)
+    return grouped
+
+
+def _version_in(ending: str) -> str:
+    suffix = _SUFFIX.search(ending)
+    if not suffix:
+        return ""
+    rest = ending[: suffix.start()]
     if suffix[1].lower() in ("whl", "egg"):
         return rest.partition("-")[0]
     return _OLD_PLATFORM.split(rest)[0]
 
 
 def _read_html(reply: Reply, what: str) -> Page:
-    # Imported here because it takes longer than fetching and reading a JSON page.
-    from pypi_simple import RepositoryPage, UnsupportedRepoVersionError
-
-    text = reply.body.lower()
     has_length = reply.headers.keys() & {"content-length", "transfer-encoding"}
-    if not has_length and b"<html" in text and b"</html>" not in text:
+    if not has_length and b"<html" in (text := reply.body.lower()) and b"</html>" not in text:
         raise malformed(what, "it breaks off before its end")
     try:
-        with warnings.catch_warnings(action="ignore"):
-            page = RepositoryPage.from_html(reply.body, reply.url)
-        files = [_file(link.text, link.url, link.attrs) for link in page.links]
-    except UnsupportedRepoVersionError as error:
+        anchors, meta = read_anchors(reply.body, reply.url)
+        files = [file for anchor in anchors if (file := _file(anchor, reply.url))]
+    except UnsupportedVersionError as error:
         raise malformed(what, "it is not in version 1 of the simple API") from error
     except (ValueError, AssertionError) as error:
         raise malformed(what, "its HTML cannot be read") from error
     # A proxy's login or maintenance page also arrives as HTML with status 200.
-    is_index = page.repository_version or b"links for" in text
-    if not is_index and not any(_SUFFIX.search(file.filename) for file in files):
+    is_index = meta.get("repository-version") or any(_is_distribution(e.filename) for e in files)
+    if not is_index and b"links for" not in reply.body.lower():
         raise UnreachableError(
             f"{what} links to no distribution, and may be a login or error page. "
             "Check the index's address, which usually ends in /simple/, and its password"
         )
-    return Page(files, project_status=_Status(page.pypi_meta.get("project-status", [None])[0]))
+    return Page(files, project_status=_Status(meta.get("project-status")))
 
 
-def _file(text: str, url: str, attributes: Mapping[str, object]) -> File:
-    parts, yanked = urlsplit(url), attributes.get("data-yanked")
+def _file(anchor: Anchor, page_url: str) -> File | None:
+    """None for a link that only leads around the site."""
+    link, yanked, provenance, upload_time, text = anchor
+    url, _, fragment = link.partition("#")
+    if fragment.startswith("sha256=") and SHA256.fullmatch(fragment, 7) and split_plain(url):
+        path, hashes = url, {"sha256": fragment[7:]}
+    elif not fragment and split_plain(url):
+        path, hashes = url, {}
+    else:
+        url = urljoin(page_url, link)
+        _, _, path, _, fragment = urlsplit(url)
+        stated = (pair.partition("=") for pair in fragment.split("&"))
+        hashes = {key: value for key, _, value in stated if _is_meant_as_digest(key, value)}
     # Installers go by the URL, and servers that list a folder shorten the text.
-    name = unquote(parts.path.rpartition("/")[2])
-    stated = (pair.partition("=") for pair in parts.fragment.split("&"))
-    return File(
-        name if _SUFFIX.search(name) else text,
-        url,
-        {key: value for key, _, value in stated if _is_meant_as_digest(key, value)},
-        yanked=yanked is not None and (str(yanked) or True),
-        provenance=str(attributes.get("data-provenance") or "") or None,
-    )
+    name = unquote(path.rpartition("/")[2])
+    if not _is_distribution(name):
+        if not (hashes or _is_distribution(text)):
+            return None
+        name = text or name
+    is_yanked = yanked is not None and (yanked or True)
+    return File(name, url, hashes, None, is_yanked, provenance, upload_time)
+
+
+def _is_distribution(name: str) -> bool:
+    return name.endswith(".whl") or _SUFFIX.search(name) is not None
 
 
 def _is_meant_as_digest(key: str, value: str) -> bool:

@@ -1,0 +1,122 @@
+"""All that a Python index lists of one project, read once and grouped by version."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from urllib.parse import urlsplit
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.names.versions import parse_version
+from ledger.sources.links import Links
+from ledger.sources.pypi.page import ACCEPT, File, by_spelling, read_page
+from ledger.sources.replies import MIB, refused_at
+from ledger.transfer.client import Http
+from ledger.transfer.request import FixedCredential, Reply, Request, origin_of
+
+MAX_PAGE = 128 * MIB
+VERSION = r"\w[\w.!+~-]{0,255}"
+UNVERSIONED = "unversioned"
+"""Stands for a version of the files whose names give none that a source could spell."""
+
+
+@dataclass
+class Group:
+    """The files of one version, and the ways in which they spell it."""
+
+    spellings: list[str] = field(default_factory=list)
+    files: list[File] = field(default_factory=list)
+
+    def spelt(self, wanted: str = "") -> str:
+        """As the files spell it, so that they join a release collected from the files."""
+        spelling = wanted if wanted in self.spellings else min(self.spellings)
+        return str(parse_version(spelling) or spelling)
+
+
+@dataclass(frozen=True)
+class Project:
+    title: str
+    status: str | None
+    groups: dict[Version | str, Group]
+    links: Links
+
+
+def read_project(http: Http, base: str, name: str, login: FixedCredential | None) -> Project:
+    return http.once(("pypi", base, name, login), partial(_read, http, base, name, login))
+
+
+def _read(http: Http, base: str, name: str, login: FixedCredential | None) -> Project:
+    what = f"the page of {name} at {base}"
+    explain = partial(_explain, base)
+
+    def refuse_fallback(source: str, target: str) -> None:
+        if _is_fallback(http, name, login, source, target):
+            raise _FallbackError(urlsplit(target).hostname)
+
+    url = f"{base}{name}/"
+    request = Request(url, {"Accept": ACCEPT}, login, explain, on_redirect=refuse_fallback)
+    try:
+        reply = http.get(request, MAX_PAGE)
+    except (NotThereError, _FallbackError) as error:
+        aside = f", and redirects to {error}" if isinstance(error, _FallbackError) else ""
+        raise NotThereError(
+            f"{base} has no project {name}{aside}. "
+            "Check the name, or name another index with --index-url"
+        ) from error
+    page = read_page(reply, what)
+    groups: dict[Version | str, Group] = {}
+    for text, files in by_spelling(page.files, name).items():
+        is_usable = re.fullmatch(VERSION, str(parse_version(text) or text))
+        spelling = text if is_usable else UNVERSIONED
+        group = groups.setdefault(parse_version(spelling) or spelling, Group())
+        group.spellings.append(spelling)
+        group.files += files
+    status = page.project_status.status if page.project_status else None
+    return Project(what, status, groups, Links(reply.url, Request("", {}, login, explain), what))
+
+
+class _FallbackError(Exception):
+    pass
+
+
+def _is_fallback(
+    http: Http, name: str, login: FixedCredential | None, source: str, target: str
+) -> bool:
+    """Whether a redirect hands a project that an index lacks over to another index.
+
+    An index that has moved, or is only another name for one, sends its root there as well.
+    """
+    last_part = urlsplit(target).path.rstrip("/").rpartition("/")[2]
+    if _is_same_host(source, target) or canonicalize_name(last_part) != name:
+        return False
+
+    def stop_at_other_host(_: str, location: str) -> None:
+        if not _is_same_host(source, location):
+            raise _FallbackError(location)
+
+    root = source.partition("?")[0].rstrip("/").rpartition("/")[0] + "/"
+    try:
+        with suppress(LedgerError):
+            http.get(Request(root, {"Accept": ACCEPT}, login, on_redirect=stop_at_other_host), MIB)
+    except _FallbackError as moved:
+        return not _is_same_host(str(moved), target)
+    return True
+
+
+def _is_same_host(one: str, other: str) -> bool:
+    """A change of scheme brings a change of port."""
+    first, second = urlsplit(one), urlsplit(other)
+    is_upgrade = first.scheme != second.scheme and first.hostname == second.hostname
+    return is_upgrade or origin_of(one) == origin_of(other)
+
+
+def _explain(base: str, reply: Reply) -> LedgerError | None:
+    if not refused_at(reply, origin_of(base)):
+        return None
+    return UnreachableError(
+        f"{base} refused access (HTTP {reply.status}). Give a valid user and password in netrc, "
+        "or in the URL in --index-url or PIP_INDEX_URL"
+    )
