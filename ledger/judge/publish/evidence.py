@@ -40,7 +40,7 @@ class Evidence:
 
     @cached_property
     def has_found_anything(self) -> bool:
-        """Whether one of the release's files has ever matched or mismatched here, or been listed."""
+        """Whether one of the release's files has ever matched or mismatched here, or is listed."""
         return any(
             each.visit.listing_only
             or (sighting.outcome in (None, "ok", "mismatch") and not sighting.document)

@@ -77,7 +77,8 @@ class Strangers:
         nearest = sorted(self.lookup.nearest(release), key=lambda e: _distance(e, examined.name))
         for artifact in nearest[:3]:
             if members := kind_of(artifact.name) and self.lookup.members(artifact.sha256 or ""):
-                return f"Against {artifact.name}, {changes_between(members, examined.contents.members)}"
+                changes = changes_between(members, examined.contents.members)
+                return f"Against {artifact.name}, {changes}"
         return None
 
 

@@ -66,7 +66,8 @@ class Comparing:
             contents.setdefault(each.name, []).append(each)
         for name in sorted(listed.keys() & contents.keys()):
             yield from self._of_recorded(contents[name], listed[name])
-        yield from (self._gone(e) for e in self.place.due if e.name not in listed and self._left(e))
+        unlisted = (each for each in inventory.artifacts if each.name not in listed)
+        yield from map(self._gone, filter(self._left, unlisted))
         others = [
             listed[name]
             for name in sorted(listed.keys() - contents.keys())

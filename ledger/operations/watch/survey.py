@@ -29,7 +29,7 @@ from ledger.operations.watch.hosts import HostListing, Shelf
 from ledger.store.reader import Reader
 from ledger.store.strangers import served_of
 
-_ENDED_BY_A_CHECK = ("missing", "renamed", "yanked")
+_NOT_READ = ("missing", "yanked")
 
 
 @dataclass
@@ -133,9 +133,9 @@ class Survey:
             if earlier and _is_same(earlier.sighting, each):
                 case.sightings.append(earlier.sighting)
             elif (
-                each.outcome in _ENDED_BY_A_CHECK
+                each.outcome in _NOT_READ
                 or not each.offer
-                or (each.outcome == "unexpected" and each.name in inventory.withdrawn_names)
+                or each.name in inventory.withdrawn_names
             ):
                 case.sightings.append(_sighting(each))
             else:
