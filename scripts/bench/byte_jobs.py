@@ -155,7 +155,8 @@ def collect_run(work: Path) -> Iterator[Job]:
 
 @contextmanager
 def collect_wheels(work: Path) -> Iterator[Job]:
-    largest = sorted((work / "wheels").glob("*/*.whl"), key=lambda path: -path.stat().st_size)[:20]
+    wheels = {path.name: path for path in (work / "wheels").glob("*/*.whl")}
+    largest = sorted(wheels.values(), key=lambda path: -path.stat().st_size)[:20]
     os.mkdir("dist")
     members = 0
     for path in largest:

@@ -22,8 +22,9 @@ STEPS = 40
 ACTIONS = {
     **dict.fromkeys(["damage", "delete", "waive", "mend", "mend_all", "deliver", "export"], 4),
     **dict.fromkeys(["fork", "merge", "outage", "check_by_a_wrong_clock", "fill_a_cell"], 3),
-    **dict.fromkeys(["withdraw", "rerun", "revoke", "change_settings", "pass_time"], 2),
+    **dict.fromkeys(["withdraw", "rerun", "revoke", "change_settings", "pass_time", "relapse"], 2),
     **dict.fromkeys(["build_elsewhere", "collect_again", "retire", "switch_version"], 1),
+    "build_late": 1,
 }
 
 

@@ -110,6 +110,12 @@ class World:
         for system in sorted(self.settings.systems - {each.system for each in self.records()})[:1]:
             self.build(system)
 
+    def build_late(self):
+        """One file is rebuilt from a fix."""
+        self.withdraw()
+        for system in sorted(self.settings.systems - {each.system for each in self.records()}):
+            self.build(system, commit=OTHER_COMMIT)
+
     def rerun(self):
         if records := self.records():
             record = self.chance.choice(records)
@@ -141,6 +147,16 @@ class World:
         host = self.pick(HOSTS)
         self.served.pop((host, name_of(self.version, self.pick(SYSTEMS))), None)
         self.check(host)
+
+    def relapse(self):
+        """A loss is waived and mended, and then happens again."""
+        host, name = self.pick(self.settings.hosts), name_of(self.version, self.pick(SYSTEMS))
+        for is_first in (True, False):
+            self.mend_all()
+            self.served.pop((host, name), None)
+            self.check(host, is_direct=True)
+            if is_first:
+                self.waive()
 
     def outage(self):
         self.down.add(host := self.pick(ADDRESSES))
@@ -325,7 +341,7 @@ class World:
 
     def check_by_a_wrong_clock(self):
         self.skew = self.chance.choice([-400, -0.002, 0.002, 365])
-        self.chance.choice([self.damage, self.mend, self.mend])()
+        self.chance.choice([self.damage, self.mend, self.mend_all])()
         self.skew = 0.0
 
     def switch_version(self):
