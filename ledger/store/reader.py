@@ -55,12 +55,8 @@ class Reader(Log):
         query = f"SELECT count(*) FROM (SELECT 1 FROM entries WHERE {_OF_RELEASE} LIMIT ?)"
         return int(self.connection.execute(query, (*_key(release), most)).fetchone()[0])
 
-    def is_only_claimed(self, release: Release) -> bool:
-        """Whether none of it was ever measured, checked or signed."""
-        query = f"SELECT 1 FROM entries WHERE {_OF_RELEASE} AND instr(body, ?) LIMIT 1"
-        if self.connection.execute(query, (*_key(release), '"measured":true')).fetchone():
-            return False
-        return not (self._visits.of(release) or self.stored(ManifestEntry, release))
+    def is_checked_or_signed(self, release: Release) -> bool:
+        return bool(self._visits.of(release) or self.stored(ManifestEntry, release))
 
     def repeated_names(self, release: Release) -> list[str]:
         query = f"SELECT name FROM entries WHERE {_OF_RELEASE} GROUP BY name HAVING count(*) > 1"

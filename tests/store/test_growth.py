@@ -122,3 +122,15 @@ def test_a_signal_ends_a_command_that_is_inside_sqlite(cli, number, busy_with):
                 assert process.wait(10) == 130
             finally:
                 process.kill()
+
+
+def test_a_huge_release_is_never_passed_unjudged_and_is_judged_once_signed(cli, monkeypatch):
+    def states():
+        return [each["state"] for each in cli.rows("select state from status")]
+
+    monkeypatch.setattr("ledger.store.derived.tables.MAX_JUDGED_EARLY", 1)
+    cli.ok("collect", write_files("dist", {"a.txt": b"a", "b.txt": b"b"}), "--release", DEMO)
+    assert states() == ["unproved"] * 3
+    assert sign(cli).code == 0
+    assert states() == ["passed", "passed", "unproved"]
+    cli.ok("audit")

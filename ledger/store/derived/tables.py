@@ -21,8 +21,8 @@ from ledger.store.reader import Reader
 
 MAX_JUDGED_RECORDS = 120_000
 """A verdict holds its release in memory, and a write must not need gigabytes."""
-MAX_JUDGED_CLAIMS = 20_000
-"""Of a release that has nothing else. It passes no step, whatever its names say."""
+MAX_JUDGED_EARLY = 20_000
+"""Before any check or signature, when a release cannot pass whatever its files are."""
 
 TABLES = (
     *("step_states", "step_findings", "record_states", "served_files"),
@@ -66,9 +66,9 @@ def outdated(store: Reader, now: str | None) -> set[Release]:
 
 def is_too_large(store: Reader, release: Release) -> bool:
     count = store.count_records(release, MAX_JUDGED_RECORDS + 1)
-    return count > MAX_JUDGED_RECORDS or (
-        count > MAX_JUDGED_CLAIMS and store.is_only_claimed(release)
-    )
+    if count <= MAX_JUDGED_EARLY:
+        return False
+    return count > MAX_JUDGED_RECORDS or not store.is_checked_or_signed(release)
 
 
 def derive(store: Reader, judge: Judge, release: Release, verdict: Verdict | None = None) -> Rows:
