@@ -7,7 +7,11 @@ from urllib.parse import urldefrag
 from ledger.sources.replies import resolve_link
 from ledger.transfer.request import Request, origin_of
 
-_PLAIN = re.compile(r"(https?://[\w.-]+(?::\d+)?/|/|(?:\.\./)*)([\w%+~!-][\w%+~!./-]*)", re.ASCII)
+# Spelt out, since a class without \w is matched faster.
+_CHARACTERS = "A-Za-z0-9_%+~!-"
+_PLAIN = re.compile(
+    rf"(https?://[A-Za-z0-9_.-]+(?::[0-9]+)?/|/|(?:\.\./)*)([{_CHARACTERS}][./{_CHARACTERS}]*)"
+)
 
 
 def split_plain(link: str) -> tuple[str, str] | None:

@@ -1,7 +1,9 @@
 """The one HTTP client. It loads its libraries on first use, so local work does not pay for them."""
 
+import sys
 import threading
 from collections.abc import Callable, Hashable
+from importlib import import_module
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from ledger.transfer.memo import Memo
@@ -38,6 +40,7 @@ class Http:
     def session(self) -> "Session":
         with self._lock:
             if self._session is None:
+                _load_httpx()
                 from ledger.transfer.session import Session
 
                 self._session = Session(self._timeout, self._notify)
@@ -58,12 +61,24 @@ class Http:
 
     def get(self, request: Request, limit: int) -> Reply:
         """A whole 2xx reply of at most `limit` bytes, with any Content-Encoding undone."""
+        session = self.session
         from ledger.transfer.download import whole_reply
 
-        return whole_reply(self.session, request, limit)
+        return whole_reply(session, request, limit)
 
     def put(self, request: Request) -> Reply | None:
         """Send `request.body`. None if a condition such as `If-None-Match` did not hold."""
         from ledger.transfer.upload import upload
 
         return upload(self.session, request)
+
+
+def _load_httpx() -> None:
+    """Without its optional command line, whose libraries are half of the time that it takes."""
+    if "httpx" in sys.modules:
+        return
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    try:
+        import_module("httpx")
+    finally:
+        sys.modules.pop("httpx._main", None)
