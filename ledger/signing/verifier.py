@@ -3,8 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ledger.core.errors import LedgerError
+from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.model import Release
+from ledger.core.signers import describe_signer
+from ledger.signing.attestations import (
+    AttestationVerifier,
+    holds_attestations,
+    is_same_distribution,
+    read_attestations,
+)
 from ledger.signing.bundle import read_bundle
 from ledger.signing.libraries import signing_libraries
 from ledger.signing.statement import Subject
@@ -55,6 +62,8 @@ class Verified:
     predicate_type: str | None
     release: Release | None
     lists_artifacts: bool
+    is_attestation: bool = False
+    """Of PEP 740, which binds its one subject's name as well as its bytes."""
 
 
 def verify_bundle(bundle: bytes, trust: Trust, sha256: str | None = None) -> Verified:
@@ -63,6 +72,8 @@ def verify_bundle(bundle: bytes, trust: Trust, sha256: str | None = None) -> Ver
     `sha256` is used only for a message signature that does not name the digest that it signs.
     """
     trust.require()
+    if holds_attestations(bundle):
+        return _verify_attestations(bundle, trust)
     if trust.key is not None:
         with signing_libraries():
             from ledger.signing.keyed import verify_with_key
@@ -91,3 +102,21 @@ def verify_bundle(bundle: bytes, trust: Trust, sha256: str | None = None) -> Ver
         release=statement.release,
         lists_artifacts=statement.lists_artifacts,
     )
+
+
+def _verify_attestations(data: bytes, trust: Trust) -> Verified:
+    """All must hold and cover the same file, and one must be the expected signer's."""
+    if trust.key is not None:
+        raise LedgerError("an attestation is signed with no key. Give --identity and --issuer")
+    verifier = AttestationVerifier(trust.trusted_root, offline=trust.offline)
+    opened = [verifier.open(each) for each in read_attestations(data)]
+    for each in opened:
+        if each.sha256 != opened[0].sha256 or not is_same_distribution(each.name, opened[0].name):
+            raise BadSignatureError("its attestations cover different files")
+    signers = [{"identity": e.certificate.identity, "issuer": e.certificate.issuer} for e in opened]
+    signer = {"identity": trust.identity or "", "issuer": trust.issuer or ""}
+    if signer not in signers:
+        found = " and ".join(dict.fromkeys(map(describe_signer, signers))) or "nobody"
+        raise BadSignatureError(f"it is signed by {found}, not by {describe_signer(signer)}")
+    statement = opened[signers.index(signer)].statement
+    return Verified(signer, statement.subjects, statement.predicate_type, None, False, True)

@@ -21,7 +21,9 @@ from ledger.core.signers import describe_signer
 def command(
     common: Common,
     trust: Trusting,
-    export: Annotated[str, Argument(metavar="DIR|BUNDLE", help="An export, or any bundle.")],
+    export: Annotated[
+        str, Argument(metavar="DIR|BUNDLE", help="An export, any bundle, or a PEP 740 attestation.")
+    ],
     files: Annotated[
         list[str] | None,
         Argument(metavar="FILE|DIR|sha256:HEX", help="Default: what lies beside the bundle."),

@@ -12,10 +12,11 @@ from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.findings import Finding, Result
 from ledger.core.manifest import BUNDLE, MANIFEST, SUMS
 from ledger.core.model import Claim, Release, plural
-from ledger.core.names.versions import is_same_release
+from ledger.core.names.versions import is_same_release, release_of
 from ledger.core.text import StrPath
 from ledger.operations.shared.context import Fetcher, Progress, fetching, own_files, several
 from ledger.operations.sign.exported import Export, bundle_path, open_export, trust_in
+from ledger.signing.attestations import is_same_distribution
 from ledger.sources.local import Folder
 from ledger.sources.protocol import Listing, Offer, Source
 from ledger.sources.resolve import open_local, require_present
@@ -58,8 +59,9 @@ def verify(
     release: str | Release | None = None,
     progress: Progress | None = None,
 ) -> VerifyResult:
-    """Check the signature on `export`, a folder or a bundle, then each file, folder or digest.
+    """Check the signature on `export`, then each file, folder or digest.
 
+    It is a folder, a bundle, or a PEP 740 attestation or provenance object.
     Without `files`, the signed files that lie beside the bundle are checked. Seeing none proves
     nothing about a release, unless only the signature was asked about.
     """
@@ -75,8 +77,10 @@ def verify(
             only = contents[0].digests["sha256"] if len(given) == 1 else None
             opened = open_export(Path(export), trust, only)
             signs = opened.verified.release
+            if opened.verified.is_attestation:
+                signs = release_of(opened.verified.subjects[0].name or "")
             if wanted and not (signs and is_same_release(wanted, signs)):
-                raise BadSignatureError(f"{bundle} signs {opened.verified.release}, not {wanted}")
+                raise BadSignatureError(f"{bundle} signs {signs}, not {wanted}")
         except BadSignatureError as error:
             return VerifyResult(findings=(Finding("bad-signature", str(error)),))
         signed = _signed_files(opened)
@@ -86,6 +90,11 @@ def verify(
             unlisted = _unlisted(signed, folders if specs else [Folder(str(bundle.parent))], given)
             given, contents = given + unlisted, contents + _measure(unlisted, (), fetcher)
             findings, seen = _match_by_name(given, contents, signed, opened)
+        elif opened.verified.is_attestation:
+            if not specs:
+                given = _unlisted(signed, [Folder(str(bundle.parent))], ())
+                contents = _measure(given, (), fetcher)
+            findings, seen = _match_attested(given, contents, signed[0])
         else:
             algorithms = computable(name for each in signed for name in each.digests) - {"sha256"}
             contents = _measure(given, algorithms, fetcher) if algorithms else contents
@@ -249,6 +258,25 @@ def _match_by_digest(
         if not holding:
             message = f"{file.label} is {describe(content)}, which the bundle does not sign"
             findings.append(Finding("mismatch", message, file.label))
+    return findings, seen
+
+
+def _match_attested(
+    given: Sequence[_Given], contents: Sequence[Content], signed: Claim
+) -> tuple[list[Finding], set[int]]:
+    findings, seen = [], set()
+    for file, content in zip(given, contents, strict=True):
+        is_named = not file.names or is_same_distribution(file.label.split("/")[-1], signed.name)
+        if content.digests["sha256"] != signed.digests["sha256"]:
+            message = f"{file.label} is {describe(content)}, which the attestation does not cover"
+            # A folder holds the release's other files too, each with an attestation of its own.
+            if is_named or file.is_loose:
+                findings.append(Finding("bad-signature", message, file.label))
+        elif is_named:
+            seen.add(0)
+        else:
+            message = f"{file.label} has the bytes that are attested as {signed.name}"
+            findings.append(Finding("bad-signature", message, file.label))
     return findings, seen
 
 
