@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from ledger.core.attestations import Attestation, Certificate
 from ledger.core.digests import sha256_hex
 from ledger.core.model import Build
 from ledger.core.plan import Plan
@@ -113,6 +114,25 @@ class Round(Entry, frozen=True, kw_only=True, tag="round"):
 
     at: Time
     list: Hex
+
+
+class Provenance(ReleaseEntry, frozen=True, kw_only=True, tag="provenance"):
+    """The attestations that a location served for these bytes. It is written when they change."""
+
+    name: str
+    sha256: Hex
+    location: str
+    attestations: tuple[Attestation, ...] = ()
+    problem: str | None = None
+    """Why they could not be fetched, or not all be verified."""
+
+    @property
+    def certificates(self) -> list[Certificate]:
+        return [each.certificate for each in self.attestations if each.certificate]
+
+    @property
+    def failures(self) -> list[str]:
+        return [each.failure for each in self.attestations if each.failure is not None]
 
 
 class Check(ReleaseEntry, frozen=True, kw_only=True, tag="check"):
@@ -228,7 +248,7 @@ class ManifestEntry(ReleaseEntry, frozen=True, kw_only=True, tag="manifest"):
 KINDS: dict[str, type[Entry]] = {
     str(kind.__struct_config__.tag): kind
     for kind in (
-        *(Record, BuildEntry, ArchiveEntry, Round, PlanEntry, Naming, ManifestEntry),
+        *(Record, BuildEntry, ArchiveEntry, Round, Provenance, PlanEntry, Naming, ManifestEntry),
         *(Withdrawal, Waiver, Retirement, Revocation),
         *(MemberEntry, Check, Survey),
     )

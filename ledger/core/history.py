@@ -10,6 +10,7 @@ from msgspec import Struct
 from ledger.core.entries import (
     ManifestEntry,
     PlanEntry,
+    Provenance,
     Record,
     Retirement,
     Revocation,
@@ -78,6 +79,15 @@ class History:
     visits: Sequence[RepeatedVisit] = ()
     written_as: str | None = None
     """The project's name as it was written when the release was first recorded."""
+    provenances: Sequence[Stored[Provenance]] = ()
+
+    @cached_property
+    def provenance_by_file(self) -> dict[tuple[str, str], list[Stored[Provenance]]]:
+        """By name and SHA-256."""
+        found: dict[tuple[str, str], list[Stored[Provenance]]] = {}
+        for each in self.provenances:
+            found.setdefault((each.entry.name, each.entry.sha256), []).append(each)
+        return found
 
     def provenance(self, record: Record) -> str:
         """Where a record came from, for a message."""

@@ -34,6 +34,7 @@ class PlannedLocation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ignore: tuple[str, ...] = ()
     when: Conditions = {}
     max_age: int = DEFAULT_MAX_AGE
+    attested: bool = False
 
 
 class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -13,6 +13,7 @@ from ledger.core.entries import (
     MemberEntry,
     Naming,
     PlanEntry,
+    Provenance,
     Record,
     Retirement,
     Revocation,
@@ -26,6 +27,7 @@ from ledger.core.model import Member, Release
 from ledger.core.names.versions import recorded_spelling
 from ledger.core.signers import Signer
 from ledger.judge import RULES
+from ledger.store.batches import Batch, parse_header
 from ledger.store.log import Log
 from ledger.store.visits import Visits
 
@@ -103,7 +105,18 @@ class Reader(Log):
             plans=self.stored(PlanEntry, release),
             visits=self._visits.of(release) if visits else (),
             written_as=namings[0].entry.written if namings else None,
+            provenances=self._provenances(release, names),
         )
+
+    def _provenances(
+        self, release: Release, names: Sequence[str] | None
+    ) -> list[Stored[Provenance]]:
+        """With those of checks that could not be written: a failed write ends no bad news."""
+        stored = self.stored(Provenance, release, names)
+        unsaved = self._unsaved_provenances.get(_key(release), ()) if self.unsaved else ()
+        if unsaved := [each for each in unsaved if names is None or each.entry.name in names]:
+            return sorted([*stored, *unsaved], key=lambda e: (self.order.rank(e.batch), e.line))
+        return stored
 
     def known_history(self, release: str | Release, *, visits: bool = False) -> History:
         return self.history(self.known(release), visits=visits)
@@ -169,12 +182,24 @@ class Reader(Log):
     def forget(self) -> None:
         """After a write, what was read before it is out of date."""
         self._order = None
-        for cached in ("_versions", "_visits"):
+        for cached in ("_versions", "_visits", "_unsaved_provenances"):
             self.__dict__.pop(cached, None)
 
     @cached_property
     def _versions(self) -> dict[str, list[str]]:
         return {}
+
+    @cached_property
+    def _unsaved_provenances(self) -> dict[tuple[str, str], list[Stored[Provenance]]]:
+        found: dict[tuple[str, str], list[Stored[Provenance]]] = {}
+        for batch in (each for each in self.unsaved_parts if isinstance(each, Batch)):
+            at = parse_header(batch.header).at
+            for number, line in enumerate(batch.lines, 1):
+                if msgspec.json.decode(line).get("kind") == "provenance":
+                    (entry,) = self.decode_lines(Provenance, [line])
+                    stored = Stored(entry, batch.id, at, number)
+                    found.setdefault((entry.project, entry.version), []).append(stored)
+        return found
 
     @cached_property
     def _visits(self) -> Visits:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from ledger.core.entries import KINDS, Origin, Subject, WithdrawnContent
+from ledger.core.attestations import Attestation, Certificate
+from ledger.core.entries import KINDS, Adoption, Origin, Subject, WithdrawnContent
 from ledger.core.items import MemberItem, Sighting, Visit
 from ledger.core.model import Build, BuildInput
 from ledger.core.plan import Block, Plan, PlannedLocation
@@ -91,6 +92,9 @@ CHECK |= {"location": "https://example.org/", "at": "2030-01-01T00:00:00.000000Z
 def test_an_independent_reader_verifies_every_kind_of_entry(past):
     odd = 'é\u2028😀 \x7f\x1b\t\n"\\/'
     past.ok("collect", "next.txt", "--release", "Demo@3.0")
+    served = {"kind": "provenance", "project": "demo", "version": "3.0", "name": "next.txt"}
+    served |= {"sha256": sha256(b"x"), "location": "pypi:demo==3.0", "attestations": [{"id": "0"}]}
+    past.ok("merge", write_receipt([served]))
     for options in ([], ["--revoke"]):
         past.ok("retire", "demo@2.0", "--reason", odd, *options)
     entries = verified_entries()
@@ -103,7 +107,7 @@ def test_the_page_names_every_kind_and_field():
         section = PAGE.partition(f"### `{kind}`")[2].partition("\n##")[0]
         fields = set(struct.__struct_fields__) - {"project", "version"}
         assert fields <= set(re.findall(r"`(\w+)`", section)), kind
-    for struct in (Header, Origin, Build, BuildInput, *NESTED):
+    for struct in (Header, Origin, Build, BuildInput, Adoption, Attestation, Certificate, *NESTED):
         assert set(struct.__struct_fields__) <= set(re.findall(r"`(\w+)`", PAGE))
 
 

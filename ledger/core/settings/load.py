@@ -182,7 +182,9 @@ def _check_placeholders(entry: Setting, text: str, known: tuple[str, ...]) -> No
 
 
 def _location(name: str, entry: Setting, known_projects: Collection[str]) -> LocationSettings:
-    table = entry.table(("source", "include", "ignore", "index", "projects", "when", "max-age"))
+    table = entry.table(
+        ("source", "include", "ignore", "index", "projects", "when", "max-age", "attested")
+    )
     if "source" not in table:
         raise entry.error('has no source. Add one, such as source = "pypi:{project}=={version}"')
     source = table["source"].text()
@@ -205,7 +207,14 @@ def _location(name: str, entry: Setting, known_projects: Collection[str]) -> Loc
         projects=projects,
         when={key: _conditions(each, key, None) for key, each in when.items()},
         max_age=_max_age(table["max-age"]) if "max-age" in table else DEFAULT_MAX_AGE,
+        attested="attested" in table and _attested(table["attested"], source),
     )
+
+
+def _attested(entry: Setting, source: str) -> bool:
+    if entry.flag() and not source.startswith(("pypi:", "{env:")):
+        raise entry.error("can never be met: only a pypi: source serves attestations. Remove it")
+    return entry.flag()
 
 
 def _max_age(entry: Setting) -> int:

@@ -51,6 +51,7 @@ class LocationSettings:
     projects: tuple[str, ...] = ()
     when: Conditions = field(default_factory=dict)
     max_age: int = DEFAULT_MAX_AGE
+    attested: bool = False
 
 
 @dataclass(frozen=True)

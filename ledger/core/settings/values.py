@@ -45,6 +45,11 @@ class Setting:
             raise self.error("is empty. Give it a value, or remove it")
         return self.value
 
+    def flag(self) -> bool:
+        if not isinstance(self.value, bool):
+            raise self.error(f"must be true or false without quotes, not {_kind(self.value)}")
+        return self.value
+
     def texts(self) -> tuple[str, ...]:
         values = self.value if isinstance(self.value, list) else [self.value]
         if not values:

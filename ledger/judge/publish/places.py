@@ -21,7 +21,8 @@ from ledger.judge.publish.evidence import Evidence
 class Place:
     """An address, with its checks. `name` is set where it is a configured location.
 
-    `due` is what belongs here, though it is owed only if the place `is_host`.
+    `due` is what belongs here, though it is owed only if the place `is_host`. `attested` are the
+    names that must have a valid attestation here.
     """
 
     address: str
@@ -32,6 +33,7 @@ class Place:
     ignore: tuple[str, ...] = ()
     max_age: int = DEFAULT_MAX_AGE
     retirements: Sequence[Stored[Retirement]] = ()
+    attested: frozenset[str] = frozenset()
 
     @property
     def called(self) -> str:
@@ -75,27 +77,31 @@ def due_at(
 
 
 def places_of(inventory: Inventory, terms: Terms) -> list[Place]:
-    """The configured locations, then every other address that was ever checked."""
+    """The configured locations, then every other address that was ever checked or attested."""
     history, decisions = inventory.history, inventory.decisions
     version, artifacts = inventory.release.version, publishable(inventory, terms)
     visits: dict[str, list[RepeatedVisit]] = defaultdict(list)
     for each in history.visits:
         visits[each.visit.location].append(each)
+    for look in history.provenances:
+        visits.setdefault(look.entry.location, [])
     places: dict[str, Place] = {}
     for location in terms.plan.locations:
         if not terms.applies_to(location, version):
             continue
         if location.address is None:
             raise LedgerError(f"location.{location.name}: {location.problem}")
+        due = due_at(location, artifacts, version)
         place = Place(
             address=location.address,
             evidence=Evidence(visits[location.address], history.order),
-            due=due_at(location, artifacts, version),
+            due=due,
             is_host=True,
             name=location.name,
             ignore=location.ignore,
             max_age=location.max_age,
             retirements=decisions.retirements_at(location.address, location.source),
+            attested=frozenset(each.name for each in due if location.attested),
         )
         places[place.address] = _joined(places.get(place.address), place)
     is_configured = bool(places)
@@ -127,4 +133,5 @@ def _joined(first: Place | None, second: Place) -> Place:
         ignore=first.ignore + second.ignore,
         max_age=min(first.max_age, second.max_age),
         retirements=[*first.retirements, *second.retirements],
+        attested=first.attested | second.attested,
     )

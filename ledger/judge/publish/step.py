@@ -13,6 +13,7 @@ from ledger.core.matrix.grid import Grid, draw_grid
 from ledger.core.model import plural, some_of
 from ledger.judge.inventory import Inventory
 from ledger.judge.plan import Terms
+from ledger.judge.publish.attestations import Attestations
 from ledger.judge.publish.evidence import Seen
 from ledger.judge.publish.files import Export, Files, FileState
 from ledger.judge.publish.places import Place, places_of, publishable
@@ -58,7 +59,14 @@ class PlaceVerdict:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        return [*self._gaps(), *(each.finding for each in self.counting if each.finding)]
+        about_bytes = (each.finding for each in self.counting if each.finding)
+        return [*self._gaps(), *about_bytes, *self.attestations.findings()]
+
+    @cached_property
+    def attestations(self) -> Attestations:
+        states = self.due_states if self.place.attested else ()
+        served = {each.name for each in states if each.state in ("ok", "yanked")}
+        return Attestations(self.place, self.files.inventory, served)
 
     @property
     def due_states(self) -> list[FileState]:
@@ -228,5 +236,6 @@ def _notes(inventory: Inventory, places: Sequence[PlaceVerdict]) -> Iterator[str
     if whole := inventory.decisions.release_retirement:
         yield f"{inventory.release} was retired by {whole.entry.by}: {whole.entry.reason}"
     for each in places:
+        yield from each.attestations.notes()
         for retirement in (one.entry for one in each.place.retirements):
             yield f"{each.place.called} was retired by {retirement.by}: {retirement.reason}"

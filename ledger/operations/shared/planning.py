@@ -136,6 +136,7 @@ class Planner:
             ignore=location.ignore,
             when=location.when,
             max_age=location.max_age,
+            attested=location.attested,
         )
 
     def _host_of(self, location: LocationSettings) -> str:
