@@ -326,6 +326,45 @@ FROM record_states s CROSS JOIN records r ON r.batch = s.batch AND r.line = s.li
 WHERE s.is_conflict
 GROUP BY s.project, s.version, s.name, coalesce(r.sha256, r.digests);
 
+CREATE VIEW attestations AS
+-- Each attestation that was served for a file, once for each time that its provenance changed.
+SELECT
+  e.project, e.version, e.name, e.sha256,
+  json_extract(e.body, '$.location') AS location,
+  CASE
+    WHEN json_extract(a.value, '$.certificate.identity') IS NOT NULL THEN 'ok'
+    WHEN json_extract(a.value, '$.failure') IS NOT NULL THEN 'bad-signature'
+    ELSE 'unverified'
+  END AS outcome,
+  coalesce(
+    json_extract(a.value, '$.failure'),
+    CASE WHEN json_extract(a.value, '$.certificate.identity') IS NULL THEN json_extract(e.body, '$.problem') END
+  ) AS message,
+  json_extract(a.value, '$.certificate.identity') AS identity,
+  json_extract(a.value, '$.certificate.issuer') AS issuer,
+  json_extract(a.value, '$.certificate.system') AS system,
+  json_extract(a.value, '$.certificate.repository') AS repository,
+  json_extract(a.value, '$.certificate.commit') AS commit_sha,
+  json_extract(a.value, '$.certificate.workflow') AS workflow,
+  json_extract(a.value, '$.certificate.run') AS run,
+  json_extract(a.value, '$.certificate.attempt') AS attempt,
+  CASE WHEN (
+    SELECT min(json_extract(r.body, '$.build') IS NULL) AND max(json_extract(r.body, '$.origin') IS NOT NULL)
+    FROM entries r
+    WHERE r.kind = 'artifact' AND r.project = e.project AND r.version = e.version AND r.name = e.name
+      AND +r.sha256 = e.sha256
+  ) THEN
+    'attested:' || json_extract(a.value, '$.certificate.identity')
+    || ':' || coalesce(json_extract(a.value, '$.certificate.repository'), '')
+    || ':' || coalesce(json_extract(a.value, '$.certificate.commit'), '')
+    || ':' || coalesce(json_extract(a.value, '$.certificate.run'), '')
+    || ':' || coalesce(json_extract(a.value, '$.certificate.attempt'), '')
+  END AS build_id,
+  json_extract(a.value, '$.id') AS attestation_id,
+  json_extract(a.value, '$.root') AS trusted_root,
+  (SELECT json_extract(header, '$.at') FROM batches WHERE seq = e.batch) AS recorded_at
+FROM entries e, json_each(e.body, '$.attestations') a WHERE e.kind = 'provenance';
+
 CREATE VIEW builds AS
 SELECT
   project, version,
@@ -341,8 +380,15 @@ SELECT
   json_extract(body, '$.build.image') AS image,
   json_extract(body, '$.build.build_passed') AS build_passed,
   json_extract(body, '$.build.tests_passed') AS tests_passed,
-  json_extract(body, '$.build.inputs') AS inputs
-FROM entries WHERE kind = 'build' GROUP BY project, version, sha256;
+  json_extract(body, '$.build.inputs') AS inputs,
+  0 AS attested
+FROM entries WHERE kind = 'build' GROUP BY project, version, sha256
+UNION ALL
+-- For a file that was adopted from a host, the job that its certificate names.
+SELECT
+  project, version, build_id, system, repository, commit_sha, 0, run, attempt,
+  NULL, NULL, NULL, NULL, NULL, NULL, 1
+FROM attestations WHERE build_id IS NOT NULL GROUP BY project, version, build_id;
 
 CREATE VIEW build_inputs AS
 SELECT
@@ -353,7 +399,7 @@ SELECT
   b.project,
   b.version AS release_version,
   b.build_id
-FROM builds b, json_each(b.inputs) i;
+FROM builds b, json_each(b.inputs) i WHERE NOT b.attested;
 
 CREATE VIEW members AS
 -- Separate jobs may each have listed the same archive; the first listing is shown.

@@ -4,9 +4,14 @@ FROM artifacts WHERE project = :project AND version = :version ORDER BY name;
 
 -- origin: Which commit, run, attempt and job produced this digest?
 SELECT r.project, r.version, r.name, r.state, b.repository, b.commit_sha, b.dirty, b.run, b.attempt,
-  b.job, r.source AS collected_from, r.recorded_at
+  b.job, r.source AS collected_from, r.recorded_at, b.attested
 FROM records r LEFT JOIN builds b
-  ON b.project = r.project AND b.version = r.version AND b.build_id = r.build_id
+  ON b.project = r.project AND b.version = r.version AND (
+    b.build_id = r.build_id OR b.attested AND b.build_id IN (
+      SELECT a.build_id FROM attestations a
+      WHERE a.project = r.project AND a.version = r.version AND a.name = r.name AND a.sha256 = r.sha256
+    )
+  )
 WHERE r.sha256 = replace(lower(:digest), 'sha256:', '') ORDER BY r.recorded_at;
 
 -- gaps: Which expected variants were never built, or never published?

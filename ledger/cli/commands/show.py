@@ -10,6 +10,7 @@ import ledger
 from ledger.cli.options import Common
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line, Table, size_text
+from ledger.core.attestations import describe_certificate
 from ledger.core.model import describe_variant
 from ledger.core.signers import describe_signer
 
@@ -62,6 +63,10 @@ def _facts(story: "Story") -> Iterator[tuple[str, str]]:
         yield from ((key, text) for key, text in stated.items() if text)
         if build.inputs:
             yield "inputs", f"{len(build.inputs):,}; see the view build_inputs"
+    for certificate in story.attested:
+        yield "attested", f"by {describe_certificate(certificate)}, says an attestation"
+        stated = {"commit": certificate.commit, "identity": certificate.identity}
+        yield from ((f"  {key}", text) for key, text in stated.items() if text)
     yield from (("bad archive", problem) for problem in story.problems)
     for signature in story.signatures:
         who = describe_signer(signature.signer)

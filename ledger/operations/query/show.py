@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ledger.core.addresses import conceal_typed
+from ledger.core.attestations import Certificate
 from ledger.core.digests import Comparison, Content, compare, describe
 from ledger.core.entries import Check, Withdrawal
 from ledger.core.findings import Finding, Result
@@ -15,6 +16,7 @@ from ledger.core.items import ABSENT
 from ledger.core.model import Build, Release, plural, storable
 from ledger.core.text import StrPath
 from ledger.judge.inventory import Inventory, State
+from ledger.judge.publish.attestations import attested_origins
 from ledger.store import search
 from ledger.store.database import ledger_path
 from ledger.store.reader import Reader
@@ -51,6 +53,8 @@ class Story:
     withdrawals: tuple[Withdrawal, ...]
     signatures: tuple[Signature, ...]
     checks: tuple[Check, ...]
+    attested: tuple[Certificate, ...] = ()
+    """The jobs that valid attestations name. None of them makes this a `build` of ours."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,6 +182,9 @@ def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:
                 withdrawals=tuple(e.entry for e in inventory.decisions.withdrawals_of(each.stored)),
                 signatures=tuple(signatures),
                 checks=tuple(checks),
+                attested=tuple(
+                    attested_origins(store.history(release, [record.name]), record.name, sha256)
+                ),
             )
         )
     return stories
