@@ -30,6 +30,10 @@ Commit = Annotated[
     str | None, Option("--commit", metavar="SHA", help="The commit that all must come from.")
 ]
 Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why. Auditors will read it.")]
+TrustedRoot = Annotated[
+    str | None, Option("--trusted-root", metavar="FILE", help="In place of the public root.")
+]
+Offline = Annotated[bool, Option("--offline", help="Never fetch the public root.")]
 Revoke = Annotated[bool, Option("--revoke", help="Take an earlier decision back.")]
 By = Annotated[
     str | None, Option("--by", metavar="WHO", help="Who decided. Default: the CI or git user.")
@@ -110,10 +114,8 @@ class Trusting(OptionGroup):
     issuer: Annotated[
         str | None, Option("--issuer", metavar="URL", help="Who vouches for that identity.")
     ] = None
-    trusted_root: Annotated[
-        str | None, Option("--trusted-root", metavar="FILE", help="In place of the public root.")
-    ] = None
-    offline: Annotated[bool, Option("--offline", help="Never fetch the public root.")] = False
+    trusted_root: TrustedRoot = None
+    offline: Offline = False
 
     @property
     def keywords(self) -> TrustKeywords:

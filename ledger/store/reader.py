@@ -72,11 +72,17 @@ class Reader(Log):
         return Release(release.written, version)
 
     def known(self, release: str | Release) -> Release:
-        found = self.resolve(Release.parse(release))
-        if not (self.count_records(found, 1) or self._visits.of(found)):
+        given = Release.parse(release)
+        found = self.resolve(given)
+        if found != given and self._was_listed(given):  # Two tags may spell one version.
+            return given
+        if not (self.count_records(found, 1) or self._was_listed(found)):
             hint = did_you_mean(str(found), map(str, self.releases()))
             raise LedgerError(f"{self.path} has no release {found}.{hint or ' See ledger list'}")
         return found
+
+    def _was_listed(self, release: Release) -> bool:
+        return any(each.visit.listing_only for each in self._visits.of(release))
 
     def history(
         self, release: Release, names: Sequence[str] | None = None, *, visits: bool = False

@@ -122,7 +122,8 @@ class Fulcio:
             return core.UTF8String(text).dump()
 
         repository = claims["repository"]
-        return {
+        stated = {13: claims.get("sha"), 21: claims.get("run_url")}
+        return {number: der(text) for number, text in stated.items() if text} | {
             1: claims["iss"].encode(),  # the issuer, in its older form
             5: repository.encode(),
             8: der(claims["iss"]),

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ledger
-from ledger.cli.options import Common, Hosts, Receipt, Variables, key_values
+from ledger.cli.options import Common, Hosts, Offline, Receipt, TrustedRoot, Variables, key_values
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line, grid_table
 from ledger.cli.output.progress import shown_progress
@@ -35,6 +35,8 @@ def command(
     shard: Annotated[str, Option("--shard", metavar="I/N", help="Check one share of N.")] = "1/1",
     receipt: Receipt = None,
     var: Variables = None,
+    trusted_root: TrustedRoot = None,
+    offline: Offline = False,
 ) -> Outcome:
     """Download every artifact again, and compare it with what was recorded.
 
@@ -54,6 +56,8 @@ def command(
             variables=key_values(var, "--var"),
             db=common.db,
             config=common.config,
+            trusted_root=trusted_root,
+            offline=offline,
             network=hosts.network,
             progress=progress,
         )

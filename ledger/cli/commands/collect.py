@@ -11,8 +11,10 @@ from ledger.cli.options import (
     Hosts,
     Include,
     Labels,
+    Offline,
     Receipt,
     ReleaseOption,
+    TrustedRoot,
     key_values,
 )
 from ledger.cli.output.outcome import Outcome
@@ -71,6 +73,8 @@ def command(
     ] = None,
     by: By = None,
     receipt: Receipt = None,
+    trusted_root: TrustedRoot = None,
+    offline: Offline = False,
 ) -> Outcome:
     """Record the name, size and SHA-256 of each artifact.
 
@@ -95,6 +99,8 @@ def command(
             receipt=receipt,
             db=common.db,
             config=common.config,
+            trusted_root=trusted_root,
+            offline=offline,
             network=hosts.network,
             progress=progress,
         )

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 import ledger
-from ledger.cli.options import Common, Hosts
+from ledger.cli.options import Common, Hosts, Offline, TrustedRoot
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line
 from ledger.cli.output.progress import shown_progress
@@ -19,6 +19,8 @@ def command(
     projects: Annotated[
         list[str] | None, Argument(metavar="PROJECT", help="Default: every project.")
     ] = None,
+    trusted_root: TrustedRoot = None,
+    offline: Offline = False,
 ) -> Outcome:
     """Ask what the hosts list, and report what was never recorded, has changed or is gone.
 
@@ -29,6 +31,8 @@ def command(
             projects or (),
             db=common.db,
             config=common.config,
+            trusted_root=trusted_root,
+            offline=offline,
             network=hosts.network,
             progress=progress,
         )

@@ -73,7 +73,7 @@ def provenance_notes(inventory: Inventory, artifacts: Sequence[Artifact]) -> Ite
     unknown = [each for each in artifacts if not _commits(inventory.builds_of(each))]
     hosted = sum(is_from_a_host(each) for each in unknown)
     if hosted:
-        yield f"{plural(hosted, 'artifact')} came from a host; who built them is not known"
+        yield f"{plural(hosted, 'artifact')} came from a host, and not from our build"
     if len(unknown) > hosted:
         yield f"no commit is recorded for {plural(len(unknown) - hosted, 'artifact')}"
     if any(build.dirty for each in artifacts for build in inventory.builds_of(each)):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ledger.core.addresses import conceal
 from ledger.core.artifacts import Artifact
 from ledger.core.digests import Comparison, compare, describe
+from ledger.core.entries import Entry
 from ledger.core.errors import LedgerError
 from ledger.core.items import Sighting
 from ledger.operations.shared.examine import Examined, describe_served
@@ -23,6 +24,7 @@ class Observation:
     offer: Offer | None = None
     examined: Examined | None = None
     is_document: bool = False
+    provenance: Sequence[Entry] = ()
 
     @property
     def served_sha256(self) -> str | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from ledger.core.artifacts import Artifact, Key
-from ledger.core.entries import Record
+from ledger.core.entries import Entry, Record
 from ledger.core.items import Sighting, Visit
 from ledger.core.model import Release
 from ledger.core.names.variants import variant_of
@@ -38,6 +38,10 @@ class LocationProgress:
 
     def having(self, outcome: str) -> list[Observation]:
         return [each for each in self._all() if each.outcome == outcome]
+
+    def provenance(self) -> list[Entry]:
+        matches = sorted(self.having("ok"), key=lambda each: each.name)
+        return [entry for each in matches for entry in each.provenance]
 
     def note(self, observation: Observation) -> None:
         artifact = observation.artifact

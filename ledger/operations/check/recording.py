@@ -43,7 +43,11 @@ class Recording:
     def add(self, target: Target, progress: Sequence[LocationProgress]) -> list[Record]:
         """Returns the claims that were measured for the first time."""
         records, archives = first_measurements(progress)
-        self._entries += [*target.plans, *records]
+        self._entries += [
+            *target.plans,
+            *records,
+            *(e for each in progress for e in each.provenance()),
+        ]
         self._archives |= archives
         for each in progress:
             sightings, source = each.sightings(), each.location.source

@@ -15,6 +15,7 @@ from ledger.judge.publish.step import grid_of, judge_places
 from ledger.judge.step import standing
 from ledger.operations.check.progress import LocationProgress
 from ledger.operations.check.targets import Target
+from ledger.operations.shared.attesting import attestation_findings, with_provenance
 
 THIS_RUN = "this run"
 """Stands for the batch that is not written yet, and may never be."""
@@ -57,6 +58,8 @@ class CheckReport:
             records=[*records, *history.records],
             visits=[*history.visits, *visits.values()],
         )
+        found = (entry for each in progress for entry in each.provenance())
+        history = with_provenance(history, found, THIS_RUN, self.began_at)
         after = replace(before, inventory=Inventory(history))
         new = {each.name for each in measured}
         self.findings += [e for e in after.building.faults if e.code == "conflict" or e.name in new]
@@ -68,7 +71,8 @@ class CheckReport:
         files = {each.place.address: each.files for each in places}
         for each in progress:
             label = each.location.label
-            self._add_location(target, each, files[label], visits[label])
+            attested = attestation_findings(after, label, {e.name for e in each.having("ok")})
+            self._add_location(target, each, files[label], visits[label], attested)
 
     def sort(self, releases: Sequence[Release]) -> None:
         places = {release: place for place, release in enumerate(releases)}
@@ -76,11 +80,17 @@ class CheckReport:
         self.locations.sort(key=lambda each: places[each.release])
 
     def _add_location(
-        self, target: Target, progress: LocationProgress, files: Files, visit: RepeatedVisit
+        self,
+        target: Target,
+        progress: LocationProgress,
+        files: Files,
+        visit: RepeatedVisit,
+        attested: Sequence[Finding],
     ) -> None:
         location, release = progress.location, progress.release
         states = _states_of(files, visit, progress)
         findings = [each.finding for each in states if each.finding]
+        findings += attested
         findings += filter(None, map(files.news_about, states))
         findings += [
             _unchecked(release, f"{each.name} at {location.label}: {each.why}", location.label)

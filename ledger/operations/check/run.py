@@ -22,6 +22,7 @@ from ledger.operations.check.report import THIS_RUN, CheckReport, LocationReport
 from ledger.operations.check.strangers import Strangers
 from ledger.operations.check.targets import Target, Targets
 from ledger.operations.check.visiting import Visiting
+from ledger.operations.shared.attesting import Attestor
 from ledger.operations.shared.context import (
     Network,
     Progress,
@@ -51,6 +52,8 @@ def check(
     variables: Mapping[str, str] | None = None,
     db: StrPath | None = None,
     config: StrPath | None = None,
+    trusted_root: StrPath | None = None,
+    offline: bool = False,
     network: Network | None = None,
     progress: Progress | None = None,
 ) -> CheckResult:
@@ -79,7 +82,8 @@ def check(
         if receipt:
             seen = seen + _latest_checks(targets.chosen)
         recording, report = Recording(began_at, seen), CheckReport(began_at)
-        strangers, is_urgent = Strangers(fetcher, Lookup(ledger)), True
+        attestor = Attestor(fetcher.http, trusted_root, offline)
+        strangers, is_urgent = Strangers(fetcher, Lookup(ledger), attestor), True
         visiting = Visiting(strangers, shard, time.monotonic() + wait, receipt is None)
         try:
             try:
@@ -96,6 +100,7 @@ def check(
             for line in filter(None, (*found, recording.failure)):
                 fetcher.progress.notify(line)
             raise
+    report.notes += attestor.notes
     return _result(targets, report, recording, is_share=shard[1] > 1)
 
 

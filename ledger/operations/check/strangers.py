@@ -12,8 +12,10 @@ from ledger.core.digests import describe
 from ledger.core.errors import LedgerError
 from ledger.core.model import Claim, Member, Release, plural
 from ledger.core.names.variants import variant_of
+from ledger.core.names.versions import release_of
 from ledger.operations.check.lookup import Lookup
 from ledger.operations.check.observations import Observation
+from ledger.operations.shared.attesting import Attestor
 from ledger.operations.shared.context import Fetcher
 from ledger.operations.shared.examine import Examined, examine
 from ledger.sources.protocol import Offer
@@ -32,6 +34,7 @@ class Strangers:
 
     fetcher: Fetcher
     lookup: Lookup
+    attestor: Attestor
     _left: int = MAX_STRANGERS_READ
     _lock: Lock = field(default_factory=Lock)
 
@@ -67,7 +70,11 @@ class Strangers:
         return position, replace(told, message=f"{told.message}. {changes}") if changes else told
 
     def _attestation(self, offer: Offer, examined: Examined) -> list[str]:
-        return []
+        """Only a Python index can attest."""
+        is_distribution = release_of(examined.name) and not examined.name.endswith(".crate")
+        if not (offer.provenance or (is_distribution and not isinstance(offer.address, str))):
+            return []
+        return [self.attestor.describe(offer, examined.measurement.digests["sha256"])]
 
     def _changes(self, release: Release, examined: Examined) -> str | None:
         if not examined.contents:

@@ -1,7 +1,7 @@
 """One pass over one location: what it serves, held against what was recorded."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os.path import exists
 
@@ -24,6 +24,7 @@ from ledger.operations.check.observations import (
 from ledger.operations.check.others import OtherFiles
 from ledger.operations.check.renames import pair_renamed
 from ledger.operations.check.wrappers import WrapperSearch
+from ledger.operations.shared.attesting import Attestor
 from ledger.operations.shared.examine import examine
 from ledger.sources.protocol import Listing, Offer
 
@@ -39,6 +40,7 @@ class LocationSurvey:
     is_due: Callable[[Artifact], bool]
     is_first_share: bool
     doubted: Collection[str]
+    attestor: Attestor
     is_listed: bool = False
     is_draft: bool = False
     notes: list[str] = field(default_factory=list)
@@ -170,7 +172,12 @@ class LocationSurvey:
                 )
             except LedgerError as error:
                 return failed(artifact.name, error, artifact)
-            return compared(artifact, offer, examined, pin)
+            seen = compared(artifact, offer, examined, pin)
+            if seen.outcome != "ok" or not seen.served_sha256:
+                return seen
+            history = self._inventory.history
+            entries = self.attestor.attest(history, location.label, offer, seen.served_sha256)
+            return replace(seen, provenance=entries) if entries else seen
 
         location = self._location
         jobs = [

@@ -118,6 +118,7 @@ class Visiting:
             lambda artifact: artifact.key in due,
             is_first_share=self.shard[0] == 1,
             doubted=target.doubted.get(location.label, ()),
+            attestor=self.strangers.attestor,
         )
         is_loaded = not self.writes_ledger
         for observation in survey.observations():

@@ -14,6 +14,7 @@ from ledger.core.settings.load import load_settings
 from ledger.core.settings.model import Settings
 from ledger.core.text import StrPath
 from ledger.operations.record.adopting import adoption_for
+from ledger.operations.record.attested import Attesting
 from ledger.operations.record.outcomes import (
     Job,
     Place,
@@ -24,6 +25,7 @@ from ledger.operations.record.outcomes import (
 from ledger.operations.record.past import Past, templates_among
 from ledger.operations.record.save import Intake, RecordResult, parse_labels, save
 from ledger.operations.record.stated_build import stated_build, with_stated
+from ledger.operations.shared.attesting import Attestor
 from ledger.operations.shared.context import (
     Fetcher,
     Network,
@@ -59,6 +61,8 @@ def collect(
     receipt: StrPath | None = None,
     db: StrPath | None = None,
     config: StrPath | None = None,
+    trusted_root: StrPath | None = None,
+    offline: bool = False,
     network: Network | None = None,
     progress: Progress | None = None,
 ) -> RecordResult:
@@ -81,14 +85,23 @@ def collect(
 
     adoption = None if adopt is None else adoption_for(adopt, by)
 
-    def gather(fetcher: Fetcher, given: Sequence[str], named: Release | None) -> Intake:
+    def gather(
+        fetcher: Fetcher, attestor: Attestor, given: Sequence[str], named: Release | None
+    ) -> Intake:
         """All that is listed here is freed before the records are written."""
         intake = Intake()
         specs = [fill_in(spec, named) for spec in given]
         places = [place for spec in specs for place in _list(spec, fetcher, own, *filters)]
         jobs = _assign_releases(places, named, settings)
         intake.spellings = _spellings(jobs, named)
-        work = partial(_fetch, fetcher, algorithms, contents, download, unwrap)
+        attesting = Attesting(intake, attestor, jobs, None if receipt else ledger)
+
+        def work(job: Job) -> tuple[Job, Examined | LedgerError | None]:
+            outcome = _fetch(fetcher, algorithms, contents, download, unwrap, job)
+            if job.place.origin and isinstance(outcome, Examined):
+                attesting.look_at(job, outcome)
+            return job, outcome
+
         with fetcher.each("Measuring", work, [(job.offer, job) for job in jobs]) as outcomes:
             # The threads are hashing by now, so these cost no time of their own.
             _attach_builds(intake, places, stated, is_adopted=adoption is not None)
@@ -97,6 +110,7 @@ def collect(
             recorder = Recorder(intake, stated_labels, adoption)
             for job, outcome in outcomes:
                 recorder.take(job, outcome)
+        attesting.finish()
         if any(place.listing.wraps for place in places):
             note_unopened(intake, settings)
             if not receipt:
@@ -106,9 +120,12 @@ def collect(
 
     with fetching(network, progress) as fetcher:
         planner = Planner(settings, fetcher.network.indexes, fetcher.http)
+        attestor = Attestor(fetcher.http, trusted_root, offline)
 
         def record(given: Sequence[str], named: Release | None) -> RecordResult:
-            return save("collect", gather(fetcher, given, named), ledger, planner, receipt)
+            return save(
+                "collect", gather(fetcher, attestor, given, named), ledger, planner, receipt
+            )
 
         if templates := templates_among(several(sources), named):
             past = Past(fetcher, None if receipt else ledger, named, filters, download, adoption)
@@ -220,19 +237,19 @@ def _fetch(
     download: bool,
     unwrap: Callable[[str], bool],
     job: Job,
-) -> tuple[Job, Examined | LedgerError | None]:
+) -> Examined | LedgerError | None:
     place, offer = job.place, job.offer
     if not download and place.origin:
-        return job, None
+        return None
     try:
         expected = offer.claim if place.origin else None
-        return job, examine(
+        return examine(
             offer, fetcher.http, algorithms, expected, read_members=contents, unwrap=unwrap
         )
     except LedgerError as error:
         # A host's file that cannot be had stays in the release as a claim, so that the release
         # never shrinks. A plain file has no claim to leave behind.
         if place.origin:
-            return job, error
+            return error
         where = offer.claim.name if place.is_local else place.source.label
         raise type(error)(f"{where}: {error}") from error

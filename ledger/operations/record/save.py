@@ -29,6 +29,7 @@ from ledger.judge.verdict import Judge, NoPast, Verdict
 from ledger.operations.record.adopting import refuse_unadopted
 from ledger.operations.record.members import archive_entries, member_lists
 from ledger.operations.record.news import not_yet_decided, not_yet_recorded, with_first_commit
+from ledger.operations.shared.attesting import attestation_findings, with_provenance
 from ledger.operations.shared.planning import Planner
 from ledger.store.batches import seal
 from ledger.store.database import writing
@@ -41,14 +42,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class RecordResult(Result):
-    """`artifacts` are those with the names that were given; `added` of them are new."""
+    """`artifacts` are those with the names that were given; `added` of them are new.
+
+    `claimed` of them are not measured.
+    """
 
     releases: tuple[Release, ...] = ()
     artifacts: Sequence[Artifact] = ()
     added: int = 0
     receipt: Path | None = None
-    claimed: int = field(default=0, repr=False)
-    """How many of them are not measured. No part of the public API."""
+    claimed: int = 0
 
 
 @dataclass
@@ -59,6 +62,8 @@ class Intake:
     builds: dict[str, Build] = field(default_factory=dict)
     archives: "dict[str, Contents]" = field(default_factory=dict)
     signed: dict[Release, list[Entry]] = field(default_factory=dict)
+    provenance: dict[Release, list[Entry]] = field(default_factory=dict)
+    served: dict[Release, dict[str, set[str]]] = field(default_factory=dict)
     spellings: dict[Release, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -138,6 +143,12 @@ def _respell(intake: Intake, store: Reader | None) -> None:
                 structs.replace(each, version=version) for each in intake.records.pop(release)
             )
             intake.records[Release(release.project, version)] += records
+            respelt = Release(release.project, version)
+            intake.provenance.setdefault(respelt, []).extend(
+                structs.replace(each, version=version)
+                for each in intake.provenance.pop(release, ())
+            )
+            intake.served.setdefault(respelt, {}).update(intake.served.pop(release, {}))
 
 
 class _Addition:
@@ -156,6 +167,7 @@ class _Addition:
             builds={**intake.builds, **history.builds},
             written_as=self._written if self._is_named else history.written_as,
         )
+        history = with_provenance(history, intake.provenance.get(self.release, ()))
         self._after, self._plans = history, planner.entries(history)
 
     def entries(self) -> Iterator[Entry]:
@@ -167,6 +179,7 @@ class _Addition:
             build = self._intake.builds[each]
             yield BuildEntry(project=project, version=version, sha256=each, build=build)
         yield from self.records
+        yield from self._intake.provenance.get(self.release, ())
         yield from self._plans
         if self._is_named:
             yield Naming(project=project, version=version, written=self._written)
@@ -201,6 +214,8 @@ class _Outcome:
                 for e in verdict.building.faults
                 if e.name in names and not (e.code == "conflict" and e.name in contradicted)
             ]
+            for location, served in intake.served.get(release, {}).items():
+                self._findings += attestation_findings(verdict, location, served)
             named = [each for each in after.artifacts if each.name in names]
             new = _count_new(addition.before.artifacts, named)
             self._releases.add(release)

@@ -13,6 +13,7 @@ from ledger.judge.step import standing, waived
 from ledger.operations.check.lookup import Lookup
 from ledger.operations.check.recording import Recording
 from ledger.operations.check.strangers import Strangers
+from ledger.operations.shared.attesting import Attestor
 from ledger.operations.shared.context import Network, Progress, fetching, own_files, several
 from ledger.operations.shared.planning import Planner
 from ledger.operations.watch.hosts import HostListing
@@ -42,6 +43,8 @@ def watch(
     *,
     db: StrPath | None = None,
     config: StrPath | None = None,
+    trusted_root: StrPath | None = None,
+    offline: bool = False,
     network: Network | None = None,
     progress: Progress | None = None,
 ) -> WatchResult:
@@ -50,7 +53,10 @@ def watch(
     with fetching(network, progress) as fetcher:
         planner = Planner(settings, fetcher.network.indexes, fetcher.http, own_files(ledger))
         recording = Recording(now(), (), command="watch")
-        lookout = Lookout(ledger, planner, Strangers(fetcher, Lookup(ledger)), recording, config)
+        strangers = Strangers(
+            fetcher, Lookup(ledger), Attestor(fetcher.http, trusted_root, offline)
+        )
+        lookout = Lookout(ledger, planner, strangers, recording, config)
         lookout.read_hosts(several(projects), of_recorded=True)
         lookout.catch_up()
         lookout.look()
