@@ -14,6 +14,8 @@ load_module /usr/lib/nginx/modules/ngx_http_echo_module.so;
 daemon off; master_process off; pid nginx.pid; error_log stderr;
 events {{ worker_connections 2048; }}
 http {{
+  types {{ text/html html; application/vnd.pypi.simple.v1+json json; }}
+  default_type application/octet-stream; index index.html index.json;
   access_log off; keepalive_requests 100000;
   client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
   scgi_temp_path .;

@@ -10,7 +10,7 @@ import time
 from contextlib import chdir
 from pathlib import Path
 
-from bench import byte_jobs, growth_jobs, ledger_jobs
+from bench import byte_jobs, growth_jobs, index_jobs, ledger_jobs
 from bench.job import Job, Size, shell
 
 SLOW = 5.0
@@ -33,6 +33,9 @@ SETUPS = {
     "check far big": (byte_jobs.check, "far", "big", 2, None),
     "check far matrix": (byte_jobs.check, "far", "matrix", 1.2, 15),
     "check far small": (byte_jobs.check, "far", "small", 1, None),
+    "check far history": (index_jobs.check_history,),
+    "watch HTML": (index_jobs.watch, "html"),
+    "watch JSON": (index_jobs.watch, "json"),
     "verify matrix": (byte_jobs.verify, "matrix", None),
     "verify big": (byte_jobs.verify, "big", 5),
     "diff": (byte_jobs.diff,),

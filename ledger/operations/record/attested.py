@@ -25,7 +25,7 @@ class Attesting:
         self._histories = {each: History(each, Order(tuple)) for each in hosted}
         if hosted and ledger and holds_ledger(ledger):
             with reading(ledger) as store:
-                self._histories = {each: store.history(store.resolve(each), ()) for each in hosted}
+                self._histories = {each: store.history(store.resolve(each)) for each in hosted}
                 _ = store.order.links  # The threads will ask, with the ledger closed.
 
     def look_at(self, job: Job, examined: Examined) -> None:
