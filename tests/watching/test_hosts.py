@@ -12,7 +12,7 @@ from tests.support.cargo import CargoIndex
 from tests.support.commands import write_files
 from tests.support.pypiserver import pypiserver
 from tests.support.registry import docker_registry
-from tests.support.releases import DEMO, MATRIX, configure, sign, write_wheels
+from tests.support.releases import DEMO, MATRIX, configure, named_command, sign, write_wheels
 from tests.watching.conftest import smuggling
 
 
@@ -123,3 +123,18 @@ def test_all_releases_share_the_connections(cli, index, published, connections):
     index.handler = counted
     cli.ok("check", "--all", "--connections", connections)
     assert most[0] <= connections
+
+
+@pytest.mark.parametrize("spelling", ["v1.0", "1.0.0"])
+def test_another_spelling_of_a_version_hides_nothing(cli, spelling):
+    configure('[location.main]\nsource = "host/{version}/"\n')
+    cli.ok("collect", write_files("host/1.0", {"a.bin": b"ours"}), "--release", DEMO)
+    write_files(f"host/{spelling}", {"a.bin": b"ours"})
+    cli.ok("watch")
+    write_files(f"host/{spelling}", {"a.bin": b"evil"})
+    assert cli.json("check", "--all").codes == cli.json("watch").codes == ["unexpected"]
+    assert cli("collect", "host/{version}/", "--release", "demo@{version}").code == 2
+    cli.ok(*named_command(cli.json("watch").data["findings"][0]["message"]))
+    cli.ok("watch")
+    write_files(f"host/{spelling}", {"a.bin": b"more"})
+    assert cli.json("check", "--all").codes == ["unexpected"]

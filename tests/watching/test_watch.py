@@ -220,3 +220,28 @@ def test_a_checksum_file_of_a_host_makes_nothing_built(cli, index):
     cli.ok("check", DEMO, "--at", f"{index.url}/")
     assert "2 artifacts came from a host" in cli("checklist", DEMO).out
     assert verdict(cli)[0] == 3
+
+
+@pytest.mark.parametrize("command", [["watch"], ["check", "--all", "--at", "index"]])
+@pytest.mark.parametrize(("version", "tag"), [("6.6", LINUX), ("1.1", MACOS)])
+def test_a_yanked_stranger_is_still_one(cli, index, published, command, version, tag):
+    [name] = stranger = smuggling(version, tag)
+    index.files |= stranger
+    index.yanked.add(name)
+    assert cli.json(*command).findings == [("unexpected", name)]
+
+
+def test_an_adoption_that_is_undone_leaves_no_alarm(cli, index, published):
+    index.files |= (stranger := smuggling("6.6"))
+    cli.ok("collect", "pypi:demo", *index.option)
+    decide(cli, "withdraw", "demo@6.6", "*")
+    assert cli.json("watch").codes == ["unexpected"]
+    del index.files[min(stranger)]
+    cli.ok("check", "--all")
+    cli.ok("watch")
+
+
+def test_the_build_of_a_commit_is_no_project_to_watch(cli, index, published):
+    cli.ok("collect", "1.0", "--release", "acme/demo@4f2a9c1e")
+    cli.ok("check", "--all")
+    assert [each["project"] for each in cli.ok("watch")["hosts"]] == ["demo"]

@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from ledger.core.artifacts import Artifact
 from ledger.core.clock import DAY, duration_text, shifted, to_the_second
 from ledger.core.entries import Retirement, Waiver
-from ledger.core.findings import EXIT_CODES, WAIVABLE, Finding
+from ledger.core.findings import EXIT_CODES, Finding
 from ledger.core.history import Stored
 from ledger.core.items import ABSENT
 from ledger.core.manifest import EXPORT_FILES
@@ -19,14 +19,13 @@ from ledger.core.names.variants import variant_of
 from ledger.judge.adoption import is_vouched_for
 from ledger.judge.decisions import excused
 from ledger.judge.inventory import Inventory
+from ledger.judge.publish.advice import cure_for, whereabouts
 from ledger.judge.publish.evidence import Seen
 from ledger.judge.publish.places import Place
-from ledger.judge.remedies import Commands
 
 OUTAGES = ("unreachable", "expired")
 GONE = ("missing", "renamed", ABSENT)
 CLOCK_TOLERANCE = DAY
-_REPAIRS = {"missing": "Upload it", "renamed": "Rename it", "yanked": "Undo that"}
 
 Export = Mapping[str, str]
 """The SHA-256 of each of the three files of one export."""
@@ -199,7 +198,10 @@ class Files:
         if matches(name, self.place.ignore, self.inventory.release.version):
             return None
         informative = [each for each in seen if old is None or each.outcome not in OUTAGES]
-        served = [e for e in informative if e.outcome not in GONE and not e.sighting.yanked]
+        # A pinned install still gets a yanked file, so that is enough only for one of our own.
+        served = [
+            e for e in informative if e.outcome not in GONE and not (old and e.sighting.yanked)
+        ]
         last = next((each for each in evidence.latest(informative) if each in served), None)
         if last is None:
             return None
@@ -288,31 +290,15 @@ class Files:
             since=since,
         )
         if code == "missing" and artifact:
-            finding = replace(finding, message=f"{finding.message}. {self._last_match(artifact)}")
+            last_seen = whereabouts(artifact, place, self.elsewhere)
+            finding = replace(finding, message=f"{finding.message}. {last_seen}")
         if decision := self._decision_on(finding, [batch for batch, _ in occasions]):
             finding = excused(finding, decision)
             return FileState(sighting.name, code, artifact, finding, None, last, decision.at)
         if has_cure:
-            cure, remedy = self._cure(finding, is_ours=artifact is not None)
+            cure, remedy = cure_for(finding, place, self.inventory, is_ours=artifact is not None)
             finding = replace(finding, message=f"{finding.message}. {cure}", remedy=remedy)
         return FileState(sighting.name, code, artifact, finding, None, last)
-
-    def _last_match(self, artifact: Artifact) -> str:
-        name, evidence = artifact.name, self.place.evidence
-        last = evidence.last_match(name, artifact.sha256)
-        if last and last in evidence.latest(evidence.by_name[name]):
-            return "A check that overlapped with this one found it, so check again first"
-        text = "Never seen here"
-        if last:
-            text = f"Last seen here at {to_the_second(evidence.last_time(last))}"
-        matching = [
-            each.address
-            for each in self.elsewhere
-            if each.address != self.place.address
-            and (match := each.evidence.last_match(name, artifact.sha256))
-            and match is each.evidence.by_name[name][0]
-        ]
-        return f"{text}; still matches at {', '.join(matching)}" if matching else text
 
     def _decision_on(self, finding: Finding, batches: Sequence[str]) -> Waiver | Retirement | None:
         """`batches` are the checks that have found this since it was last mended."""
@@ -328,27 +314,6 @@ class Files:
             finding, lambda waiver: any(saw(waiver.batch, batch) for batch in batches)
         )
         return waiver.entry if waiver else None
-
-    def _cure(self, finding: Finding, *, is_ours: bool) -> tuple[str, str]:
-        """A sentence for the message, and the command to run once the host has been put right."""
-        place, commands = self.place, Commands(self.inventory.release)
-        name, code = finding.name or "", finding.code
-        check = commands.check(place.called)
-        if code in WAIVABLE:
-            repair = f"{_REPAIRS.get(code, 'Remove it')} and check again"
-            if not self.inventory.history.records:
-                repair, check = "Remove it and watch again", commands.watch()
-            if code == "unexpected" and name not in self.inventory.withdrawn_names:
-                repair += "; if it is yours, collect it with --adopt"
-            return f"{repair}, or: {commands.waive(code, name, place.called)}", check
-        if code != "mismatch":
-            retire = commands.retire(place.called)
-            return f"Check again or, if it is no longer kept there: {retire}", check
-        if not place.keeps_mismatches:
-            return "Put the recorded file there", check
-        repair = "Upload the right file" if is_ours or name in EXPORT_FILES else "Remove it"
-        retire = commands.retire_host(place.name) if place.name else commands.retire(place.address)
-        return f"{repair} and check again or, to give up this host: {retire}", check
 
 
 def _was_misjudged(

@@ -99,7 +99,8 @@ class CheckReport:
         ]
         is_retired = bool(files.place.retirements or files.inventory.decisions.release_retirement)
         self.rests_on_decision |= is_retired
-        if not (location.expected or is_retired) and (location.alias or not visit.sightings):
+        is_owed = files.inventory.artifacts and not is_retired
+        if is_owed and not location.expected and (location.alias or not visit.sightings):
             message = f"no artifact of {release} belongs at {location.label}, so nothing is proved"
             findings.append(_unchecked(release, message, location.label))
         self.findings += findings

@@ -88,10 +88,9 @@ def check(
         try:
             try:
                 visiting.visit_all(targets.chosen, recording, report)
-                if all_releases and not several(at) and shard[0] == 1:
-                    _seek_other_versions(
-                        Lookout(ledger, planner, strangers, recording, config), report
-                    )
+                if all_releases and shard[0] == 1:
+                    lookout = Lookout(ledger, planner, strangers, recording, config)
+                    _seek_other_versions(lookout, several(at), report, may_pull=not receipt)
                 is_urgent = bool(standing(report.findings))
             finally:
                 recording.save(ledger, Path(receipt) if receipt else None, is_urgent=is_urgent)
@@ -104,10 +103,15 @@ def check(
     return _result(targets, report, recording, is_share=shard[1] > 1)
 
 
-def _seek_other_versions(lookout: Lookout, report: CheckReport) -> None:
-    lookout.read_hosts((), of_recorded=False)
-    lookout.catch_up()
-    lookout.look()
+def _seek_other_versions(
+    lookout: Lookout, at: Sequence[str], report: CheckReport, *, may_pull: bool
+) -> None:
+    if set(at) - {each.name for each in lookout.planner.settings.locations}:
+        report.notes.append("unrecorded versions are sought only at locations that go by a name")
+    lookout.read_hosts((), of_recorded=False, only=at)
+    if may_pull:
+        lookout.catch_up()
+    lookout.look(rereads=True)
     failed = {each.code for each in report.findings}
     # That a host is down has been said for each of its files.
     report.findings += [e for e in lookout.findings if e.release or e.code not in failed]

@@ -18,7 +18,7 @@ from ledger.judge.inventory import Inventory
 from ledger.operations.record.adopting import NotAdoptedError
 from ledger.operations.record.save import RecordResult
 from ledger.operations.shared.context import Fetcher
-from ledger.sources.protocol import Listing
+from ledger.sources.protocol import Listing, Source
 from ledger.sources.resolve import fill_in, open_source
 from ledger.store.database import holds_ledger, reading
 
@@ -55,7 +55,7 @@ class Past:
         results, refusals, whole = list[RecordResult](), list[str](), 0
         for spec, named in self._versions(templates):
             try:
-                listing = open_source(spec, self.fetcher.http, self.fetcher.network.indexes).list()
+                listing = self._open(spec).list()
                 if listing and self._is_recorded(listing, named or listing.release):
                     whole += 1
                 else:
@@ -81,6 +81,9 @@ class Past:
             notes=tuple(dict.fromkeys([*notes, *(n for each in results for n in each.notes)])),
         )
 
+    def _open(self, spec: str) -> Source:
+        return open_source(spec, self.fetcher.http, self.fetcher.network.indexes)
+
     def _versions(self, templates: Sequence[str]) -> Iterator[tuple[str, Release | None]]:
         """The oldest first, since each write judges the later versions again."""
         from ledger.sources.versions import list_versions
@@ -89,6 +92,8 @@ class Past:
             versions = list_versions(template, self.fetcher.http, self.fetcher.network.indexes)
             if versions is None:
                 raise LedgerError("that source cannot list its versions. Collect them one by one")
+            if not self.adoption and self._open(template.replace(VERSION_MARK, "0")).is_local:
+                raise LedgerError("a folder's versions are a host's files. Add --adopt REASON")
             if not versions:
                 raise NotThereError("the host lists no version. Check the name")
             for version in sorted(versions, key=version_order):

@@ -77,10 +77,12 @@ class Comparing:
             and (self.has_strangers or name in inventory.withdrawn_names)
         ]
         known = self.lookup.records_named([each.claim.name for each in others])
+        # Under a version that we never made, a name of ours proves nothing.
+        alike = [Comparison.AGREE, *([Comparison.INCOMPARABLE] if inventory.artifacts else [])]
         for offer in others:
             if not any(
                 Release(each.project, each.version) != inventory.release
-                and compare(each, listed_as(offer)) is not Comparison.DIFFER
+                and compare(each, listed_as(offer)) in alike
                 for each in known[offer.claim.name]
             ):
                 yield self._of_unrecorded(offer)

@@ -1,11 +1,13 @@
 """The hosts of a project, and what each of them lists."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from ledger.core.addresses import is_url
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.model import Release
 from ledger.core.names.globs import VERSION_MARK, matches
@@ -22,6 +24,7 @@ from ledger.sources.resolve import fill_in, is_relative_path, open_source
 from ledger.sources.versions import list_versions
 from ledger.store.reader import Reader
 from ledger.transfer.client import Http
+from ledger.transfer.request import Request
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Host:
     indexes: Indexes
     open: Callable[[str], Source]
     ignore: tuple[str, ...] = ()
+    only: str | None = None
+    """The one version that was found at an address which names none."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ def hosts_of(project: str, store: Reader | None, judge: Judge, planner: Planner)
         found = (
             host for each in versions for host in _found(Release(project, each), judge, planner)
         )
-        return list({(each.template, each.indexes): each for each in found}.values())
+        return list({(each.template, each.indexes, each.only): each for each in found}.values())
     history = judge.past.history(Release(project, max(versions, key=version_order, default="0")))
     written, plan = planner.as_written(history).written, planner.plan(history)
     sources = {each.name: each.source for each in plan.locations} if plan else {}
@@ -100,14 +105,22 @@ def _found(release: Release, judge: Judge, planner: Planner) -> Iterator[Host]:
     history = judge.past.history(release, visits=True)
     locator = Locator(judge.verdict(history, planner.plan(history)), planner)
     for source in (each.source for each in locator.default()[0] if each.source):
-        spec, version = source.spec or source.label, release.version.removeprefix("v")
-        before, mark, after = spec.rpartition(version)
-        template = f"{before}{VERSION_MARK}{after}" if mark else spec
+        spec = source.spec or source.label
+        template = _as_template(spec, release.version.removeprefix("v"))
         indexes = remembered_indexes(source.index, planner.indexes)
         called = f"{template} at {source.index}" if source.index else template
         if not spec.startswith("gh-run:"):  # A run is where files were made, and never changes.
             opener = partial(_open, template, release.project, planner.http, indexes)
-            yield Host(release.project, called, None, template, indexes, opener)
+            only = None if VERSION_MARK in template else release.version
+            yield Host(release.project, called, None, template, indexes, opener, only=only)
+
+
+def _as_template(spec: str, version: str) -> str:
+    """The version is sought in a path or a tag, and never in the name of a host."""
+    head = re.match(r".*?://[^/]*" if is_url(spec) else r".*[=@:]", spec)
+    start = head.end() if head else 0
+    before, mark, after = spec[start:].rpartition(version)
+    return f"{spec[:start]}{before}{VERSION_MARK}{after}" if mark else spec
 
 
 def _open(template: str, project: str, http: Http, indexes: Indexes, version: str) -> Source:
@@ -125,8 +138,12 @@ def read_host(
         except NotThereError:
             found.versions = []
         listed = (e for e in found.versions or () if not matches(e, host.ignore))
-        versions = sorted({*wanted, *(e for e in listed if e not in recorded)}, key=version_order)
-        found.shelves = _without_echoes(_shelves(found, versions, fetcher), recorded)
+        wanted = [each for each in wanted if host.only in (None, each)]
+        versions = {*wanted, *(each for each in listed if each not in recorded)}
+        ours = {recorded_spelling(each, recorded) for each in versions}
+        shelves = _shelves(found, sorted(versions | ours, key=version_order), fetcher)
+        shelves = _without_echoes(shelves, recorded)
+        found.shelves = [each for each in shelves if each.release.version in versions]
     except LedgerError as error:
         found.failure = error
     return found
@@ -159,11 +176,15 @@ def _shelves(found: HostListing, versions: Sequence[str], fetcher: Fetcher) -> l
 
 def _without_echoes(shelves: list[Shelf], recorded: Collection[str]) -> list[Shelf]:
     """An index lists the same files under `1.0` and `1.0.0`. Two tags need not."""
-    names = {each.release.version: each.listing.offers.keys() for each in shelves}
+    offers = {each.release.version: each.listing.offers for each in shelves}
+
+    def links(version: str) -> dict[str, object]:
+        addresses = {name: each.address for name, each in offers.get(version, {}).items()}
+        return {name: e.url if isinstance(e, Request) else e for name, e in addresses.items()}
 
     def is_echo(version: str) -> bool:
         ours = recorded_spelling(version, recorded)
-        return ours != version and names.get(ours, names[version]) == names[version]
+        return ours != version and links(ours) == links(version)
 
     return [
         replace(each, listing=Listing({})) if is_echo(each.release.version) else each

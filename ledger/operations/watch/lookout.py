@@ -15,6 +15,7 @@ from ledger.core.findings import Finding
 from ledger.core.manifest import EXPORT_FILES
 from ledger.core.model import plural
 from ledger.core.names.globs import VERSION_MARK
+from ledger.core.names.versions import looks_like_commit
 from ledger.core.order import Link
 from ledger.core.text import StrPath
 from ledger.judge.verdict import Judge, NoPast
@@ -47,8 +48,13 @@ class Lookout:
     notes: list[str] = field(default_factory=list)
     blind_spots: list[str] = field(default_factory=list)
 
-    def read_hosts(self, projects: Sequence[str], *, of_recorded: bool) -> None:
-        """Unless `of_recorded`, only the versions that the ledger does not have are read."""
+    def read_hosts(
+        self, projects: Sequence[str], *, of_recorded: bool, only: Sequence[str] = ()
+    ) -> None:
+        """Unless `of_recorded`, only the versions that the ledger does not have are read.
+
+        `only` are names of locations.
+        """
         jobs = []
         with self._past() as (store, judge):
             strangers = stranger_releases(store) if store else []
@@ -58,7 +64,9 @@ class Lookout:
                 wanted = {each.version for each in strangers if each.project == project}
                 wanted |= recorded if of_recorded else set()
                 hosts = hosts_of(project, store, judge, self.planner)
-                jobs += [(each, recorded, wanted) for each in hosts]
+                jobs += [
+                    (each, recorded, wanted) for each in hosts if not only or each.name in only
+                ]
                 self.blind_spots += [] if hosts else [f"{project} has no known host"]
 
         def read(job: tuple[Host, Collection[str], Collection[str]]) -> HostListing:
@@ -94,15 +102,16 @@ class Lookout:
             for e in listing.shelves
         )
 
-    def look(self) -> None:
-        survey = Survey(self.planner, self.strangers, self.recording)
+    def look(self, *, rereads: bool = False) -> None:
+        survey = Survey(self.planner, self.strangers, self.recording, rereads)
         with self._past() as (store, judge):
             if store:
                 store.order.expect(Link(THIS_RUN, self.recording.began_at, self.recording.seen))
             survey.prepare(self.listings, store, judge)
         survey.look()
         self.findings += survey.findings
-        hosts = {each.host.template: each.host for each in survey.unrecorded}
+        self.notes += survey.notes
+        hosts = {(each.host.project, each.host.called): each.host for each in survey.unrecorded}
         for host in hosts.values():
             count = sum(each.host is host for each in survey.unrecorded)
             self.notes.append(
@@ -120,18 +129,16 @@ class Lookout:
 
     def _projects(self, named: Sequence[str], store: Reader | None) -> list[str]:
         settings = self.planner.settings
-        known = {
-            *(each.project for each in (store.releases() if store else ())),
-            *settings.projects,
-        }
+        releases = store.releases() if store else ()
+        # The builds of commits may go by a repository's name, which no host knows.
+        known = {each.project for each in releases if not looks_like_commit(each.version)}
+        known |= set(settings.projects)
         known |= {name for each in settings.locations for name in each.projects}
         chosen = {str(canonicalize_name(each)) for each in named}
         for project in chosen - known:
             hint = did_you_mean(project, known)
             if hint or "@" in project[1:] or not settings.locations_for(project):
                 raise LedgerError(f"there is no project {project}.{hint or ' See ledger list'}")
-        if not (chosen or known):
-            raise LedgerError(f"neither {self.ledger} nor ledger.toml has a project. Name one")
         return sorted(chosen or known)
 
     def _mind(self, listing: HostListing) -> None:
@@ -145,6 +152,9 @@ class Lookout:
             self.blind_spots.append(f"{host.called} cannot list versions: a new one would not show")
         elif listing.versions == []:
             self.blind_spots.append(f"{host.called} lists no version of {host.project}")
+        offers = (each for shelf in listing.shelves for each in shelf.listing.offers.values())
+        if any(not each.claim.digests for each in offers):
+            self.blind_spots.append(f"{host.called} lists no digests: only check sees other bytes")
 
     def _adopting(self, host: Host) -> str:
         source, index = host.template, host.open("0").index

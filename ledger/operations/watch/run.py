@@ -63,7 +63,7 @@ def watch(
         recording.save(ledger, None, is_urgent=True)
     findings = standing(lookout.findings)
     if not (findings or any(each.is_listed for each in lookout.listings)):
-        message = "no host could be listed, so nothing is known. Name one in ledger.toml"
+        message = "no host could be listed, so nothing is known. Name a project and its location"
         findings = (Finding("unchecked", message),)
     if recording.failure and not findings:
         raise LedgerError(recording.failure)

@@ -18,6 +18,7 @@ from ledger.judge.inventory import Inventory
 from ledger.judge.plan import recorded_terms
 from ledger.judge.publish.files import Files, FileState
 from ledger.judge.publish.step import judge_places
+from ledger.judge.remedies import Commands
 from ledger.judge.verdict import Judge, Verdict
 from ledger.operations.check.observations import Observation
 from ledger.operations.check.recording import Recording
@@ -69,11 +70,16 @@ class _Case:
 
 @dataclass
 class Survey:
-    """`findings` includes those that a decision excuses. `unrecorded` are versions, by host."""
+    """`findings` includes those that a decision excuses. `unrecorded` are versions, by host.
+
+    If it `rereads`, a known stranger is read again wherever the host lists no digest.
+    """
 
     planner: Planner
     strangers: Strangers
     recording: Recording
+    rereads: bool
+    notes: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     unrecorded: list[Shelf] = field(default_factory=list)
     _cases: list[_Case] = field(default_factory=list)
@@ -116,10 +122,16 @@ class Survey:
         unread = [(case, each) for case in newest_first[::-1] for each in self._news(case)]
         read = self.strangers.explained([(case.shelf.release, each) for case, each in unread])
         for (case, _), observation in zip(unread, read, strict=True):
-            case.sightings.append(_sighting(observation))
-            self.recording.keep_members(observation.examined)
+            if not self._is_a_copy(observation):
+                case.sightings.append(_sighting(observation))
+                self.recording.keep_members(observation.examined)
         for case in self._cases:
             self._conclude(case)
+
+    def _is_a_copy(self, read: Observation) -> bool:
+        namesakes = self.strangers.lookup.records_named([read.name])[read.name]
+        digests = {each.digests.get("sha256") for each in namesakes} - {None}
+        return read.outcome == "unexpected" and read.served_sha256 in digests
 
     def _news(self, case: _Case) -> Iterator[Observation]:
         """What is known already is sighted as it was then, and is not read again."""
@@ -130,7 +142,8 @@ class Survey:
         )
         for each in comparing.observations():
             earlier = before[each.name].seen if each.name in before else None
-            if earlier and _is_same(earlier.sighting, each):
+            is_sure = each.offer and ("sha256" in each.offer.claim.digests or not self.rereads)
+            if earlier and is_sure and _is_same(earlier.sighting, each):
                 case.sightings.append(earlier.sighting)
             elif (
                 each.outcome in _NOT_READ
@@ -154,6 +167,14 @@ class Survey:
             and (each.state in ("mismatch", "unexpected") or (each.name, each.state) in sighted)
         ]
         self.findings += found
+        if stale := [
+            e.state for e in after.values() if e.finding not in found and not e.excused_at
+        ]:
+            check = Commands(case.shelf.release).check(case.shelf.host.name)
+            self.notes.append(
+                f"{case.shelf.release} still has a finding ({min(stale)}) at "
+                f"{case.shelf.host.called}, which no listing can end. Run: {check}"
+            )
         if not case.verdict.inventory.history.records and any(not e.reason for e in found):
             self.unrecorded.append(case.shelf)
 
