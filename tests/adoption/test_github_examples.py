@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from tests.support.act import ROOT, TOOL
+from tests.support.commands import write_files
 from tests.support.github import GitHub, Release
 
 EXAMPLES = ROOT / "ledger" / "examples" / "github"
@@ -37,13 +38,13 @@ class Workflows:
         }
         return self._run(workflow, "push", f"refs/tags/{tag}", variables)
 
-    def watch(self):
-        return self._run(self._read("watch.yml"), "schedule", "refs/heads/main", {})
+    def watch(self, cron="17 3 * * *"):
+        return self._run(self._read("watch.yml"), "schedule", "refs/heads/main", {}, schedule=cron)
 
     def _read(self, name):
         return yaml.safe_load(self._project.on_loopback(Path(".github/workflows", name)))
 
-    def _run(self, workflow, event, ref, variables):
+    def _run(self, workflow, event, ref, variables, **payload):
         variables |= self._project.variables | self._project.sigstore.ambient_environment()
         variables |= {
             "SHA_REF": self._project.git("rev-parse", ref),  # What act takes for GITHUB_SHA.
@@ -51,7 +52,7 @@ class Workflows:
             "GITHUB_API_URL": self._github.url,
             "PIP_INDEX_URL": self._project.index,
         }
-        return self._act.run(workflow, variables, event, ref, self._github.token)
+        return self._act.run(workflow, variables, event, ref, self._github.token, **payload)
 
     def _show_releases(self, incoming):
         """Brings the simulator up to date with what the stand-in for gh has uploaded."""
@@ -100,6 +101,16 @@ def test_a_release_is_watched_and_survives_a_re_run_of_everything(project, workf
     assert (run.ok, run.failed_steps) == (False, ["ledger check --all"])
     assert project.ask_home("checklist", "demo@1.0").findings == [("mismatch", "demo-1.0.tar.gz")]
     assert project.ask_home("audit").code == 0
+
+
+def test_a_release_in_flight_is_no_alarm_and_a_stranger_is(project, workflows):
+    assert not workflows.release(faults="index-down").ok  # On record and on GitHub, and no further.
+    assert (run := workflows.watch("*/5 * * * *")).ok, run.log
+    write_files(project.world / "index", {"demo-6.6.tar.gz": b"stolen token"})
+    assert workflows.watch("*/5 * * * *").failed_steps == ["ledger watch"]
+    assert [e["name"] for e in project.ask_home("sql", "strangers").data["rows"]] == [
+        "demo-6.6.tar.gz"
+    ]
 
 
 def test_an_incomplete_build_publishes_nothing_until_its_job_is_re_run(project, workflows):

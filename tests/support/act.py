@@ -72,12 +72,15 @@ class Act:
             files = {"action.yml": yaml.safe_dump(description).encode()}
             self._repositories[uses] = write_files(folder / name, files)
 
-    def run(self, workflow, variables, event="push", ref="refs/heads/main", token=""):
+    def run(self, workflow, variables, event="push", ref="refs/heads/main", token="", **payload):
         """`workflow` is parsed YAML. Steps see `variables`, and of this process only its path."""
         folder = Path(tempfile.mkdtemp(dir=self._folder))
         # YAML 1.1 reads the key `on` as true.
         workflow = {"on" if key is True else key: value for key, value in workflow.items()}
-        files = {"workflow.yml": yaml.safe_dump(workflow), "event.json": json.dumps({"ref": ref})}
+        files = {
+            "workflow.yml": yaml.safe_dump(workflow),
+            "event.json": json.dumps({"ref": ref, **payload}),
+        }
         write_files(folder, {name: text.encode() for name, text in files.items()})
         variables = {"STAND_IN_PYTHON": sys.executable, "GITHUB_REF": ref} | variables
         command = [
