@@ -37,6 +37,7 @@ def looks_like_commit(version: str) -> bool:
     return not is_date and bool(re.fullmatch(r"[0-9a-f]{7,64}", version))
 
 
+@lru_cache(maxsize=4096)
 def release_of(name: str) -> Release | None:
     """The release that a wheel, an sdist or a crate names; None for any other file."""
     file_name = name.rpartition("/")[2]

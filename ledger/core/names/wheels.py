@@ -14,6 +14,7 @@ _PLATFORM = (
 )
 
 
+@lru_cache(maxsize=4096)
 def wheel_fields(file_name: str) -> tuple[str, str, str, str | None] | None:
     """Project, version, tags and variant label. packaging's parser refuses a label."""
     fields = file_name[: -len(".whl")].split("-")

@@ -29,8 +29,11 @@ class Measure:
             filled = self._filling(cells, artifacts).filled
             return [cell for cell, names in zip(cells, filled, strict=True) if not names]
         builds = builds_among(artifacts, self.release.project)
-        present = {tuple(sorted(each.variant.items())) for each in builds} | kinds(builds)
-        return [cell for cell in cells if tuple(sorted(cell.items())) not in present]
+        present = {frozenset(each.variant.items()) for each in builds}
+        if not (rest := [cell for cell in cells if frozenset(cell.items()) not in present]):
+            return []
+        served = kinds(builds)
+        return [cell for cell in rest if tuple(sorted(cell.items())) not in served]
 
     def findings(self, artifacts: Sequence[Artifact]) -> list[Finding]:
         if self.version is not None:

@@ -33,9 +33,9 @@ def unmeasured(artifacts: Sequence[Artifact], commands: Commands) -> Iterator[Fi
         yield Finding("unmeasured", f"{message}. Check them, or collect them", remedy=check)
         return
     for each in claimed:
-        remedy = commands.withdraw(each.name, "--sha256", "HEX")
+        remedy = commands.withdraw(each.name, "--sha256", "HEX") if each.name in measured else check
         if each.name not in measured:
-            cure, remedy = "Check it, or collect it", check
+            cure = "Check it, or collect it"
         elif compare(each, measured[each.name]) is Comparison.DIFFER:
             cure = "The file contradicts the claim: withdraw the wrong one"
         elif strong := each.digests.keys() - WEAK:
