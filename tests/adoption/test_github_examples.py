@@ -56,10 +56,10 @@ class Workflows:
 
     def _show_releases(self, incoming):
         """Brings the simulator up to date with what the stand-in for gh has uploaded."""
-        if "/releases/tags/" not in incoming.path:
+        if not re.search(r"/releases(/tags/|\?|$)", incoming.path):
             return
-        tag = incoming.path.rpartition("/")[2]
-        if (self._project.world / "releases" / tag).exists():
+        self._github.releases.clear()
+        for tag in (each.name for each in self._project.world.glob("releases/*")):
             release = Release(repository="acme/demo", tag=tag)
             for name, data in self._project.served(f"releases/{tag}").items():
                 release.add(name, data)

@@ -69,8 +69,8 @@ def registry(project):
     """The index, at the address that a project's package registry has."""
 
     def answer(incoming):
-        is_page = incoming.path.endswith("demo/packages/pypi/simple/demo/")
-        return redirect(f"{project.index}demo/") if is_page else Answer(status=404)
+        _, found, page = incoming.path.partition("demo/packages/pypi/simple/")
+        return redirect(f"{project.index}{page}") if found else Answer(status=404)
 
     with Server(answer) as server:
         yield server.url

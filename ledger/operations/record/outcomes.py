@@ -1,7 +1,7 @@
 """Turning what `collect` found at a source into records and findings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,7 +11,7 @@ from ledger.core.digests import Comparison, compare, describe
 from ledger.core.entries import Adoption, Origin, Record, identify
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
-from ledger.core.model import Build, Release, some_of, storable
+from ledger.core.model import Build, Member, Release, some_of, storable
 from ledger.core.names.globs import matches
 from ledger.core.names.variants import variant_of
 from ledger.core.settings.model import ProjectSettings, Settings
@@ -52,6 +52,8 @@ class Recorder:
     intake: Intake
     labels: dict[str, str]
     adoption: Adoption | None = None
+    _members: dict[Member, Member] = field(default_factory=dict)
+    """Most members are the same in every wheel of a release, and are held once."""
 
     def take(self, job: Job, outcome: Examined | LedgerError | None) -> None:
         """`outcome` is None where the file was not to be downloaded."""
@@ -134,7 +136,8 @@ class Recorder:
             )
         )
         if members:
-            self.intake.archives[content.digests["sha256"]] = members
+            shared = tuple(map(self._members.setdefault, members.members, members.members))
+            self.intake.archives[content.digests["sha256"]] = replace(members, members=shared)
 
 
 def note_unopened(intake: Intake, settings: Settings) -> None:

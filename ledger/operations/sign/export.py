@@ -1,7 +1,8 @@
 """Signing a release."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -9,7 +10,7 @@ from msgspec import structs
 from ledger.core.artifacts import Artifact
 from ledger.core.clock import now
 from ledger.core.digests import sha256_hex
-from ledger.core.entries import ManifestEntry
+from ledger.core.entries import ManifestEntry, identify
 from ledger.core.errors import LedgerError, TamperedError
 from ledger.core.findings import Finding, Result
 from ledger.core.history import History
@@ -113,10 +114,7 @@ def export(
             manifest = structs.replace(manifest, heads=writer.heads())
     documents = {MANIFEST: encode_manifest(manifest), SUMS: sums_of(manifest)}
 
-    def announce(signer: Signer) -> None:
-        if progress and (warning := _warning(verdict, signer, supersede, following)):
-            progress.notify(warning)
-
+    warning_for = partial(_warning, verdict, supersede=supersede, following=following)
     subjects = {each.name: (each.size, each.digests["sha256"]) for each in manifest.artifacts}
     signing = Signing(
         None if key is None else Path(key),
@@ -124,10 +122,10 @@ def export(
         identity_token,
         None if trust_config is None else Path(trust_config),
         interactive,
-        announce,
+        partial(_announce, progress, warning_for),
     )
     signed = sign(release_statement(release, subjects, documents), signing)
-    notes += filter(None, [_warning(verdict, signed.signer, supersede, following)])
+    notes += filter(None, [warning_for(signed.signer)])
     entry = ManifestEntry(
         project=release.project,
         version=release.version,
@@ -136,13 +134,8 @@ def export(
         bundle=signed.bundle.decode(),
         signer=signed.signer,
     )
-    # Recorded before the files appear: a signature that the ledger did not know of would let a
-    # changed release be signed again without superseding it.
-    with staged(folder, documents | {BUNDLE: signed.bundle}), writing(ledger) as writer:
-        if _entry_ids(writer.history(release)) != _entry_ids(history):
-            raise LedgerError(f"{release} changed while it was being signed. Export it again")
-        writer.append("export", [*planner.entries(history, variables), entry])
-    return ExportResult(
+    entries, known = [*planner.entries(history, variables), entry], _fingerprint(history)
+    result = ExportResult(
         release=release,
         files=tuple(folder / name for name in EXPORT_FILES),
         manifest=entry.sha256,
@@ -151,6 +144,22 @@ def export(
         waived=built.waived,
         notes=tuple(notes),
     )
+    # The write judges the release afresh, and a large one must not be in memory twice.
+    del verdict, history, built, manifest, subjects, signing, warning_for
+    # Recorded before the files appear: a signature that the ledger did not know of would let a
+    # changed release be signed again without superseding it.
+    with staged(folder, documents | {BUNDLE: signed.bundle}), writing(ledger) as writer:
+        if _fingerprint(writer.history(release)) != known:
+            raise LedgerError(f"{release} changed while it was being signed. Export it again")
+        writer.append("export", entries)
+    return result
+
+
+def _announce(
+    progress: Progress | None, warning_for: Callable[[Signer], str | None], signer: Signer
+) -> None:
+    if progress and (warning := warning_for(signer)):
+        progress.notify(warning)
 
 
 def _warning(
@@ -171,9 +180,9 @@ def _warning(
     return None
 
 
-def _entry_ids(history: History) -> set[str]:
+def _fingerprint(history: History) -> str:
     entries = (*history.records, *history.decisions, *history.revocations, *history.manifests)
-    return {each.id for each in entries}
+    return identify(sorted(each.id for each in entries))
 
 
 def _manifest(verdict: Verdict, heads: list[str], supersede: str | None) -> Manifest:
