@@ -1,4 +1,3 @@
-import time
 from pathlib import Path
 
 import pytest
@@ -7,6 +6,7 @@ from hypothesis import strategies as st
 
 from ledger.core.errors import LedgerError
 from ledger.core.matrix.cells import expand, fill
+from ledger.core.names import globs
 from ledger.core.names.globs import matches
 from ledger.core.names.variants import variant_of
 from ledger.core.plan import Block
@@ -118,9 +118,10 @@ def test_the_index_finds_what_matches_finds(names, glob):
 
 
 @pytest.mark.parametrize("glob", ["part-{}-*.bin", "*-{}-1.0.bin", "part-{}-{{version}}.bin"])
-def test_a_thousand_globs_are_not_each_tried_on_every_name(glob):
+def test_a_thousand_globs_are_not_each_tried_on_every_name(glob, monkeypatch):
     artifacts = [(f"part-{number}-1.0.bin", {}) for number in range(1000)]
     cells = [{"name": glob.format(number)} for number in range(1000)]
-    start = time.process_time()
+    tried, fits = [], globs.fits
+    monkeypatch.setattr(globs, "fits", lambda *pair: tried.append(pair) or fits(*pair))
     assert fill(cells, artifacts).filled == [[name] for name, _ in artifacts]
-    assert time.process_time() - start < 0.3
+    assert 1000 <= len(tried) < 5000
