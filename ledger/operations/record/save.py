@@ -142,8 +142,8 @@ def _respell(intake: Intake, store: Reader | None) -> None:
             records = (
                 structs.replace(each, version=version) for each in intake.records.pop(release)
             )
-            intake.records[Release(release.project, version)] += records
             respelt = Release(release.project, version)
+            intake.records[respelt] += records
             intake.provenance.setdefault(respelt, []).extend(
                 structs.replace(each, version=version)
                 for each in intake.provenance.pop(release, ())

@@ -100,7 +100,7 @@ class Planner:
         return Release(written or history.written_as or typed or project, history.release.version)
 
     def open(self, location: LocationSettings, release: Release) -> Source:
-        spec = fill_in(self._rooted(location.source), release)
+        spec = fill_in(self.rooted(location.source), release)
         indexes = configured_indexes(location.index, self.indexes)
         source = open_source(spec, self.http, indexes, self.own_files)
         source.label = _by_name(source.label, location)
@@ -144,12 +144,13 @@ class Planner:
         if resembles_address(source) and not is_remote(source):
             return f"location.{location.name}"
         if is_relative_path(source) or os.path.isabs(source) or source.startswith("~"):
-            return path_label(os.path.expanduser(self._rooted(source)))
+            return path_label(os.path.expanduser(self.rooted(source)))
         if not is_remote(source) or _is_malformed(source):
             return f"location.{location.name}"
         return as_written(source) + (f" at {as_written(location.index)}" if location.index else "")
 
-    def _rooted(self, source: str) -> str:
+    def rooted(self, source: str) -> str:
+        """A relative folder starts from the settings file."""
         is_elsewhere = self.settings.root != Path() and is_relative_path(source)
         return os.path.join(self.settings.root, source) if is_elsewhere else source
 

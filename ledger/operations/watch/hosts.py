@@ -1,11 +1,9 @@
 """The hosts of a project, and what each of them lists."""
 
-import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 from ledger.core.addresses import is_url
 from ledger.core.errors import LedgerError, NotThereError
@@ -20,7 +18,7 @@ from ledger.operations.shared.locations import Locator
 from ledger.operations.shared.planning import Planner
 from ledger.sources.indexes import configured_indexes, remembered_indexes
 from ledger.sources.protocol import Indexes, Listing, Source
-from ledger.sources.resolve import fill_in, is_relative_path, open_source
+from ledger.sources.resolve import fill_in, open_source
 from ledger.sources.versions import list_versions
 from ledger.store.reader import Reader
 from ledger.transfer.client import Http
@@ -88,13 +86,11 @@ def hosts_of(project: str, store: Reader | None, judge: Judge, planner: Planner)
 
 
 def _configured(entry: LocationSettings, written: str, planner: Planner) -> Host:
-    spec = entry.source.replace("{project}", written)
-    is_elsewhere = planner.settings.root != Path() and is_relative_path(spec)
     return Host(
         project=Release(written, "").project,
         called=entry.name,
         name=entry.name,
-        template=os.path.join(planner.settings.root, spec) if is_elsewhere else spec,
+        template=planner.rooted(entry.source.replace("{project}", written)),
         indexes=configured_indexes(entry.index, planner.indexes),
         open=lambda version: planner.open(entry, Release(written, version)),
         ignore=entry.ignore,
