@@ -5,6 +5,7 @@ import io
 import lzma
 import struct
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import IO, Any, Protocol
 
 from zlib_ng import zlib_ng
@@ -12,6 +13,7 @@ from zlib_ng import zlib_ng
 from ledger.contents import limits
 from ledger.contents.limits import ArchiveError, LimitError
 from ledger.core.digests import CHUNK_SIZE
+from ledger.core.formats import format_of
 
 # Smaller than an output chunk, because zlib copies the input that a call leaves over.
 READ_SIZE = 64 * 1024
@@ -59,7 +61,7 @@ def zstd_decompressor() -> Decompressor:
 
 
 def xz_decompressor() -> Decompressor:
-    return lzma.LZMADecompressor(lzma.FORMAT_XZ, memlimit=limits.MAX_WINDOW + limits.MIB)
+    return lzma.LZMADecompressor(lzma.FORMAT_AUTO, memlimit=limits.MAX_WINDOW + limits.MIB)
 
 
 def lzma_decompressor(header: bytes, size: int) -> Decompressor:
@@ -74,18 +76,13 @@ def lzma_decompressor(header: bytes, size: int) -> Decompressor:
         raise StreamError("has a damaged LZMA header") from error
 
 
-def decompressor_for(start: bytes) -> Callable[[], Decompressor] | None:
-    """The compression that a file's first bytes announce."""
-    if start.startswith(b"\x1f\x8b"):
-        return lambda: Inflater(16 + 15)
-    if start.startswith(b"BZh"):
-        return bz2.BZ2Decompressor
-    if start.startswith(b"\xfd7zXZ\0"):
-        return xz_decompressor
-    # The second form is a skippable frame, with which pzstd begins.
-    if start.startswith(b"\x28\xb5\x2f\xfd") or start[1:4] == b"\x2a\x4d\x18":
-        return zstd_decompressor
-    return None
+_DECOMPRESSORS: dict[str, Callable[[], Decompressor]] = {
+    "gzip": lambda: Inflater(16 + 15),
+    "bzip2": bz2.BZ2Decompressor,
+    "xz": xz_decompressor,
+    "lzma": xz_decompressor,
+    "zstd": zstd_decompressor,
+}
 
 
 def expand(chunks: Iterator[bytes], state: Decompressor, first: bytes = b"") -> Iterator[bytes]:
@@ -107,7 +104,13 @@ def expand(chunks: Iterator[bytes], state: Decompressor, first: bytes = b"") -> 
             yield output
 
 
-def expand_all(chunks: Iterator[bytes], start: Callable[[], Decompressor]) -> Iterator[bytes]:
+def expanded(chunks: Iterator[bytes], start: bytes) -> Iterator[bytes]:
+    """Without the compression that a file's first bytes announce, if they announce one."""
+    decompressor = _DECOMPRESSORS.get(format_of(start))
+    return _expand_all(chunks, decompressor) if decompressor else chunks
+
+
+def _expand_all(chunks: Iterator[bytes], start: Callable[[], Decompressor]) -> Iterator[bytes]:
     """The output of streams in a row, as parallel compressors write them, with any padding."""
     data = b""
     while data or (data := next(chunks, b"")):
@@ -115,6 +118,44 @@ def expand_all(chunks: Iterator[bytes], start: Callable[[], Decompressor]) -> It
             state = start()
             yield from expand(chunks, state, data)
             data = state.unused_data
+
+
+class Cursor:
+    """Takes exact numbers of bytes from chunks of any size."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._chunk = b""
+        self._at = 0
+
+    def peek(self, size: int) -> bytes:
+        """The next bytes, which stay to be taken. At the end there are fewer."""
+        if len(self._chunk) - self._at < size:
+            pieces = [self._chunk[self._at :]]
+            found = len(pieces[0])
+            while found < size and (chunk := next(self._chunks, b"")):
+                pieces.append(chunk)
+                found += len(chunk)
+            self._chunk, self._at = b"".join(pieces), 0
+        return self._chunk[self._at : self._at + size]
+
+    def take(self, size: int) -> Iterator[bytes]:
+        while size > 0:
+            if self._at == len(self._chunk):
+                self._chunk, self._at = next(self._chunks, b""), 0
+                if not self._chunk:
+                    raise StreamError("is cut off")
+            piece = self._chunk[self._at : self._at + size]
+            self._at += len(piece)
+            size -= len(piece)
+            yield piece
+
+    def read(self, size: int) -> bytes:
+        return b"".join(self.take(size))
+
+    def rest(self) -> Iterator[bytes]:
+        held, self._chunk, self._at = self._chunk[self._at :], b"", 0
+        return chain([held] if held else [], self._chunks)
 
 
 def as_file(chunks: Iterator[bytes]) -> IO[bytes]:

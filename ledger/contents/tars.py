@@ -8,13 +8,12 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import IO, Literal
+from typing import Literal
 
 from ledger.contents import limits, streams
 from ledger.contents.limits import ArchiveError
 from ledger.contents.paths import shown, tar_path
-from ledger.contents.streams import StreamError
+from ledger.contents.streams import Cursor, StreamError
 from ledger.core.digests import CHUNK_SIZE
 
 ItemType = Literal["file", "symlink", "hardlink", "other", "folder"]
@@ -48,26 +47,23 @@ class TarItem:
     path: str
     type: ItemType
     target: bytes
+    size: int
+    mode: int
     chunks: Iterator[bytes]
 
 
-def read_entries(file: IO[bytes]) -> Iterator[TarItem]:
+def read_entries(chunks: Iterator[bytes]) -> Iterator[TarItem]:
     """Raises `ArchiveError` unless the tarball is whole, up to its compressor's last byte."""
-    file.seek(0)
-    start = file.read(_BLOCK)
-    file.seek(0)
-    chunks: Iterator[bytes] = iter(partial(file.read, streams.READ_SIZE), b"")
+    stored = Cursor(chunks)
+    start = stored.peek(_BLOCK)
     # A plain tarball begins with a name, which may look like any compressor's mark.
-    if not _is_header(start) and (decompressor := streams.decompressor_for(start)):
-        chunks = streams.expand_all(chunks, decompressor)
-    return _Reader(chunks).entries()
+    plain = stored if _is_header(start) else Cursor(streams.expanded(stored.rest(), start))
+    return _Reader(plain).entries()
 
 
 class _Reader:
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
-        self._chunk = b""
-        self._at = 0
+    def __init__(self, cursor: Cursor) -> None:
+        self._cursor = cursor
         self._global_fields: dict[bytes, bytes] = {}
         self._index_size = 0
         self._expanded = 0
@@ -87,20 +83,6 @@ class _Reader:
         except StreamError as error:
             raise ArchiveError(f"the archive {error} {place}") from error
 
-    def _take(self, size: int) -> Iterator[bytes]:
-        while size > 0:
-            if self._at == len(self._chunk):
-                self._chunk, self._at = next(self._chunks, b""), 0
-                if not self._chunk:
-                    raise StreamError("is cut off")
-            piece = self._chunk[self._at : self._at + size]
-            self._at += len(piece)
-            size -= len(piece)
-            yield piece
-
-    def _read(self, size: int) -> bytes:
-        return b"".join(self._take(size))
-
     def _count_index(self, size: int) -> None:
         self._index_size += size
         limits.require_size(self._index_size, limits.MAX_INDEX, "the size of names and headers")
@@ -109,7 +91,7 @@ class _Reader:
         """An entry's header, and the fields that the extended headers before it override."""
         fields: dict[bytes, bytes] = {}
         extensions = 0
-        while (header := self._read(_BLOCK)) != _END_BLOCK:
+        while (header := self._cursor.read(_BLOCK)) != _END_BLOCK:
             if not _is_header(header):
                 raise StreamError("has no valid tar header")
             kind = header[156:157]
@@ -120,7 +102,7 @@ class _Reader:
             # One extended header for each entry is usual. A chain of empty ones must not be free.
             self._count_index(size + (_BLOCK if extensions else 0))
             extensions += 1
-            data = self._read(size + -size % _BLOCK)[:size]
+            data = self._cursor.read(size + -size % _BLOCK)[:size]
             if kind in _LONG_NAME_KEYS:
                 fields.setdefault(_LONG_NAME_KEYS[kind], _string(data))
             elif kind != b"V":
@@ -148,7 +130,9 @@ class _Reader:
         self._expanded += max(stored, size or 0)
         what = f"the expanded size, with {shown(path)},"
         limits.require_size(self._expanded, limits.MAX_EXPANDED, what)
-        return TarItem(path, entry_type, target, self._data(path, header, fields, stored, size))
+        mode, data = _OCTAL.match(header[100:108]), self._data(path, header, fields, stored, size)
+        bits = int(mode[1], 8) if mode and mode[1] else 0
+        return TarItem(path, entry_type, target, stored if size is None else size, bits, data)
 
     def _data(
         self, path: str, header: bytes, fields: dict[bytes, bytes], stored: int, size: int | None
@@ -156,7 +140,7 @@ class _Reader:
         """`size` is that of a sparse file with its holes, and None for any other."""
         try:
             if size is None:
-                yield from self._take(stored)
+                yield from self._cursor.take(stored)
             elif header[156:157] == b"S":
                 yield from self._fill_holes(self._map_in_headers(header), stored, size)
             elif _SPARSE_MAP in fields:
@@ -166,14 +150,14 @@ class _Reader:
             else:
                 numbers, map_size = self._map_in_data()
                 yield from self._fill_holes(numbers, stored - map_size, size)
-            self._read(-stored % _BLOCK)
+            self._cursor.read(-stored % _BLOCK)
         except StreamError as error:
             raise ArchiveError(f"the archive {error} in {shown(path)}") from error
 
     def _map_block(self, size_so_far: int) -> bytes:
         limits.require_size(size_so_far + _BLOCK, limits.MAX_HEADER, "a sparse member's map")
         self._count_index(_BLOCK)
-        return self._read(_BLOCK)
+        return self._cursor.read(_BLOCK)
 
     def _map_in_headers(self, header: bytes) -> list[int]:
         table, continued = bytearray(header[386:482]), header[482]
@@ -204,20 +188,18 @@ class _Reader:
                 if not at <= offset <= size - length:
                     raise StreamError("has a damaged sparse map")
                 yield from _zeros(offset - at)
-                yield from self._take(length)
+                yield from self._cursor.take(length)
                 at = offset + length
         yield from _zeros(size - at)
 
     def _require_end(self) -> None:
         """Only whole blocks of zeros may follow the end, or a header was wiped or is hidden."""
         size = 0
-        chunk = self._chunk[self._at :] or next(self._chunks, b"")
-        while chunk:
+        for chunk in self._cursor.rest():
             if chunk.count(0) != len(chunk):
                 raise StreamError("has data beyond an end marker")
             size += len(chunk)
             limits.require_size(size, limits.MAX_INDEX, "the padding after the last member")
-            chunk = next(self._chunks, b"")
         if size % _BLOCK:
             raise StreamError("is cut off")
 

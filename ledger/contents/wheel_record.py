@@ -11,8 +11,9 @@ from packaging.utils import canonicalize_name
 
 from ledger.contents import limits
 from ledger.contents.limits import ArchiveError, Problems
+from ledger.contents.members import Measured
 from ledger.contents.paths import shown, zip_path
-from ledger.core.digests import Meter, computable
+from ledger.core.digests import computable
 
 _STRONG = computable(
     ["sha256", "sha384", "sha512", "sha512_256", "sha3_256", "sha3_384", "sha3_512"]
@@ -35,7 +36,7 @@ class WheelRecord:
         row = self.rows.get(path)
         return (row.algorithm,) if row and row.algorithm in _STRONG - {"sha256"} else ()
 
-    def objection(self, path: str, measured: Meter) -> str | None:
+    def objection(self, path: str, measured: Measured) -> str | None:
         """Why a member is not what RECORD says, if it is not."""
         row = self.rows.get(path)
         if path == self.path or (self._is_signature(path) and not (row and row.algorithm)):

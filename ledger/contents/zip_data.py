@@ -3,7 +3,7 @@
 import bz2
 import struct
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
 from zlib_ng import zlib_ng
@@ -22,6 +22,7 @@ _DECOMPRESSORS: dict[int, Callable[[], Decompressor]] = {
     95: streams.xz_decompressor,
 }
 _LOCAL = struct.Struct("<4s2x2H4x3I2H")
+_WINDOW = 256 * 1024
 _ENCRYPTED, _LZMA_END_MARKER, _HAS_DESCRIPTOR = 1, 2, 8
 
 
@@ -32,6 +33,7 @@ class ZipData:
         self._file = file
         self._allow_gaps = allow_gaps
         self._lock = threading.Lock()
+        self._window = (0, b"")
 
     def chunks(self, entry: ZipItem, boundary: int) -> Iterator[bytes]:
         """The entry's bytes. The last chunk is held back until size and CRC have been checked."""
@@ -58,10 +60,18 @@ class ZipData:
 
     def check_header(self, entry: ZipItem, boundary: int) -> None:
         """For an entry that is passed over: damage to its name may be why it was not wanted."""
+        self.compressed(entry, boundary)
+
+    def compressed(self, entry: ZipItem, boundary: int) -> Iterable[bytes]:
+        """As they are stored. If the file is shorter than its directory says, so are they."""
         try:
-            self._locate(entry, boundary)
+            start = self._locate(entry, boundary)
         except StreamError as error:
             raise ArchiveError(f"{shown(entry.path)} {error}") from error
+        end = start + entry.stored_size
+        if entry.stored_size <= _WINDOW:
+            return (self._read(start, entry.stored_size),)
+        return (self._read(at, min(_WINDOW, end - at)) for at in range(start, end, _WINDOW))
 
     def hides_data(self, start: int, end: int) -> bool:
         """Whether bytes that belong to no entry matter.
@@ -74,9 +84,17 @@ class ZipData:
         return not self._allow_gaps or self._read(start, 4) == LOCAL_SIGNATURE
 
     def _read(self, offset: int, size: int) -> bytes:
+        """Small reads come from a window, as each call to the system yields to other threads."""
+        start, window = self._window
+        if start <= offset and offset + size <= start + len(window):
+            return window[offset - start : offset - start + size]
+        is_small = size < streams.READ_SIZE
         with self._lock:
             self._file.seek(offset)
-            return self._file.read(size)
+            data = self._file.read(_WINDOW if is_small else size)
+        if is_small:
+            self._window = offset, data
+        return data[:size]
 
     def _stored(self, start: int, end: int) -> Iterator[bytes]:
         for offset in range(start, end, streams.READ_SIZE):
@@ -99,23 +117,28 @@ class ZipData:
             extra = self._read(name_at + name_size, extra_size)
             size, stored_size = widen(extra, size, stored_size)
         deferred = flags & _HAS_DESCRIPTOR
-        for what, agrees in (
-            ("name", name_size == len(entry.raw_name) and header.endswith(entry.raw_name)),
-            ("method", method == entry.method and not flags & _ENCRYPTED),
-            ("CRC", deferred or crc == entry.crc),
-            ("size", deferred or (size, stored_size) == (entry.size, entry.stored_size)),
+        what = None
+        if name_size != len(entry.raw_name) or not header.endswith(entry.raw_name):
+            what = "name"
+        elif method != entry.method or flags & _ENCRYPTED:
+            what = "method"
+        elif not deferred and (crc, size, stored_size) != (
+            entry.crc,
+            entry.size,
+            entry.stored_size,
         ):
-            if not agrees:
-                raise StreamError(
-                    f"has another {what} in its local header than in the central directory"
-                )
+            what = "size" if crc == entry.crc else "CRC"
+        if what:
+            raise StreamError(
+                f"has another {what} in its local header than in the central directory"
+            )
         start: int = name_at + name_size + extra_size
         end = start + entry.stored_size
         if end > boundary:
             raise StreamError("overlaps another entry or the central directory")
         if deferred:
             end += _descriptor_size(self._read(end, min(24, boundary - end)), entry)
-        if self.hides_data(end, boundary):
+        if end < boundary and self.hides_data(end, boundary):
             raise StreamError("is followed by data that the central directory does not list")
         return start
 

@@ -9,6 +9,7 @@ import stat
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import IO
 
 from msgspec import Struct
@@ -37,6 +38,8 @@ class ZipItem(Struct, frozen=True, gc=False):
     raw_name: bytes
     is_folder: bool
     is_symlink: bool
+    mode: int
+    """Zero where the system that made it has no modes."""
     flags: int
     method: int
     crc: int
@@ -52,10 +55,11 @@ class Directory:
     entries: list[ZipItem]
     offset: int
 
-    def spans(self) -> Iterator[tuple[ZipItem, int]]:
+    @cached_property
+    def spans(self) -> list[tuple[ZipItem, int]]:
         """Each entry, with the offset that it must not reach past."""
         starts = [*(min(entry.offset, self.offset) for entry in self.entries), self.offset]
-        return zip(self.entries, starts[1:], strict=True)
+        return list(zip(self.entries, starts[1:], strict=True))
 
 
 def read_directory(file: IO[bytes]) -> Directory:
@@ -152,12 +156,14 @@ def _entries(data: bytes, shift: int) -> Iterator[ZipItem]:
             size, stored_size, offset = widen(extra, size, stored_size, offset)
         # The field begins with a version and a checksum.
         second_name = extra and _extra_field(extra, _UNICODE_PATH_FIELD)[5:]
+        mode = attributes >> 16 if system in _UNIX_SYSTEMS else 0
         yield ZipItem(
             path=zip_path(name),
             second_path=zip_path(second_name) if second_name and second_name != name else None,
             raw_name=name,
             is_folder=name.endswith((b"/", b"\\")),
-            is_symlink=system in _UNIX_SYSTEMS and stat.S_ISLNK(attributes >> 16),
+            is_symlink=stat.S_ISLNK(mode),
+            mode=mode,
             flags=flags,
             method=method,
             crc=crc,

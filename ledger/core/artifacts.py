@@ -8,7 +8,8 @@ from operator import attrgetter
 from msgspec import Struct
 
 from ledger.core.digests import Comparison, compare, describe
-from ledger.core.entries import Record
+from ledger.core.entries import Record, Replaced
+from ledger.core.traits import Traits
 
 Key = tuple[str | int | None, ...]
 
@@ -57,6 +58,17 @@ class Artifact(Struct, frozen=True, gc=False):
     @property
     def problems(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(text for record in self.records for text in record.problems))
+
+    @property
+    def traits(self) -> Traits | None:
+        for record in self.records:
+            if record.traits:
+                return record.traits
+        return None
+
+    @property
+    def replaces(self) -> Replaced | None:
+        return next((record.replaces for record in self.records if record.replaces), None)
 
     @property
     def builds(self) -> list[str]:

@@ -13,6 +13,7 @@ from ledger.core.digests import sha256_hex
 from ledger.core.model import Build
 from ledger.core.plan import Plan
 from ledger.core.signers import Signer
+from ledger.core.traits import Traits
 
 Hex = Annotated[str, Meta(pattern=r"^[0-9a-f]+\Z")]
 Time = Annotated[str, Meta(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z\Z")]
@@ -50,6 +51,13 @@ class Adoption(Struct, frozen=True):
     by: str
 
 
+class Replaced(Struct, frozen=True, omit_defaults=True):
+    """The bytes whose place a record took. With `signature_only`, they are the same program."""
+
+    sha256: Hex
+    signature_only: bool = False
+
+
 class Record(ReleaseEntry, frozen=True, kw_only=True, tag="artifact"):
     """One measurement of an artifact, or one claim about it."""
 
@@ -76,6 +84,8 @@ class Record(ReleaseEntry, frozen=True, kw_only=True, tag="artifact"):
     pin: str | None = None
     problems: tuple[str, ...] = ()
     details: dict[str, str] = {}
+    traits: Traits | None = None
+    replaces: Replaced | None = None
 
     def __post_init__(self) -> None:
         if self.measured and (self.size is None or "sha256" not in self.digests):
@@ -165,6 +175,7 @@ class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str | None = None
     sha256: str | None = None
     cell: dict[str, str] = {}
+    rule: str | None = None
 
 
 class WithdrawnContent(Struct, frozen=True, omit_defaults=True):

@@ -18,6 +18,8 @@ EXIT_CODES = {
     "failed-build": 1,
     "other-commit": 1,
     "yanked": 1,
+    "mislabelled": 1,
+    "forbidden": 1,
     "unreachable": 3,
     "expired": 3,
     "unmeasured": 3,
@@ -25,7 +27,16 @@ EXIT_CODES = {
     "unsigned": 3,
     "weak-digest": 3,
 }
-WAIVABLE = ("missing", "unexpected", "renamed", "bad-archive", "other-commit", "yanked")
+WAIVABLE = (
+    "missing",
+    "unexpected",
+    "renamed",
+    "bad-archive",
+    "other-commit",
+    "yanked",
+    "mislabelled",
+    "forbidden",
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,7 @@ class Finding:
     """One thing that is wrong or unknown. `reason` and `by` are set where a decision excuses it.
 
     `sha256` is that of the bytes in question, and `remedy` the gentlest command that ends it.
+    A finding about a file's contents has the name of its `rule`.
     """
 
     code: str
@@ -46,6 +58,7 @@ class Finding:
     step: str | None = None
     sha256: str | None = None
     since: str | None = None
+    rule: str | None = None
     remedy: str | None = field(default=None, repr=False, compare=False)
 
 

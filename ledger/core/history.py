@@ -18,7 +18,7 @@ from ledger.core.entries import (
     Withdrawal,
 )
 from ledger.core.items import Sighting, Visit
-from ledger.core.model import Build, Release
+from ledger.core.model import Build, Members, Release
 from ledger.core.order import Order
 from ledger.core.signers import Signer
 
@@ -64,6 +64,10 @@ class RepeatedVisit:
     occasions: Occasions
 
 
+def _no_members(sha256: str) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class History:
     """`records` are newest first; the other entries are oldest first. Revoked ones are included."""
@@ -80,6 +84,8 @@ class History:
     written_as: str | None = None
     """The project's name as it was written when the release was first recorded."""
     provenances: Sequence[Stored[Provenance]] = ()
+    members: Members = field(default_factory=lambda: _no_members)
+    """By an archive's SHA-256. They are read when asked for, so the ledger must still be open."""
 
     @cached_property
     def provenance_by_file(self) -> dict[tuple[str, str], list[Stored[Provenance]]]:

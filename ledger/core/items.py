@@ -8,16 +8,19 @@ from typing import Literal
 from msgspec import Struct
 
 from ledger.core.entries import Count, Hex
+from ledger.core.model import PLAIN_MODE
 
 ABSENT = "absent"
 """The outcome for a name that was asked for, was not there, and was not meant to be."""
 
 
-class MemberItem(Struct, frozen=True, gc=False):
+class MemberItem(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str
     size: Count
     type: Literal["file", "symlink", "hardlink", "other"]
     sha256: str
+    mode: Count = PLAIN_MODE
+    unsigned: Hex | None = None
 
 
 class Sighting(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):

@@ -8,7 +8,7 @@ from functools import cached_property
 import msgspec
 from msgspec import Struct
 
-from ledger.core.entries import Count, Hex, Subject
+from ledger.core.entries import Count, Hex, Replaced, Subject
 from ledger.core.errors import LedgerError
 from ledger.core.model import Build, Release
 from ledger.core.sums import sums_line
@@ -21,12 +21,13 @@ MANIFEST_FORMAT = 1
 MAX_DOCUMENT_SIZE = 2**30
 
 
-class SignedArtifact(Struct, frozen=True, gc=False):
+class SignedArtifact(Struct, frozen=True, omit_defaults=True, gc=False):
     name: str
     size: Count
     digests: dict[str, Hex]
     variant: dict[str, str]
     builds: list[str]
+    replaces: Replaced | None = None
 
     def __post_init__(self) -> None:
         if "sha256" not in self.digests:

@@ -1,7 +1,7 @@
 """Releases, and what is said or known about their files."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -13,6 +13,7 @@ from ledger.core.errors import LedgerError
 
 AXES = ("os", "arch", "libc", "python", "cuda")
 MAX_NAME_LENGTH = 4096
+PLAIN_MODE = 0o644
 
 _ESCAPING = re.compile(r"\A(?:[A-Za-z]:)?[/\\]|(?:\A|[/\\]|\A[A-Za-z]:)\.\.(?:[/\\]|\Z)")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -63,12 +64,21 @@ class Claim(Struct, frozen=True, gc=False):
 
 
 class Member(Struct, frozen=True, gc=False):
-    """A file inside an archive. A link's size and digest are those of its target's name."""
+    """A file inside an archive. A link's size and digest are those of its target's name.
+
+    `mode` is None where format 1 recorded it. `unsigned` is a digest that code signing keeps.
+    """
 
     path: str
     size: int
     type: Literal["file", "symlink", "hardlink", "other"]
     sha256: str
+    mode: int | None = PLAIN_MODE
+    unsigned: str | None = None
+
+
+Members = Callable[[str], Sequence[Member] | None]
+"""Gives those of the archive with a SHA-256, if all of them are known."""
 
 
 class BuildInput(Struct, frozen=True, omit_defaults=True):
@@ -108,7 +118,8 @@ def storable(text: str, what: str) -> str:
 
 def escapes(name: str) -> bool:
     """Whether a name, taken as a path on any system, would lead out of its folder."""
-    return _ESCAPING.search(name) is not None
+    might = ".." in name or ":" in name or name.startswith(("/", "\\"))
+    return might and _ESCAPING.search(name) is not None
 
 
 def describe_variant(variant: dict[str, str]) -> str:

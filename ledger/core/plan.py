@@ -7,6 +7,12 @@ from ledger.core.signers import Signer
 
 DEFAULT_MAX_AGE = 30 * DAY
 
+ALLOWABLE = (
+    *("project", "version", "wheel-tags", "extension-modules", "program", "file-type"),
+    *("dependencies", "checksums", "credentials"),
+)
+"""The rules that hold unless `allow` names them."""
+
 Conditions = dict[str, tuple[str, ...]]
 """Each key must meet one of its conditions."""
 
@@ -35,11 +41,15 @@ class PlannedLocation(Struct, frozen=True, kw_only=True, omit_defaults=True):
     when: Conditions = {}
     max_age: int = DEFAULT_MAX_AGE
     attested: bool = False
+    max_size: int | None = None
 
 
 class Plan(Struct, frozen=True, kw_only=True, omit_defaults=True):
     expect: tuple[Block, ...] = ()
     ignore: tuple[str, ...] = ()
     unpublished: tuple[str, ...] = ()
+    forbid: tuple[str, ...] = ()
+    floor: dict[str, str] = {}
+    allow: tuple[str, ...] = ()
     signers: tuple[Signer, ...] = ()
     locations: tuple[PlannedLocation, ...] = ()

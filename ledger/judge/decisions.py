@@ -87,6 +87,7 @@ def subject_of(finding: Finding) -> Subject:
         name=finding.name,
         sha256=finding.sha256,
         cell={} if finding.name else finding.variant or {},
+        rule=finding.rule,
     )
 
 

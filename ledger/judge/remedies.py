@@ -30,6 +30,9 @@ class Commands:
     def collect(self) -> str:
         return shlex.join(["ledger", "collect", "FILE", "--release", str(self.release)])
 
+    def replace(self) -> str:
+        return f"{self.collect()} --replace REASON"
+
     def waive(self, code: str, name: str, at: str | None = None) -> str:
         where = ("--at", at) if at else ()
         return self.of("waive", code, "--name", _exactly(name), *where, *_REASON)

@@ -92,7 +92,7 @@ CREATE TABLE step_findings (
   -- Every finding. One that a decision excuses has its reason.
   project TEXT NOT NULL, version TEXT NOT NULL, position INTEGER NOT NULL,
   step TEXT NOT NULL, code TEXT NOT NULL, name TEXT, location TEXT, since TEXT, variant TEXT,
-  sha256 TEXT, message TEXT NOT NULL, reason TEXT, decided_by TEXT,
+  sha256 TEXT, message TEXT NOT NULL, reason TEXT, decided_by TEXT, rule TEXT,
   PRIMARY KEY (project, version, position)
 ) WITHOUT ROWID;
 
@@ -271,7 +271,10 @@ SELECT
   coalesce(json_extract(e.body, '$.details'), '{}') AS details,
   (SELECT json_extract(header, '$.at') FROM batches WHERE seq = e.batch) AS recorded_at,
   (SELECT id FROM batches WHERE seq = e.batch) || ':' || e.line AS entry_id,
-  e.batch, e.line, e.checksum, e.body
+  e.batch, e.line, e.checksum, e.body,
+  json_extract(e.body, '$.replaces.sha256') AS replaces,
+  coalesce(json_extract(e.body, '$.replaces.signature_only'), 0) AS signature_only,
+  json_extract(e.body, '$.traits') AS traits
 FROM entries e LEFT JOIN record_states s ON s.batch = e.batch AND s.line = e.line
 WHERE e.kind = 'artifact';
 
@@ -408,14 +411,15 @@ SELECT
   i.name AS path,
   json_extract(i.body, '$.size') AS size,
   i.sha256,
-  json_extract(i.body, '$.type') AS type
+  json_extract(i.body, '$.type') AS type,
+  printf('%o', coalesce(json_extract(i.body, '$.mode'), 420)) AS mode
 FROM entries a
 JOIN lists l ON l.sha256 = json_extract(a.body, '$.list') AND json_extract(a.body, '$.list') = +l.sha256
 JOIN list_items li ON li.list = l.id
 JOIN items i ON i.id = li.item
 WHERE likely(a.kind = 'archive') AND a.rowid = (
   SELECT f.rowid FROM entries f WHERE f.kind = 'archive' AND f.sha256 = a.sha256
-  ORDER BY json_extract(f.body, '$.complete') DESC, f.batch LIMIT 1
+  ORDER BY json_extract(f.body, '$.complete') DESC, json_extract(f.body, '$.list') IS NULL, f.batch LIMIT 1
 )
 UNION ALL
 -- Format 1 has an entry for each member.
@@ -424,12 +428,13 @@ SELECT
   m.name AS path,
   json_extract(m.body, '$.size') AS size,
   m.sha256,
-  json_extract(m.body, '$.type') AS type
+  json_extract(m.body, '$.type') AS type,
+  NULL AS mode
 FROM entries m
 WHERE m.kind = 'member' AND m.batch = (
   SELECT a.batch FROM entries a
   WHERE a.kind = 'archive' AND a.sha256 = json_extract(m.body, '$.archive')
-  ORDER BY json_extract(a.body, '$.complete') DESC, a.batch LIMIT 1
+  ORDER BY json_extract(a.body, '$.complete') DESC, json_extract(a.body, '$.list') IS NULL, a.batch LIMIT 1
 );
 
 CREATE VIEW checks AS
@@ -489,11 +494,12 @@ SELECT s.project, s.version, s.step, s.state, s.findings, s.waived, j.judged_at,
 FROM step_states s JOIN judged j ON j.project = s.project AND j.version = s.version;
 
 CREATE VIEW findings AS
-SELECT project, version, step, code, name, location, since, variant, sha256, message
+SELECT project, version, step, code, name, location, since, variant, sha256, message, rule
 FROM step_findings WHERE reason IS NULL;
 
 CREATE VIEW excused_findings AS
-SELECT project, version, step, code, name, location, since, variant, sha256, message, reason, decided_by
+SELECT project, version, step, code, name, location, since, variant, sha256, message, reason, decided_by,
+  rule
 FROM step_findings WHERE reason IS NOT NULL;
 
 CREATE VIEW withdrawals AS

@@ -4,7 +4,7 @@ FROM artifacts WHERE project = :project AND version = :version ORDER BY name;
 
 -- origin: Which commit, run, attempt and job produced this digest?
 SELECT r.project, r.version, r.name, r.state, b.repository, b.commit_sha, b.dirty, b.run, b.attempt,
-  b.job, r.source AS collected_from, r.recorded_at, b.attested
+  b.job, r.source AS collected_from, r.recorded_at, b.attested, r.replaces, r.signature_only
 FROM records r LEFT JOIN builds b
   ON b.project = r.project AND b.version = r.version AND (
     b.build_id = r.build_id OR b.attested AND b.build_id IN (

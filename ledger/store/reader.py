@@ -108,6 +108,7 @@ class Reader(Log):
             visits=self._visits.of(release) if visits else (),
             written_as=namings[0].entry.written if namings else None,
             provenances=self._provenances(release, names),
+            members=self.members,
         )
 
     def _provenances(
@@ -140,26 +141,26 @@ class Reader(Log):
             " WHERE kind = 'archive' AND sha256 = ? ORDER BY batch"
         )
         entries = self.decode(ArchiveEntry, self.connection.execute(query, [sha256]).fetchall())
-        return max(entries, key=lambda entry: entry.complete, default=None)
+        return max(entries, key=lambda e: (e.complete, bool(e.list)), default=None)
 
     def members(self, sha256: str) -> list[Member] | None:
         """None unless all of the archive's members were recorded."""
         archive = self.archive(sha256)
         if not (archive and archive.complete):
             return None
-        items: Sequence[MemberItem | MemberEntry]
         if archive.list:
             items = self.decode_lines(MemberItem, self.item_list(archive.list).lines)
-        else:
-            query = (
-                "SELECT CAST(body AS BLOB), checksum FROM entries WHERE kind = 'member'"
-                " AND json_extract(body, '$.archive') = :sha256 AND batch = (SELECT min(batch)"
-                " FROM entries WHERE kind = 'archive' AND sha256 = :sha256"
-                " AND json_extract(body, '$.complete'))"
-            )
-            rows = self.connection.execute(query, {"sha256": sha256}).fetchall()
-            items = self.decode(MemberEntry, rows)
-        return [Member(each.name, each.size, each.type, each.sha256) for each in items]
+            return [Member(e.name, e.size, e.type, e.sha256, e.mode, e.unsigned) for e in items]
+        query = (
+            "SELECT CAST(body AS BLOB), checksum FROM entries WHERE kind = 'member'"
+            " AND json_extract(body, '$.archive') = :sha256 AND batch = (SELECT min(batch)"
+            " FROM entries WHERE kind = 'archive' AND sha256 = :sha256"
+            " AND json_extract(body, '$.complete'))"
+        )
+        entries = self.decode(
+            MemberEntry, self.connection.execute(query, {"sha256": sha256}).fetchall()
+        )
+        return [Member(each.name, each.size, each.type, each.sha256, None) for each in entries]
 
     def records_where(self, column: str, values: Sequence[str]) -> list[Record]:
         """Of any release and in any state, by `name` or by `sha256`."""

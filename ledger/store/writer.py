@@ -58,6 +58,7 @@ class Writer(Reader):
         self._changed: set[Release] = set()
         self._visited: set[Release] = set()
         self._adopted: set[str] = set()
+        self._first_with_archives: int | None = None
         self._touches_all = False
         self._indexes_to_make: list[str] = []
         self._verdicts: dict[Release, Verdict] = {}
@@ -176,8 +177,21 @@ class Writer(Reader):
             if self._touches_all or not self._adopted.isdisjoint(seen):
                 self._stale = set(judged_releases(self))
             else:
-                self._stale = self._changed | dependents_of(self, self._changed)
+                self._stale = self._changed | dependents_of(self, self._changed) | self._holders()
         return self._stale
+
+    def _holders(self) -> set[Release]:
+        """Those with an archive whose members this write has brought, by which they are judged."""
+        if self._first_with_archives is None:
+            return set()
+        query = (
+            "SELECT DISTINCT r.project, r.version FROM entries a CROSS JOIN entries r"
+            " ON r.sha256 = a.sha256 AND +r.kind = 'artifact'"
+            " WHERE a.batch >= ? AND +a.kind = 'archive'"
+        )
+        return {
+            Release(*row) for row in self.connection.execute(query, [self._first_with_archives])
+        }
 
     def _store_batch(self, batch: Batch) -> None:
         self.begin_change()
@@ -192,15 +206,17 @@ class Writer(Reader):
         ).lastrowid
         rows = zip(count(1), map(crc32, batch.lines), map(bytes.decode, batch.lines))
         self._insert("entries (batch, line, checksum, body)", f"({seq}, ?, ?, ?)", rows)
-        self._note_subjects(batch)
+        self._note_subjects(batch, seq)
 
-    def _note_subjects(self, batch: Batch) -> None:
+    def _note_subjects(self, batch: Batch, seq: int | None) -> None:
         subjects = {
             (each.kind, bytes(each.project), bytes(each.version), bytes(each.list))
             for each in self.decode_lines(_About, batch.lines)
         }
         for kind, *raw in subjects:
             project, version, cited = (msgspec.json.decode(each or b"null") for each in raw)
+            if kind == "archive" and self._first_with_archives is None:
+                self._first_with_archives = seq
             if isinstance(cited, str):
                 self._cited.add(cited)
                 self._unread_lists.add((kind, cited))

@@ -8,6 +8,7 @@ from typing import IO
 
 from ledger.core.digests import Content, Meter
 from ledger.core.errors import LedgerError, NotThereError
+from ledger.core.formats import START_SIZE
 from ledger.transfer.client import Http
 from ledger.transfer.request import Measurement, Request
 
@@ -81,17 +82,18 @@ def _open(path: str) -> tuple[int, os.stat_result]:
 
 
 def _read(path: str, descriptor: int, size: int, algorithms: Collection[str]) -> Measurement:
-    meter = Meter(algorithms)
+    meter, start = Meter(algorithms), b""
     try:
         # Asking for one byte more than is left finds growth without a further call, and ends
         # the reading of a file that never stops growing.
         while chunk := os.read(descriptor, min(READ_SIZE, size + 1 - meter.size)):
             meter.update(chunk)
+            start = start or chunk[:START_SIZE]
             if meter.size >= size:
                 break
     except OSError as error:
         raise _unreadable(path, error) from error
-    return Measurement(meter.size, meter.digests)
+    return Measurement(meter.size, meter.digests, None, start)
 
 
 def _require_unchanged(

@@ -26,6 +26,8 @@ class Measurement(Struct, frozen=True, gc=False):
     size: int
     digests: dict[str, str]
     reply: Reply | None = None
+    start: bytes = b""
+    """The first bytes, which show what kind of file it is."""
 
 
 class Credential(Protocol):

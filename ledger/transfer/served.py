@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from ledger.core.digests import Comparison, Content, Meter, compare
 from ledger.core.errors import UnreachableError, file_errors
+from ledger.core.formats import START_SIZE
 from ledger.transfer.download import Delivery, Download, can_decode, decoded
 from ledger.transfer.request import Measurement, Request
 from ledger.transfer.session import Session
@@ -49,8 +50,8 @@ class _Reading:
             self.file = tempfile.SpooledTemporaryFile(2**18)  # noqa: SIM115
 
     def write(self, chunk: bytes) -> None:
-        if len(self._start) < 2:
-            self._start += chunk[:2]
+        if len(self._start) < START_SIZE:
+            self._start += chunk[: START_SIZE - len(self._start)]
         self._meter.update(chunk)
         if self.file:
             with file_errors("write", "a temporary file (set TMPDIR)"):
@@ -73,7 +74,8 @@ class _Reading:
         if self.size > MAX_DOWNLOAD:
             raise UnreachableError(f"the download is over the limit of {MAX_DOWNLOAD >> 30} GiB")
         is_whole = not self.is_full or self.size == delivery.length
-        return Measurement(self.size, self._meter.digests if is_whole else {}, delivery.reply)
+        digests = self._meter.digests if is_whole else {}
+        return Measurement(self.size, digests, delivery.reply, self._start)
 
     def decode(self, encoding: str) -> "_Reading":
         assert self.file

@@ -1,6 +1,6 @@
 import pytest
 
-from ledger.contents.kinds import kind_of
+from ledger.core.names.kinds import kind_of
 
 
 @pytest.mark.parametrize(

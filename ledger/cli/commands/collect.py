@@ -71,6 +71,12 @@ def command(
         str | None,
         Option("--adopt", metavar="REASON", help="Take a host's files that we did not build."),
     ] = None,
+    replace: Annotated[
+        str | None,
+        Option(
+            "--replace", metavar="REASON", help="Put these bytes in the place of recorded ones."
+        ),
+    ] = None,
     by: By = None,
     receipt: Receipt = None,
     trusted_root: TrustedRoot = None,
@@ -95,6 +101,7 @@ def command(
             toolchain=toolchain,
             image=image,
             adopt=adopt,
+            replace=replace,
             by=by,
             receipt=receipt,
             db=common.db,

@@ -11,6 +11,7 @@ from ledger.cli.options import Common
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line, Table, size_text
 from ledger.core.attestations import describe_certificate
+from ledger.core.code_signing import SIGNATURE_ALONE
 from ledger.core.model import describe_variant
 from ledger.core.signers import describe_signer
 
@@ -63,6 +64,9 @@ def _facts(story: "Story") -> Iterator[tuple[str, str]]:
         yield from ((key, text) for key, text in stated.items() if text)
         if build.inputs:
             yield "inputs", f"{len(build.inputs):,}; see the view build_inputs"
+    if old := story.replaces:
+        yield "replaces", old.sha256 + (f"; {SIGNATURE_ALONE}" if old.signature_only else "")
+    yield from (("replaced by", each) for each in story.replaced_by)
     for certificate in story.attested:
         yield "attested", f"by {describe_certificate(certificate)}, says an attestation"
         stated = {"commit": certificate.commit, "identity": certificate.identity}

@@ -23,6 +23,8 @@ def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
             return
         if len(result.artifacts) <= _MOST_ROWS:
             yield artifact_table(result.artifacts)
+        for each in result.replaced:
+            yield Line(f"replaced {each.name}: {each.difference}")
         claimed = result.claimed
         yield Line(
             f"{_releases(result.releases)}: {plural(len(result.artifacts), 'artifact')}, "

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from ledger.core.clock import parse_duration
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.matrix.conditions import is_specifier
-from ledger.core.plan import DEFAULT_MAX_AGE, Block
+from ledger.core.plan import ALLOWABLE, DEFAULT_MAX_AGE, Block
 from ledger.core.settings.model import LocationSettings, ProjectSettings, Settings
 from ledger.core.settings.search import find_settings
 from ledger.core.settings.spelling import MISPLACED, intended_key, intended_value
@@ -62,7 +62,9 @@ def _globs(table: dict[str, Setting], key: str) -> tuple[str, ...]:
 
 
 def _project(name: str, entry: Setting) -> ProjectSettings:
-    table = entry.table(("expect", "ignore", "patterns", "signer", "unpublished"))
+    table = entry.table(
+        ("expect", "ignore", "patterns", "signer", "unpublished", "forbid", "floor", "allow")
+    )
     patterns = tuple(_pattern(table["patterns"], text) for text in _texts(table, "patterns"))
     labels = {label for pattern in patterns for label in pattern.groupindex}
     blocks: list[Block] = []
@@ -78,7 +80,28 @@ def _project(name: str, entry: Setting) -> ProjectSettings:
         ignore=_globs(table, "ignore"),
         expect=tuple(blocks),
         patterns=patterns,
+        forbid=_globs(table, "forbid"),
+        floor=_floor(table["floor"]) if "floor" in table else {},
+        allow=_allowed(table["allow"]) if "allow" in table else (),
     )
+
+
+def _floor(entry: Setting) -> dict[str, str]:
+    floor = entry.table(("glibc", "musl", "macos"))
+    for each in floor.values():
+        if not re.fullmatch(r"\d{1,4}(\.\d{1,4}){0,2}", each.text(), re.ASCII):
+            raise each.error(f'is "{each.text()}". Give one version, as in "2.17"')
+    return {system: each.text() for system, each in floor.items()}
+
+
+def _allowed(entry: Setting) -> tuple[str, ...]:
+    for rule in entry.texts():
+        if rule not in ALLOWABLE:
+            raise entry.error(
+                f'holds "{rule}", which is no rule.{did_you_mean(rule.lower(), ALLOWABLE)} '
+                f"The rules are: {', '.join(ALLOWABLE)}"
+            )
+    return entry.texts()
 
 
 def _signers(entry: Setting) -> tuple[Signer, ...]:
@@ -183,7 +206,17 @@ def _check_placeholders(entry: Setting, text: str, known: tuple[str, ...]) -> No
 
 def _location(name: str, entry: Setting, known_projects: Collection[str]) -> LocationSettings:
     table = entry.table(
-        ("source", "include", "ignore", "index", "projects", "when", "max-age", "attested")
+        (
+            "source",
+            "include",
+            "ignore",
+            "index",
+            "projects",
+            "when",
+            "max-age",
+            "max-size",
+            "attested",
+        )
     )
     if "source" not in table:
         raise entry.error('has no source. Add one, such as source = "pypi:{project}=={version}"')
@@ -208,7 +241,16 @@ def _location(name: str, entry: Setting, known_projects: Collection[str]) -> Loc
         when={key: _conditions(each, key, None) for key, each in when.items()},
         max_age=_max_age(table["max-age"]) if "max-age" in table else DEFAULT_MAX_AGE,
         attested="attested" in table and _attested(table["attested"], source),
+        max_size=_max_size(table["max-size"]) if "max-size" in table else None,
     )
+
+
+def _max_size(entry: Setting) -> int:
+    found = re.fullmatch(r"(\d{1,15}(?:\.\d{1,9})?) ?(?:([KMGT])(I?))?B", entry.text().upper())
+    if not found or not float(found[1]):
+        raise entry.error(f'is "{entry.text()}". Give a size with its unit: "100MB" or "100MiB"')
+    power = " KMGT".index(found[2] or " ")
+    return min(round(float(found[1]) * (1024 if found[3] else 1000) ** power), 2**62)
 
 
 def _attested(entry: Setting, source: str) -> bool:

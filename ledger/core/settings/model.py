@@ -23,6 +23,9 @@ class ProjectSettings:
     ignore: tuple[str, ...] = ()
     expect: tuple[Block, ...] = ()
     patterns: tuple[re.Pattern[str], ...] = ()
+    forbid: tuple[str, ...] = ()
+    floor: dict[str, str] = field(default_factory=dict)
+    allow: tuple[str, ...] = ()
 
     def labels_for(self, name: str) -> dict[str, str]:
         """The named groups of every pattern found in `name`. A later pattern wins."""
@@ -52,6 +55,7 @@ class LocationSettings:
     when: Conditions = field(default_factory=dict)
     max_age: int = DEFAULT_MAX_AGE
     attested: bool = False
+    max_size: int | None = None
 
 
 @dataclass(frozen=True)

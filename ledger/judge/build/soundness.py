@@ -1,11 +1,14 @@
 """What is wrong with an artifact by itself."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ledger.core.artifacts import Artifact
+from ledger.core.code_signing import SIGNATURE_ALONE, differ_in_signature_alone, looked_at
 from ledger.core.digests import WEAK, Comparison, compare, describe
 from ledger.core.findings import Finding
 from ledger.core.model import plural, some_of
+from ledger.judge.inventory import Inventory
 from ledger.judge.remedies import Commands
 
 MOST_CLAIMS_NAMED = 1000
@@ -21,6 +24,20 @@ def bad_archives(artifacts: Sequence[Artifact], commands: Commands) -> Iterator[
                 yield Finding(
                     "bad-archive", message, each.name, None, variant, sha256=sha256, remedy=waive
                 )
+
+
+def with_replacing(conflict: Finding, inventory: Inventory) -> Finding:
+    """Code signing and a rebuild make a second content on purpose."""
+    contents = [each for each in inventory.artifacts if each.name == conflict.name]
+    if not all(each.measured for each in contents):
+        return conflict
+    remedy = Commands(inventory.release).replace()
+    first, *others = (looked_at(each, inventory.history.members) for each in contents)
+    if all(differ_in_signature_alone(first, each) for each in others):
+        facts = conflict.message.rpartition(". ")[0]
+        message = f"{facts}. {SIGNATURE_ALONE.capitalize()}. To keep the signed one, run: {remedy}"
+        return replace(conflict, message=message, remedy=remedy)
+    return replace(conflict, message=f"{conflict.message}, or collect the right one with --replace")
 
 
 def unmeasured(artifacts: Sequence[Artifact], commands: Commands) -> Iterator[Finding]:

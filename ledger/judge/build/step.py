@@ -1,6 +1,6 @@
 """Putting the build step's rules together, and applying the waivers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -15,7 +15,8 @@ from ledger.core.matrix.grid import Grid, draw_grid
 from ledger.core.model import plural
 from ledger.judge.build.commits import commit_findings, failed_builds, provenance_notes
 from ledger.judge.build.completeness import Measure, builds_among, has_platform_builds, kinds
-from ledger.judge.build.soundness import bad_archives, unmeasured
+from ledger.judge.build.contents import ContentRules
+from ledger.judge.build.soundness import bad_archives, unmeasured, with_replacing
 from ledger.judge.build.versions import Misnamed, misnamed
 from ledger.judge.decisions import excused
 from ledger.judge.inventory import Inventory
@@ -73,13 +74,21 @@ class BuildStep:
         blocks, version = self.terms.plan.expect, self.inventory.release.version
         return expand(blocks, version, self.terms.variables) if blocks else None
 
-    @cached_property
-    def faults(self) -> tuple[Finding, ...]:
-        """Conflicts and bad archives, which show as soon as a file is recorded."""
-        ignore = self.terms.plan.ignore
+    def faults_of(self, names: Container[str] | None = None) -> list[Finding]:
+        """What shows as soon as a file is recorded. `names` narrows it to those files."""
         # Packaging that could not be read may hide artifacts, so it must be sound as well.
-        damaged = bad_archives(self.inventory.minded(ignore), self._commands)
-        return tuple(map(self._decided, (*self.inventory.conflicts(ignore), *damaged)))
+        minded, own = self.inventory.minded(self.terms.plan.ignore), self.artifacts
+        conflicts = self.conflicts
+        if names is not None:
+            minded, own = ([each for each in all_ if each.name in names] for all_ in (minded, own))
+            conflicts = [each for each in conflicts if each.name in names]
+        found = (*bad_archives(minded, self._commands), *self._contents.of_each(own))
+        return [*conflicts, *map(self._decided, found)]
+
+    @cached_property
+    def conflicts(self) -> list[Finding]:
+        found = self.inventory.conflicts(self.terms.plan.ignore)
+        return [self._decided(with_replacing(each, self.inventory)) for each in found]
 
     @cached_property
     def gaps(self) -> tuple[Finding, ...]:
@@ -92,6 +101,7 @@ class BuildStep:
         inventory, artifacts = self.inventory, self.artifacts
         others = [
             *unmeasured(inventory.minded(self.terms.plan.ignore), self._commands),
+            *self._contents.of_all(artifacts),
             *failed_builds(inventory, artifacts),
             *commit_findings(inventory, artifacts, self.stated_commit),
         ]
@@ -110,7 +120,7 @@ class BuildStep:
             every_finding=(
                 *map(self._decided, self._version_findings()),
                 *self.gaps,
-                *self.faults,
+                *self.faults_of(),
                 *map(self._decided, others),
                 *([no_measure] if no_measure else []),
             ),
@@ -137,6 +147,10 @@ class BuildStep:
     @cached_property
     def _commands(self) -> Commands:
         return Commands(self.inventory.release)
+
+    @cached_property
+    def _contents(self) -> ContentRules:
+        return ContentRules(self.inventory, self.terms)
 
     @cached_property
     def _as_signed(self) -> Manifest | None:
@@ -193,6 +207,7 @@ class BuildStep:
     def _notes(self) -> Iterator[str]:
         if self._measure and self._measure.version:
             yield f"no matrix is configured, so the measure is version {self._measure.version}"
+        yield from self._contents.notes(self.artifacts)
         yield from provenance_notes(self.inventory, self.artifacts)
 
     def _decided(self, finding: Finding) -> Finding:

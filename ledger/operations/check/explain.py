@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ledger.contents.kinds import kind_of
+from ledger.contents.changes import changes_in_words
+from ledger.core.code_signing import SIGNATURE_ALONE, Looked, differ_in_signature_alone
 from ledger.core.digests import Comparison, compare, describe
 from ledger.core.entries import Record
 from ledger.core.errors import LedgerError
-from ledger.core.model import Claim, Member, Release, describe_variant, plural
+from ledger.core.model import Claim, Release, describe_variant
+from ledger.core.names.kinds import kind_of
 from ledger.judge.inventory import Inventory
 from ledger.operations.check.lookup import Lookup
 from ledger.operations.check.observations import Observation
@@ -15,7 +17,8 @@ from ledger.operations.shared.context import Fetcher
 from ledger.operations.shared.examine import Examined, examine
 from ledger.transfer.request import Measurement
 
-_MEMBERS_SHOWN = 3
+_MEMBERS_SHOWN = 1000
+"""In the message. The ledger keeps all members of the served archive."""
 
 
 def explain_mismatches(
@@ -33,7 +36,8 @@ def explain_mismatches(
         is_archive = kind_of(artifact.name) or artifact.is_wrapper
         members = lookup.members(artifact.sha256 or "") if is_archive else None
         message = observation.message
-        if members is not None or not examined.measurement.digests:
+        is_signable = artifact.traits and artifact.traits.unsigned
+        if members is not None or is_signable or not examined.measurement.digests:
             bound = max(largest, 2 * (artifact.size or 0) + 2**16)
             examined = _look_again(observation, bound, fetcher) or examined
         if served := examined.measurement.digests.get("sha256"):
@@ -41,7 +45,9 @@ def explain_mismatches(
             owners = lookup.records_of(served)
         else:
             owners = []
-        cause = _whose(owners, artifact.name, inventory) or _how(members, examined)
+        cause = _whose(owners, artifact.name, inventory) or _how(
+            Looked(artifact.traits, members, not artifact.problems), examined
+        )
         message = f"{message}. {cause}" if cause else message
         return replace(observation, message=message, examined=examined)
 
@@ -97,20 +103,16 @@ def _whose(owners: Sequence[Record], name: str, inventory: Inventory) -> str | N
     return f"These are the bytes of {kind}, from {inventory.history.provenance(record)}"
 
 
-def _how(members: Sequence[Member] | None, examined: Examined) -> str | None:
+def _how(recorded: Looked, examined: Examined) -> str | None:
     reply = examined.measurement.reply
     is_page = reply and reply.headers.get("content-type", "").startswith("text/html")
     if is_page and not examined.name.endswith((".html", ".htm")):
         return "The host calls it a web page: perhaps a login or an error page"
-    if members is None or not examined.contents:
+    if differ_in_signature_alone(recorded, examined.looked):
+        return SIGNATURE_ALONE.capitalize()
+    if recorded.members is None or not examined.contents:
         return None
     if not examined.contents.complete:
         return f"The served archive is damaged: {examined.contents.problems[0]}"
-    from ledger.contents.changes import compare_members
-
-    changes = compare_members(members, examined.contents.members)
-    if not changes:
-        return "It was repackaged: all of its members are the same"
-    shown = ", ".join(f"{each.path} {each.change}" for each in changes[:_MEMBERS_SHOWN])
-    more = ", ..." if len(changes) > _MEMBERS_SHOWN else ""
-    return f"It differs in {plural(len(changes), 'member')}: {shown}{more}"
+    words = changes_in_words(recorded.members, examined.contents.members, _MEMBERS_SHOWN)
+    return words[0].upper() + words[1:]

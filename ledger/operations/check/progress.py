@@ -115,5 +115,6 @@ def _measurement(claim: Record, seen: Examined, *, is_inner: bool) -> Record:
         wrapper=seen.is_wrapper,
         inside=claim.name if is_inner else None,
         problems=seen.problems,
+        traits=seen.traits,
         details={} if is_inner else claim.details,
     )

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 from ledger.core.entries import Entry, PlanEntry, Record, Round, canonical
 from ledger.core.errors import LedgerError
 from ledger.core.items import Sighting, Visit
+from ledger.core.model import Members
 from ledger.operations.check.lookup import PATIENCE
 from ledger.operations.check.progress import LocationProgress, first_measurements
 from ledger.operations.check.targets import Target
-from ledger.operations.record.members import archive_entries, member_lists
+from ledger.operations.record.members import archive_entries, member_lists, members_in
 from ledger.operations.shared.examine import Examined
 from ledger.store.batches import ItemList, seal
 from ledger.store.database import writing
@@ -40,8 +41,10 @@ class Recording:
     _lists: dict[str, ItemList] = field(default_factory=dict)
     _archives: "dict[str, Contents]" = field(default_factory=dict)
 
-    def add(self, target: Target, progress: Sequence[LocationProgress]) -> list[Record]:
-        """Returns the claims that were measured for the first time."""
+    def add(
+        self, target: Target, progress: Sequence[LocationProgress]
+    ) -> tuple[list[Record], Members]:
+        """Returns the claims that were measured for the first time, and their members."""
         records, archives = first_measurements(progress)
         self._entries += [
             *target.plans,
@@ -55,9 +58,9 @@ class Recording:
             is_slip = not each.location.alias and source and source.absence()
             if (sightings or each.is_listed) and not is_slip:
                 self.add_visit(each.visit(), sightings)
-            for stranger in each.having("unexpected"):
-                self.keep_members(stranger.examined)
-        return records
+            for foreign in (*each.having("unexpected"), *each.having("mismatch")):
+                self.keep_members(foreign.examined)
+        return records, members_in(archives)
 
     def add_visit(
         self, visit: Visit, sightings: Sequence[Sighting], plans: Sequence[PlanEntry] = ()
@@ -67,10 +70,10 @@ class Recording:
         self._lists[items.id] = items
         self._entries += plans
 
-    def keep_members(self, stranger: Examined | None) -> None:
+    def keep_members(self, served: Examined | None) -> None:
         """They are evidence, which must outlast the file's removal."""
-        if stranger and stranger.contents and stranger.measurement.digests:
-            self._archives[stranger.measurement.digests["sha256"]] = stranger.contents
+        if served and served.contents and served.measurement.digests:
+            self._archives[served.measurement.digests["sha256"]] = served.contents
 
     def save(self, ledger: Path, folder: Path | None, *, is_urgent: bool) -> None:
         """Sets `failure` instead of raising: a finding must be printed whatever becomes of it."""

@@ -8,7 +8,7 @@ from ledger.core.entries import Record
 from ledger.core.findings import Finding
 from ledger.core.history import Occasions, RepeatedVisit, Stored
 from ledger.core.matrix.grid import Grid
-from ledger.core.model import Release, plural
+from ledger.core.model import Members, Release, plural
 from ledger.judge.inventory import Inventory
 from ledger.judge.publish.files import Files, FileState
 from ledger.judge.publish.step import grid_of, judge_places
@@ -45,7 +45,11 @@ class CheckReport:
     rests_on_decision: bool = False
 
     def add(
-        self, target: Target, progress: Sequence[LocationProgress], measured: Sequence[Record]
+        self,
+        target: Target,
+        progress: Sequence[LocationProgress],
+        measured: Sequence[Record],
+        members: Members,
     ) -> None:
         before, history = target.verdict, target.verdict.inventory.history
         occasions = Occasions({THIS_RUN: self.began_at}, history.order)
@@ -57,12 +61,14 @@ class CheckReport:
             history,
             records=[*records, *history.records],
             visits=[*history.visits, *visits.values()],
+            members=members,
         )
         found = (entry for each in progress for entry in each.provenance())
         history = with_provenance(history, found, THIS_RUN, self.began_at)
         after = replace(before, inventory=Inventory(history))
         new = {each.name for each in measured}
-        self.findings += [e for e in after.building.faults if e.code == "conflict" or e.name in new]
+        self.findings += [e for e in after.building.conflicts if e.name not in new]
+        self.findings += after.building.faults_of(new) if new else ()
         self.findings += _unread_uploads(target)
         if target.unbuilt:
             count = plural(len(target.unbuilt), "expected variant")

@@ -6,11 +6,12 @@ from threading import Lock
 
 from msgspec import structs
 
-from ledger.contents.kinds import kind_of
+from ledger.contents.changes import changes_in_words
 from ledger.core.artifacts import Artifact
 from ledger.core.digests import describe
 from ledger.core.errors import LedgerError
-from ledger.core.model import Claim, Member, Release, plural
+from ledger.core.model import Claim, Release
+from ledger.core.names.kinds import kind_of
 from ledger.core.names.variants import variant_of
 from ledger.core.names.versions import release_of
 from ledger.operations.check.lookup import Lookup
@@ -25,7 +26,6 @@ MAX_STRANGER_SIZE = 256 * 2**20
 MAX_STRANGERS_READ = 64
 """By one command. A project's whole unrecorded past must not be downloaded."""
 _CHANGES_SHOWN = 10
-_ADDED_FIRST = ("added", "changed", "removed", "renamed")
 
 
 @dataclass
@@ -84,20 +84,9 @@ class Strangers:
         nearest = sorted(self.lookup.nearest(release), key=lambda e: _distance(e, examined.name))
         for artifact in nearest[:3]:
             if members := kind_of(artifact.name) and self.lookup.members(artifact.sha256 or ""):
-                changes = changes_between(members, examined.contents.members)
+                changes = changes_in_words(members, examined.contents.members, _CHANGES_SHOWN)
                 return f"Against {artifact.name}, {changes}"
         return None
-
-
-def changes_between(old: Sequence[Member], new: Sequence[Member]) -> str:
-    """Added ones first, and of those the ones that Python runs at every start."""
-    from ledger.contents.changes import VERSION_ONLY, compare_members
-
-    changes = [each for each in compare_members(old, new) if each.note != VERSION_ONLY]
-    changes.sort(key=lambda e: (_ADDED_FIRST.index(e.change), not e.path.endswith(".pth")))
-    shown = ", ".join(f"{each.path} {each.change}" for each in changes[:_CHANGES_SHOWN])
-    more = ", ..." if len(changes) > _CHANGES_SHOWN else ""
-    return f"it differs in {plural(len(changes), 'member')}{': ' if shown else ''}{shown}{more}"
 
 
 def _told(observation: Observation, facts: Sequence[str]) -> Observation:

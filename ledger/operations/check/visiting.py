@@ -44,7 +44,7 @@ class Visiting:
             with self._visits(targets, unrecorded) as finished:
                 for position in finished:
                     target, visited = targets[position], unrecorded.pop(position)
-                    report.add(target, visited, recording.add(target, visited))
+                    report.add(target, visited, *recording.add(target, visited))
         finally:
             for position, visited in unrecorded.items():
                 if any(each.sightings() for each in visited):

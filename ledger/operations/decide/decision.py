@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ledger.core.artifacts import unify
 from ledger.core.clock import now
-from ledger.core.entries import Revocation
+from ledger.core.entries import Record, Revocation, Withdrawal, WithdrawnContent, canonical
 from ledger.core.findings import Result
 from ledger.core.history import Decision, Stored
 from ledger.core.model import Release, required_text, storable
@@ -28,9 +29,21 @@ class Grounds:
     at: str
 
     @classmethod
-    def of(cls, reason: str, by: str | None) -> "Grounds":
-        return cls(
-            required_text(reason, "--reason"), storable(by or detect_person(), "--by"), now()
+    def of(cls, reason: str, by: str | None, option: str = "--reason") -> "Grounds":
+        return cls(required_text(reason, option), storable(by or detect_person(), "--by"), now())
+
+    def withdrawing(self, records: Sequence[Record]) -> Withdrawal:
+        """Of one content of one name."""
+        contents = (WithdrawnContent(each.digests, each.size) for each in records)
+        return Withdrawal(
+            project=records[0].project,
+            version=records[0].version,
+            name=records[0].name,
+            sha256=unify(records)[0].sha256,
+            contents=tuple({canonical(each): each for each in contents}.values()),
+            reason=self.reason,
+            by=self.by,
+            at=self.at,
         )
 
     def revoking(self, decisions: Sequence[Stored[Decision]]) -> list[Revocation]:

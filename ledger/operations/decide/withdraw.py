@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ledger.core.artifacts import Artifact, unify
 from ledger.core.digests import Comparison, compare, describe
-from ledger.core.entries import Entry, Record, Withdrawal, WithdrawnContent, canonical
+from ledger.core.entries import Entry, Record, Withdrawal
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.history import Stored
 from ledger.core.model import Release, some_of
@@ -83,7 +83,7 @@ def withdraw(
             withdrawals, count = [each.entry for each in given], 0
         else:
             chosen = _chosen(choice, notes)
-            entries = withdrawals = [_withdrawal(each, grounds) for each in chosen]
+            entries = withdrawals = [grounds.withdrawing(each) for each in chosen]
             count = sum(map(len, chosen))
         store.append("withdraw", [*planner.entries(inventory.history), *entries])
     names = [each.name for each in withdrawals]
@@ -164,20 +164,6 @@ def _does_not_pick(choice: _Choice, artifacts: Sequence[Artifact]) -> LedgerErro
     contents = "; ".join(map(describe, artifacts[:10]))
     return LedgerError(
         f"--sha256 {choice.sha256} does not pick one content of {choice.name}: {contents}"
-    )
-
-
-def _withdrawal(records: Sequence[Record], grounds: Grounds) -> Withdrawal:
-    contents = (WithdrawnContent(each.digests, each.size) for each in records)
-    return Withdrawal(
-        project=records[0].project,
-        version=records[0].version,
-        name=records[0].name,
-        sha256=unify(records)[0].sha256,
-        contents=tuple({canonical(each): each for each in contents}.values()),
-        reason=grounds.reason,
-        by=grounds.by,
-        at=grounds.at,
     )
 
 

@@ -7,22 +7,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO
 
-from ledger.contents.changes import MemberChange, compare_members
-from ledger.contents.kinds import kind_of
+from ledger.contents.changes import MODE_ONLY, MemberChange, compare_members, is_sharp
 from ledger.contents.patches import with_patches
 from ledger.contents.read import read_contents
 from ledger.core.digests import Comparison, compare
 from ledger.core.errors import LedgerError, file_errors
 from ledger.core.findings import Finding, Result
 from ledger.core.model import Member, Release
+from ledger.core.names.kinds import kind_of
 from ledger.core.names.variants import is_sidecar
 from ledger.core.text import StrPath
 from ledger.operations.diff.files import Item, Side, release_named, source_side
 from ledger.operations.shared.context import Fetcher, Network, Progress, fetching, several
 from ledger.transfer.parallel import CORES, in_parallel
 
-SHARP_RATIO = 1.25
-SHARP_BYTES = 1024
 _PAIRS_AT_ONCE = max(CORES, 4)
 
 
@@ -226,13 +224,11 @@ def _for_each(step: Callable[[_File], None], files: Sequence[_File]) -> None:
 
 def _pair(old: _File, new: _File) -> Pair:
     before, after = old.content.size, new.content.size
-    sharp = False
-    if before is not None and after is not None:
-        smaller, larger = sorted((before, after))
-        sharp = larger >= SHARP_RATIO * smaller and larger - smaller >= SHARP_BYTES
     comparison = compare(old.content, new.content)
     identical, different = comparison is Comparison.AGREE, comparison is Comparison.DIFFER
-    return Pair(old.item.name, new.item.name, before, after, identical, different, sharp)
+    return Pair(
+        old.item.name, new.item.name, before, after, identical, different, is_sharp(before, after)
+    )
 
 
 def _look_inside(pair: Pair, old: _File, new: _File) -> Pair:
@@ -242,7 +238,7 @@ def _look_inside(pair: Pair, old: _File, new: _File) -> Pair:
     if old.members is None or new.members is None:
         return replace(pair, note="the members could not be compared")
     pair = replace(pair, members=compare_members(old.members, new.members))
-    if all(member.change == "renamed" for member in pair.members):
+    if all(member.change == "renamed" or member.note == MODE_ONLY for member in pair.members):
         return replace(pair, repackaged=not pair.members)
     old.open()
     if old.stream:  # One side's bytes are of no use without the other's.

@@ -9,7 +9,7 @@ from pathlib import Path
 from ledger.core.addresses import conceal_typed
 from ledger.core.attestations import Certificate
 from ledger.core.digests import Comparison, Content, compare, describe
-from ledger.core.entries import Check, Withdrawal
+from ledger.core.entries import Check, Replaced, Withdrawal
 from ledger.core.findings import Finding, Result
 from ledger.core.history import History
 from ledger.core.items import ABSENT
@@ -55,6 +55,9 @@ class Story:
     checks: tuple[Check, ...]
     attested: tuple[Certificate, ...] = ()
     """The jobs that valid attestations name. None of them makes this a `build` of ours."""
+    replaces: Replaced | None = None
+    replaced_by: tuple[str, ...] = ()
+    """The SHA-256 of the bytes that have taken its place."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +168,10 @@ def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:
         )
         # A check without a digest found the name served though no release had it.
         checks = (c for c in _checks(history, record.name) if c.sha256 in (sha256, None))
+        named = store.history(release, [record.name])
+        successors = (
+            e.entry for e in named.records if e.entry.replaces and e.entry.replaces.sha256 == sha256
+        )
         stories.append(
             Story(
                 release=release,
@@ -182,9 +189,9 @@ def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:
                 withdrawals=tuple(e.entry for e in inventory.decisions.withdrawals_of(each.stored)),
                 signatures=tuple(signatures),
                 checks=tuple(checks),
-                attested=tuple(
-                    attested_origins(store.history(release, [record.name]), record.name, sha256)
-                ),
+                attested=tuple(attested_origins(named, record.name, sha256)),
+                replaces=record.replaces,
+                replaced_by=tuple(sorted({e.digests["sha256"] for e in successors if e.measured})),
             )
         )
     return stories

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from ledger.core.entries import Adoption, ManifestEntry, Record
 from ledger.core.errors import LedgerError
-from ledger.core.model import Release, required_text, some_of, storable
+from ledger.core.model import Release, some_of
 from ledger.judge.adoption import is_a_hosts_word
-from ledger.operations.shared.provenance import detect_person
+from ledger.operations.decide.decision import Grounds
 from ledger.store.reader import Reader
 from ledger.store.strangers import has_own_records
 
@@ -16,7 +16,8 @@ class NotAdoptedError(LedgerError):
 
 
 def adoption_for(reason: str, by: str | None) -> Adoption:
-    return Adoption(required_text(reason, "--adopt"), storable(by or detect_person(), "--by"))
+    grounds = Grounds.of(reason, by, "--adopt")
+    return Adoption(grounds.reason, grounds.by)
 
 
 def refuse_unadopted(store: Reader, release: Release, records: Sequence[Record]) -> None:

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from ledger.core.digests import parse_algorithm
 from ledger.core.entries import Origin
@@ -13,6 +15,7 @@ from ledger.core.names.versions import release_of
 from ledger.core.settings.load import load_settings
 from ledger.core.settings.model import Settings
 from ledger.core.text import StrPath
+from ledger.operations.decide.decision import Grounds
 from ledger.operations.record.adopting import adoption_for
 from ledger.operations.record.attested import Attesting
 from ledger.operations.record.outcomes import (
@@ -23,6 +26,7 @@ from ledger.operations.record.outcomes import (
     pass_over_rezipped,
 )
 from ledger.operations.record.past import Past, templates_among
+from ledger.operations.record.previews import algorithms_listed, packaged_release
 from ledger.operations.record.save import Intake, RecordResult, parse_labels, save
 from ledger.operations.record.stated_build import stated_build, with_stated
 from ledger.operations.shared.attesting import Attestor
@@ -37,9 +41,12 @@ from ledger.operations.shared.context import (
 from ledger.operations.shared.examine import Examined, examine, is_distribution
 from ledger.operations.shared.planning import Planner
 from ledger.operations.shared.provenance import detect_build
-from ledger.sources.protocol import Listing, Source
+from ledger.sources.protocol import Listing, Offer, Source
 from ledger.sources.resolve import fill_in, open_source, require_present
 from ledger.store.database import holds_ledger, ledger_path, preload_writer
+
+if TYPE_CHECKING:
+    from ledger.contents.repeats import Repeats
 
 
 def collect(
@@ -57,6 +64,7 @@ def collect(
     toolchain: str | None = None,
     image: str | None = None,
     adopt: str | None = None,
+    replace: str | None = None,
     by: str | None = None,
     receipt: StrPath | None = None,
     db: StrPath | None = None,
@@ -69,6 +77,7 @@ def collect(
     """Measure the files of `sources` and record them, in the ledger or in a `receipt` folder.
 
     A host's source without a version stands for all its versions, each of which is one write.
+    With a reason to `replace`, the files take the place of recorded ones of the same names.
     """
     named = None if release is None else Release.parse(release)
     ledger = ledger_path(db)
@@ -78,8 +87,13 @@ def collect(
         raise LedgerError("--label name=... would hide the file's name. Choose another key")
     algorithms = frozenset(map(parse_algorithm, several(digests)))
     stated = stated_build(several(inputs), toolchain, image)
-    if not receipt:
-        holds_ledger(ledger)  # Refuse a wrong file before the work, not after it.
+    replacing = None if replace is None else Grounds.of(replace, by, "--replace")
+    # Refuse a wrong file before the work, not after it.
+    if (replacing or not receipt) and not holds_ledger(ledger) and replacing:
+        raise LedgerError(
+            f"--replace needs the records that it replaces, and there is no ledger {ledger}. "
+            "Run ledger sync --pull, or merge the build's receipts, first"
+        )
     own, filters = own_files(ledger, receipt), (several(include), several(exclude))
     unwrap = partial(_is_taken_out, several(unpack), filters[1])
 
@@ -89,15 +103,23 @@ def collect(
         fetcher: Fetcher, attestor: Attestor, given: Sequence[str], named: Release | None
     ) -> Intake:
         """All that is listed here is freed before the records are written."""
-        intake = Intake()
+        intake = Intake(replacing=replacing)
         specs = [fill_in(spec, named) for spec in given]
         places = [place for spec in specs for place in _list(spec, fetcher, own, *filters)]
         jobs = _assign_releases(places, named, settings)
         intake.spellings = _spellings(jobs, named)
         attesting = Attesting(intake, attestor, jobs, None if receipt else ledger)
 
+        offers = [job.offer for job in jobs]
+        listed = algorithms_listed(offers, fetcher) if contents and download else {}
+        repeats = _repeats_among(offers) if contents else None
+        look = partial(examine, read_members=contents, unwrap=unwrap, repeats=repeats)
+
         def work(job: Job) -> tuple[Job, Examined | LedgerError | None]:
-            outcome = _fetch(fetcher, algorithms, contents, download, unwrap, job)
+            extra = listed.get(job.offer.claim.name) if listed else None
+            outcome = _fetch(
+                look, fetcher, algorithms | extra if extra else algorithms, download, job
+            )
             if job.place.origin and isinstance(outcome, Examined):
                 attesting.look_at(job, outcome)
             return job, outcome
@@ -205,7 +227,14 @@ def _assign_releases(
     places: Sequence[Place], named: Release | None, settings: Settings
 ) -> list[Job]:
     found = [
-        (place, offer, named or place.listing.release or release_of(offer.claim.name))
+        (
+            place,
+            offer,
+            named
+            or place.listing.release
+            or release_of(offer.claim.name)
+            or packaged_release(offer),
+        )
         for place in places
         for offer in place.offers
     ]
@@ -230,12 +259,21 @@ def _assign_releases(
     return jobs
 
 
+def _repeats_among(offers: Sequence[Offer]) -> "Repeats | None":
+    """For one archive alone, looking for repeats would only cost."""
+    zips = (each for each in offers if each.claim.name.endswith((".whl", ".zip", ".jar")))
+    if not (list(islice(zips, 1, 2)) or any(each.is_wrapper for each in offers)):
+        return None
+    from ledger.contents.repeats import Repeats
+
+    return Repeats()
+
+
 def _fetch(
+    look: Callable[..., Examined],
     fetcher: Fetcher,
     algorithms: frozenset[str],
-    contents: bool,
     download: bool,
-    unwrap: Callable[[str], bool],
     job: Job,
 ) -> Examined | LedgerError | None:
     place, offer = job.place, job.offer
@@ -243,9 +281,7 @@ def _fetch(
         return None
     try:
         expected = offer.claim if place.origin else None
-        return examine(
-            offer, fetcher.http, algorithms, expected, read_members=contents, unwrap=unwrap
-        )
+        return look(offer, fetcher.http, algorithms, expected)
     except LedgerError as error:
         # A host's file that cannot be had stays in the release as a claim, so that the release
         # never shrinks. A plain file has no claim to leave behind.

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ledger.core.entries import ArchiveEntry
 from ledger.core.items import MemberItem
+from ledger.core.model import PLAIN_MODE, Members
 from ledger.store.batches import ItemList
 from ledger.store.reader import Reader
 
@@ -17,8 +18,18 @@ def archive_entries(archives: "Mapping[str, Contents]", store: Reader | None) ->
     return [
         ArchiveEntry(sha256=digest, complete=contents.complete, list=_listed(contents).id)
         for digest, contents in sorted(archives.items())
-        if not (store and (known := store.archive(digest))) or contents.complete > known.complete
+        if not (store and (known := store.archive(digest))) or _adds_to(known, contents)
     ]
+
+
+def _adds_to(known: ArchiveEntry, contents: "Contents") -> bool:
+    """Format 1 has no list, and knew no modes."""
+    return (contents.complete, True) > (known.complete, bool(known.list))
+
+
+def members_in(archives: "Mapping[str, Contents]") -> Members:
+    """For judging what is not in a ledger."""
+    return {digest: each.members for digest, each in archives.items() if each.complete}.get
 
 
 def member_lists(
@@ -30,4 +41,7 @@ def member_lists(
 
 
 def _listed(contents: "Contents") -> ItemList:
-    return ItemList.of(MemberItem(e.path, e.size, e.type, e.sha256) for e in contents.members)
+    return ItemList.of(
+        MemberItem(e.path, e.size, e.type, e.sha256, e.mode or PLAIN_MODE, e.unsigned)
+        for e in contents.members
+    )

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import msgspec
 
-from ledger.contents.kinds import kind_of
 from ledger.core.errors import LedgerError, TamperedError, file_errors
 from ledger.core.findings import Finding, Result
 from ledger.core.model import Release
+from ledger.core.names.kinds import kind_of
 from ledger.core.names.versions import in_version_order
 from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
@@ -86,7 +86,7 @@ def merge(
         for release in in_version_order(releases):
             history = store.history(release)
             verdict = store.judge.verdict(history, planner.plan(history))
-            findings += verdict.building.faults
+            findings += verdict.building.faults_of()
             notes += verdict.inventory.supersession_notes()
     return MergeResult(
         batches=len(offered),

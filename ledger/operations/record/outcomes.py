@@ -133,6 +133,7 @@ class Recorder:
                 pin=place.listing.pin,
                 problems=seen.problems if seen else (),
                 details={} if inside else claim.details,
+                traits=seen.traits if seen else None,
             )
         )
         if members:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +17,7 @@ from ledger.core.entries import BuildEntry, Entry, Naming, Record, identify
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result
 from ledger.core.history import History, Stored
-from ledger.core.model import Build, Release, some_of, storable
+from ledger.core.model import Build, Member, Members, Release, some_of, storable
 from ledger.core.names.variants import canonical_value
 from ledger.core.names.versions import recorded_spelling
 from ledger.core.order import Order
@@ -26,13 +27,15 @@ from ledger.judge.inventory import Inventory
 from ledger.judge.remedies import Commands
 from ledger.judge.step import standing, waived
 from ledger.judge.verdict import Judge, NoPast, Verdict
+from ledger.operations.decide.decision import Grounds
 from ledger.operations.record.adopting import refuse_unadopted
-from ledger.operations.record.members import archive_entries, member_lists
+from ledger.operations.record.members import archive_entries, member_lists, members_in
 from ledger.operations.record.news import not_yet_decided, not_yet_recorded, with_first_commit
+from ledger.operations.record.replacing import Replacement, replace_recorded
 from ledger.operations.shared.attesting import attestation_findings, with_provenance
 from ledger.operations.shared.planning import Planner
 from ledger.store.batches import seal
-from ledger.store.database import writing
+from ledger.store.database import reading, writing
 from ledger.store.reader import Reader
 from ledger.store.receipts import write_receipt
 
@@ -52,11 +55,15 @@ class RecordResult(Result):
     added: int = 0
     receipt: Path | None = None
     claimed: int = 0
+    replaced: tuple[Replacement, ...] = ()
 
 
 @dataclass
 class Intake:
-    """What one command has gathered. `signed` holds the other entries of an imported export."""
+    """What one command has gathered. `signed` holds the other entries of an imported export.
+
+    With `replacing`, its records take the place of their namesakes, by the `decided` entries.
+    """
 
     records: defaultdict[Release, list[Record]] = field(default_factory=lambda: defaultdict(list))
     builds: dict[str, Build] = field(default_factory=dict)
@@ -67,6 +74,9 @@ class Intake:
     spellings: dict[Release, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    replacing: Grounds | None = None
+    decided: dict[Release, list[Entry]] = field(default_factory=dict)
+    replaced: list[Replacement] = field(default_factory=list)
 
     def name_build(self, build: Build | None) -> str | None:
         if build is None:
@@ -89,8 +99,12 @@ def parse_labels(labels: Mapping[str, str] | None, flag: str = "--label") -> dic
 def save(
     command: str, intake: Intake, ledger: Path, planner: Planner, receipt: StrPath | None = None
 ) -> RecordResult:
-    """One write, to the ledger or else to a receipt, which needs no ledger."""
+    """One write, to the ledger or else to a receipt, which needs a ledger only for replacing."""
     if receipt:
+        if intake.replacing:
+            with reading(ledger) as store:
+                _respell(intake, store)
+                replace_recorded(intake, store, intake.replacing)
         _respell(intake, None)
         additions = [
             _Addition(intake, History(each, Order(tuple)), planner) for each in intake.records
@@ -115,6 +129,8 @@ def save_in_parts(
             _respell(intake, store)
             for release, records in intake.records.items():
                 refuse_unadopted(store, release, records)
+            if intake.replacing:
+                replace_recorded(intake, store, intake.replacing)
             names = {r: [each.name for each in records] for r, records in intake.records.items()}
             additions = [
                 _Addition(intake, store.history(r, names[r]), planner) for r in sorted(names)
@@ -165,6 +181,7 @@ class _Addition:
             history,
             records=[*reversed(unsaved), *history.records],
             builds={**intake.builds, **history.builds},
+            members=partial(_members, members_in(intake.archives), history.members),
             written_as=self._written if self._is_named else history.written_as,
         )
         history = with_provenance(history, intake.provenance.get(self.release, ()))
@@ -180,6 +197,7 @@ class _Addition:
             yield BuildEntry(project=project, version=version, sha256=each, build=build)
         yield from self.records
         yield from self._intake.provenance.get(self.release, ())
+        yield from self._intake.decided.get(self.release, ())
         yield from self._plans
         if self._is_named:
             yield Naming(project=project, version=version, written=self._written)
@@ -199,11 +217,13 @@ class _Outcome:
         self._artifacts = PackedList(Artifact, room=ROOM if count <= ROOM else 0)
         self._findings: list[Finding] = []
         self._notes: list[str] = []
+        self._replaced: list[Replacement] = []
         self._added = self._claimed = 0
 
     def add(self, intake: Intake, judged: Sequence[tuple[_Addition, Verdict]]) -> None:
         self._findings += intake.findings
         self._notes += intake.notes
+        self._replaced += intake.replaced
         # A claim that its own download contradicts is one fault, already reported as a mismatch.
         contradicted = {each.name for each in intake.findings if each.code == "mismatch"}
         for addition, verdict in judged:
@@ -211,8 +231,8 @@ class _Outcome:
             names = {each.name for each in intake.records[release]}
             self._findings += [
                 e
-                for e in verdict.building.faults
-                if e.name in names and not (e.code == "conflict" and e.name in contradicted)
+                for e in verdict.building.faults_of(names)
+                if not (e.code == "conflict" and e.name in contradicted)
             ]
             for location, served in intake.served.get(release, {}).items():
                 self._findings += attestation_findings(verdict, location, served)
@@ -235,10 +255,15 @@ class _Outcome:
             added=self._added,
             claimed=self._claimed,
             receipt=receipt,
+            replaced=tuple(self._replaced),
             findings=standing(self._findings),
             waived=waived(self._findings),
             notes=tuple(dict.fromkeys(self._notes)),
         )
+
+
+def _members(new: Members, recorded: Members, sha256: str) -> Sequence[Member] | None:
+    return recorded(sha256) if (members := new(sha256)) is None else members
 
 
 def _withdrawal_notes(inventory: Inventory, given: Sequence[Record]) -> list[str]:

@@ -3,14 +3,24 @@
 import re
 import threading
 from collections.abc import Callable, Collection
+from functools import partial
+from io import BytesIO
 from typing import IO, TYPE_CHECKING
 
 from msgspec import Struct
 
-from ledger.contents.kinds import kind_of
+from ledger.core.code_signing import Looked
 from ledger.core.digests import CHUNK_SIZE, Comparison, Content, Meter, compare, describe
 from ledger.core.errors import LedgerError, MismatchError, file_errors
+from ledger.core.formats import START_SIZE, is_worth_noting, promised_by
+from ledger.core.names.kinds import kind_of
 from ledger.core.names.versions import release_of
+from ledger.core.traits import Traits
+from ledger.operations.shared.checksum_files import (
+    MAX_CHECKSUM_FILE,
+    checksum_traits,
+    is_checksum_file,
+)
 from ledger.sources.protocol import Offer
 from ledger.transfer.client import Http
 from ledger.transfer.measure import measure, measured_file
@@ -19,6 +29,7 @@ from ledger.transfer.request import Measurement, Reply
 
 if TYPE_CHECKING:
     from ledger.contents.read import Contents
+    from ledger.contents.repeats import Repeats
 
 _PARTS_AT_ONCE = 4
 _SUFFIX = re.compile(r"\.(?:[a-z][a-z0-9]*|[37][a-z]+)\Z", re.IGNORECASE)
@@ -33,6 +44,12 @@ class Examined(Struct, frozen=True, gc=False):
     is_wrapper: bool = False
     inside: "tuple[Examined, ...]" = ()
     problems: tuple[str, ...] = ()
+    traits: Traits | None = None
+
+    @property
+    def looked(self) -> Looked:
+        members = self.contents.members if self.contents and self.contents.complete else None
+        return Looked(self.traits, members, not self.problems)
 
 
 def is_distribution(name: str) -> bool:
@@ -48,27 +65,46 @@ def examine(
     *,
     read_members: bool = False,
     unwrap: Callable[[str], bool] = is_distribution,
+    repeats: "Repeats | None" = None,
 ) -> Examined:
-    name = offer.claim.name
+    name, examined = offer.claim.name, None
     if offer.claim.digests:
         algorithms = {*algorithms, *offer.claim.digests}
-    if not offer.is_wrapper and not (read_members and kind_of(name)):
-        examined = Examined(name, measure(offer.address, http, algorithms, expected))
-    else:
+    if not offer.is_wrapper and not (read_members and _is_to_be_kept(name)):
+        measurement = measure(offer.address, http, algorithms, expected)
+        examined = _by_its_start(name, measurement) if read_members else Examined(name, measurement)
+    if examined is None:
         with (
             measured_file(offer.address, http, algorithms, expected) as (measurement, file),
             _unpacking,
             file_errors("read", name),
         ):
+            look = partial(_looked_into, wanted=read_members, repeats=repeats)
             if not measurement.digests:
                 examined = Examined(name, measurement)
             elif _is_wrapped(offer, measurement.reply, file):
-                examined = _unwrap(name, measurement, file, algorithms, read_members, unwrap)
+                examined = _unwrap(name, measurement, file, algorithms, look, unwrap)
             else:
-                examined = _with_members(name, measurement, file, read_members)
+                examined = look(name, measurement, file)
     if offer.parts:
         _verify_parts(offer.parts, http)
     return examined
+
+
+def _is_to_be_kept(name: str) -> bool:
+    """Whether its name says that it will be read a second time."""
+    return bool(promised_by(name) or kind_of(name) or is_checksum_file(name))
+
+
+def _by_its_start(name: str, measurement: Measurement) -> Examined | None:
+    """None for the few that must be read again, such as a Mach-O program without a suffix."""
+    if not (measurement.digests and is_worth_noting(name, measurement.start)):
+        return Examined(name, measurement)
+    from ledger.contents.plain import needs_all_bytes
+
+    if needs_all_bytes(measurement.start):
+        return None
+    return _looked_into(name, measurement, BytesIO(measurement.start), wanted=True, repeats=None)
 
 
 def _is_wrapped(offer: Offer, reply: Reply | None, file: IO[bytes]) -> bool:
@@ -99,14 +135,26 @@ def _is_wrapped(offer: Offer, reply: Reply | None, file: IO[bytes]) -> bool:
     return is_labelled and not is_wheel
 
 
-def _with_members(name: str, measurement: Measurement, file: IO[bytes], wanted: bool) -> Examined:
-    if not (wanted and kind_of(name)):
+def _looked_into(
+    name: str, measurement: Measurement, file: IO[bytes], *, wanted: bool, repeats: "Repeats | None"
+) -> Examined:
+    if not wanted:
         return Examined(name, measurement)
-    from ledger.contents.read import read_contents
+    if kind_of(name):
+        from ledger.contents.read import read_contents
 
+        contents = read_contents(file, name, repeats)
+        return Examined(name, measurement, contents, False, (), contents.problems, contents.traits)
     file.seek(0)
-    contents = read_contents(file, name)
-    return Examined(name, measurement, contents, problems=contents.problems)
+    start = file.read(START_SIZE)
+    if is_worth_noting(name, start):
+        from ledger.contents.plain import read_plain
+
+        traits, problems = read_plain(file)
+        return Examined(name, measurement, problems=problems, traits=traits)
+    if is_checksum_file(name) and measurement.size <= MAX_CHECKSUM_FILE:
+        return Examined(name, measurement, traits=checksum_traits(start + file.read(), name))
+    return Examined(name, measurement)
 
 
 def _unwrap(
@@ -114,14 +162,14 @@ def _unwrap(
     measurement: Measurement,
     file: IO[bytes],
     algorithms: Collection[str],
-    read_members: bool,
+    look: Callable[[str, Measurement, IO[bytes]], Examined],
     wanted: Callable[[str], bool],
 ) -> Examined:
     from tempfile import SpooledTemporaryFile
 
     from ledger.contents.read import open_members
 
-    wrapper = _with_members(f"{name}.zip", measurement, file, read_members)
+    wrapper = look(f"{name}.zip", measurement, file)
     inside, problems = [], wrapper.problems
     file.seek(0)
     try:
@@ -132,10 +180,12 @@ def _unwrap(
                     meter.update(chunk)
                     copy.write(chunk)
                 inner = Measurement(meter.size, meter.digests)
-                inside.append(_with_members(path.rpartition("/")[2], inner, copy, read_members))
+                inside.append(look(path.rpartition("/")[2], inner, copy))
     except LedgerError as error:
         problems = problems or (str(error),)
-    return Examined(name, measurement, wrapper.contents, True, tuple(inside), problems)
+    return Examined(
+        name, measurement, wrapper.contents, True, tuple(inside), problems, wrapper.traits
+    )
 
 
 def _verify_parts(parts: tuple[Offer, ...], http: Http) -> None:

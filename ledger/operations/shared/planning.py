@@ -72,6 +72,9 @@ class Planner:
             expect=project.expect,
             ignore=project.ignore,
             unpublished=project.unpublished,
+            forbid=project.forbid,
+            floor=project.floor,
+            allow=project.allow,
             signers=tuple(map(self._signer, project.signers)),
             locations=tuple(self._planned(each, release) for each in locations),
         )
@@ -137,6 +140,7 @@ class Planner:
             when=location.when,
             max_age=location.max_age,
             attested=location.attested,
+            max_size=location.max_size,
         )
 
     def _host_of(self, location: LocationSettings) -> str:

@@ -27,7 +27,7 @@ def finding_rows(steps: Steps) -> Iterator[Row]:
     for name, step in steps.items():
         for each in step.every_finding:
             subject = (each.code, each.name, each.location, each.since, _json(each.variant))
-            yield name, *subject, each.sha256, each.message, each.reason, each.by
+            yield name, *subject, each.sha256, each.message, each.reason, each.by, each.rule
 
 
 def record_rows(

@@ -2,13 +2,15 @@
 
 from typing import Literal
 
-Kind = Literal["wheel", "zip", "tar"]
+Kind = Literal["wheel", "zip", "tar", "conda", "deb"]
 
-_ZIPS = ("zip", "jar", "war", "ear", "aar", "egg", "nupkg", "snupkg", "vsix", "xpi", "conda")
+_ZIPS = ("zip", "jar", "war", "ear", "aar", "egg", "nupkg", "snupkg", "vsix", "xpi")
 _TARS = ("tar", "tgz", "tbz", "tbz2", "txz", "tzst", "crate")
-_COMPRESSIONS = frozenset({"gz", "bz2", "xz", "zst", "zstd"})
+_COMPRESSIONS = frozenset({"gz", "bz2", "xz", "lzma", "zst", "zstd"})
 _KINDS: dict[str, Kind] = {
     "whl": "wheel",
+    "conda": "conda",
+    **dict.fromkeys(("deb", "udeb", "ddeb"), "deb"),
     **dict.fromkeys(_ZIPS, "zip"),
     **dict.fromkeys(_TARS, "tar"),
 }

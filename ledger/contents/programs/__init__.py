@@ -1,0 +1,1 @@
+"""What the header of a program says, and a digest of it that code signing does not change."""

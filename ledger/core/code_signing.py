@@ -1,0 +1,58 @@
+"""Proving that two files are the same but for a code signature, without the bytes of either."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ledger.core.artifacts import Artifact
+from ledger.core.formats import COMPRESSIONS
+from ledger.core.model import Member, Members
+from ledger.core.traits import Traits
+
+SIGNATURE_ALONE = "only the code signature differs"
+
+_SEAL = re.compile(r"(?:^|/)_CodeSignature/CodeResources\Z")
+"""The part of an Apple bundle's signature that covers its other files."""
+_RECORD = re.compile(r"[^/]+\.dist-info/RECORD")
+
+
+@dataclass(frozen=True)
+class Looked:
+    """What is known of one file's inside. `members` is None unless all were read."""
+
+    traits: Traits | None
+    members: Sequence[Member] | None
+    is_sound: bool
+
+
+def looked_at(artifact: Artifact, members: Members) -> Looked:
+    return Looked(artifact.traits, members(artifact.sha256 or ""), not artifact.problems)
+
+
+def differ_in_signature_alone(old: Looked, new: Looked) -> bool:
+    """For two files with different bytes. It says nothing of whether a signature is valid."""
+    if not (old.traits and new.traits and old.is_sound and new.is_sound):
+        return False
+    if old.members is None or new.members is None:
+        return old.traits.unsigned is not None and old.traits.unsigned == new.traits.unsigned
+    # Any other start is a launcher before the archive, which no member covers.
+    if {old.traits.format, new.traits.format} - {"zip", "tar", *COMPRESSIONS}:
+        return False
+    # A sound wheel's RECORD follows from its other members.
+    is_wheel = bool(old.traits.package and old.traits.package.kind == "wheel")
+    before, after = (
+        {
+            e.path: e
+            for e in side
+            if not (_SEAL.search(e.path) or (is_wheel and _RECORD.fullmatch(e.path)))
+        }
+        for side in (old.members, new.members)
+    )
+    if before.keys() != after.keys() or before == after:
+        return False
+    return all(is_same_program(each, after[path]) for path, each in before.items())
+
+
+def is_same_program(old: Member, new: Member) -> bool:
+    is_same = old.sha256 == new.sha256 or (old.unsigned and old.unsigned == new.unsigned)
+    return bool(is_same) and (old.type, old.mode) == (new.type, new.mode)

@@ -1,0 +1,50 @@
+"""What `collect` reads of a few files before it measures them all."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ledger.core.errors import LedgerError
+from ledger.core.model import Release
+from ledger.judge.build.checksums import names_meant
+from ledger.operations.shared.checksum_files import is_checksum_file
+from ledger.operations.shared.context import Fetcher
+from ledger.operations.shared.examine import examine
+from ledger.sources.protocol import Offer
+
+_PACKAGES = (".conda", ".tar.bz2", ".tgz")
+
+
+def algorithms_listed(offers: Sequence[Offer], fetcher: Fetcher) -> dict[str, set[str]]:
+    """By name, the digests that the checksum files among `offers` state, and so need computing."""
+
+    def read(offer: Offer) -> list[tuple[str, set[str]]]:
+        with suppress(LedgerError):  # Measuring it will say what is wrong.
+            traits = examine(offer, fetcher.http, read_members=True).traits
+            lines = traits.listed if traits else ()
+            meant = names_meant(offer.claim.name, lines, names)
+            return [(name, set(line.digests)) for name, line in zip(meant, lines, strict=True)]
+        return []
+
+    listings = [e for e in offers if is_checksum_file(e.claim.name) and not e.is_wrapper]
+    algorithms: dict[str, set[str]] = defaultdict(set)
+    if listings:
+        names = {each.claim.name for each in offers}
+        with fetcher.each("Checksums", read, [(each, each) for each in listings]) as found:
+            for name, stated in (pair for pairs in found for pair in pairs):
+                algorithms[name] |= stated
+    return dict(algorithms)
+
+
+def packaged_release(offer: Offer) -> Release | None:
+    """The release that a conda or npm package on disk names in its own metadata."""
+    name = offer.claim.name
+    if not (name.endswith(_PACKAGES) and isinstance(offer.address, str)):
+        return None
+    from ledger.contents.read import own_package
+
+    with suppress(LedgerError, OSError), open(offer.address, "rb") as file:
+        package = own_package(file, name)
+        if package and package.kind in ("conda", "npm"):
+            return Release.parse(f"{package.project}@{package.version}")
+    return None
