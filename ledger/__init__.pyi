@@ -37,6 +37,7 @@ from .operations.report.write import ReportResult as ReportResult
 from .operations.report.write import report as report
 from .operations.shared.context import Network as Network
 from .operations.shared.context import Progress as Progress
+from .operations.shared.selection import SeveralResult as SeveralResult
 from .operations.sign.export import ExportResult as ExportResult
 from .operations.sign.export import export as export
 from .operations.sign.keygen import KeygenResult as KeygenResult
@@ -47,3 +48,5 @@ from .operations.sync.run import SyncResult as SyncResult
 from .operations.sync.run import sync as sync
 from .operations.watch.run import WatchResult as WatchResult
 from .operations.watch.run import watch as watch
+from .signing.external import CommandSigner as CommandSigner
+from .signing.external import ExternalSigner as ExternalSigner

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from ledger import Network
 
 ReleaseArgument = Annotated[str, Argument(metavar="RELEASE", help="PROJECT@VERSION.")]
+ReleaseArguments = Annotated[
+    list[str] | None, Argument(metavar="RELEASE", help="PROJECT@VERSION, one or more.")
+]
 ReleaseOption = Annotated[str | None, Option("--release", metavar="R", help="PROJECT@VERSION.")]
 Labels = Annotated[
     list[str] | None, Option("--label", metavar="K=V", help="Set an axis or label of the variant.")
@@ -28,6 +31,17 @@ Variables = Annotated[
 ]
 Commit = Annotated[
     str | None, Option("--commit", metavar="SHA", help="The commit that all must come from.")
+]
+SelectingCommit = Annotated[
+    str | None,
+    Option(
+        "--commit",
+        metavar="SHA",
+        help="The commit that all must come from. Alone: every release that was built from it.",
+    ),
+]
+BuiltFrom = Annotated[
+    str | None, Option("--commit", metavar="SHA", help="Every release that was built from it.")
 ]
 Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why. Auditors will read it.")]
 TrustedRoot = Annotated[
@@ -137,6 +151,11 @@ def key_values(items: list[str] | None, flag: str) -> dict[str, str]:
         if values.setdefault(key, value) != value:
             raise LedgerError(f"{flag} gives {key} two values. Keep one")
     return values
+
+
+def one_or_several(releases: list[str] | None) -> str | list[str] | None:
+    """One release is passed as itself, which gives the result for one."""
+    return releases[0] if releases and len(releases) == 1 else releases
 
 
 def at_most_one(values: list[str] | None, flag: str) -> str | None:

@@ -1,8 +1,9 @@
 """The release manager's one question: built, signed, published?"""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import overload
 
 from ledger.core.addresses import as_written
 from ledger.core.errors import LedgerError
@@ -16,6 +17,13 @@ from ledger.judge.publish.step import Publication, PublishVerdict
 from ledger.judge.step import STEPS, StepVerdict
 from ledger.operations.shared.context import Network, file_options
 from ledger.operations.shared.planning import Planner
+from ledger.operations.shared.selection import (
+    Releases,
+    SeveralResult,
+    is_one,
+    parse_releases,
+    select,
+)
 from ledger.store.database import ledger_path, reading
 
 
@@ -37,7 +45,8 @@ class ChecklistResult(Result):
     locations: tuple[Publication, ...] = ()
 
 
-def checklist(
+@overload
+def checklist(  # type: ignore[overload-overlap]
     release: str | Release,
     *,
     until: str = "publish",
@@ -46,15 +55,40 @@ def checklist(
     db: StrPath | None = None,
     config: StrPath | None = None,
     network: Network | None = None,
-) -> ChecklistResult:
-    """Judge a release from the ledger alone, up to and including the step `until`."""
+) -> ChecklistResult: ...
+
+
+@overload
+def checklist(
+    release: Iterable[str | Release] | None = None,
+    *,
+    until: str = "publish",
+    variables: Mapping[str, str] | None = None,
+    commit: str | None = None,
+    db: StrPath | None = None,
+    config: StrPath | None = None,
+    network: Network | None = None,
+) -> SeveralResult[ChecklistResult]: ...
+
+
+def checklist(
+    release: Releases = None,
+    *,
+    until: str = "publish",
+    variables: Mapping[str, str] | None = None,
+    commit: str | None = None,
+    db: StrPath | None = None,
+    config: StrPath | None = None,
+    network: Network | None = None,
+) -> ChecklistResult | SeveralResult[ChecklistResult]:
+    """Judge a release from the ledger alone, up to and including the step `until`.
+
+    Given a list, or only a `commit`, it judges each of those releases.
+    """
     if until not in STEPS:
         raise LedgerError(f"--until {until} is no step. Choose from: {', '.join(STEPS)}")
     indexes = (network or Network()).indexes
     planner = Planner(load_settings(config), indexes)
-    with reading(ledger_path(db)) as store:
-        verdict = planner.verdict(store, release, variables, commit, visits=until == "publish")
-        steps = {name: verdict.step(name) for name in STEPS[: STEPS.index(until) + 1]}
     stated = [f"--var={key}={value}" for key, value in (variables or {}).items()]
     named = {"--index-url": indexes.python, "--crate-index": indexes.crates}
     options = {
@@ -62,7 +96,14 @@ def checklist(
         "waive": stated,
         "check": [*stated, *(f"{flag}={as_written(url)}" for flag, url in named.items() if url)],
     }
-    return as_checklist(verdict.release, steps, file_options(db, config), options)
+    results = []
+    with reading(ledger_path(db)) as store:
+        selection = select(store, planner.settings, parse_releases(release), commit)
+        for each in selection.releases:
+            verdict = planner.verdict(store, each, variables, commit, visits=until == "publish")
+            steps = {name: verdict.step(name) for name in STEPS[: STEPS.index(until) + 1]}
+            results.append(as_checklist(verdict.release, steps, file_options(db, config), options))
+    return results[0] if is_one(release) else selection.gather(results)
 
 
 def as_checklist(

@@ -5,6 +5,7 @@ consulted, so they can never make up for a signature.
 """
 
 import hashlib
+from collections.abc import Callable
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
@@ -16,6 +17,7 @@ from ledger.signing.bundle import (
     Bundle,
     Envelope,
     MessageSignature,
+    read_bundle,
     signed_bytes,
     write_keyed_bundle,
 )
@@ -29,16 +31,33 @@ _HASHES: dict[str, hashes.HashAlgorithm] = {
 }
 
 
-def sign_with_key(statement: bytes, key: PrivateKey) -> bytes:
-    message = signed_bytes(PAYLOAD_TYPE, statement)
+def signature_by(key: PrivateKey, message: bytes) -> bytes:
     if isinstance(key, ed25519.Ed25519PrivateKey):
-        signature = key.sign(message)
-    elif isinstance(key, rsa.RSAPrivateKey):
-        signature = key.sign(message, padding.PKCS1v15(), hashes.SHA256())
-    else:
-        signature = key.sign(message, ec.ECDSA(hashes.SHA256()))
-    envelope = Envelope(PAYLOAD_TYPE, statement, signature)
-    return write_keyed_bundle(envelope, key_digest(key.public_key()))
+        return key.sign(message)
+    if isinstance(key, rsa.RSAPrivateKey):
+        return key.sign(message, padding.PKCS1v15(), hashes.SHA256())
+    return key.sign(message, ec.ECDSA(hashes.SHA256()))
+
+
+def keyed_bundle(statement: bytes, key: PublicKey, sign: Callable[[bytes], bytes]) -> bytes:
+    """Raises BadSignatureError, with the likely cause, unless what `sign` gives holds for `key`."""
+    envelope = Envelope(PAYLOAD_TYPE, statement, sign(signed_bytes(PAYLOAD_TYPE, statement)))
+    bundle = write_keyed_bundle(envelope, key_digest(key))
+    try:
+        verify_with_key(read_bundle(bundle), key)
+    except BadSignatureError as error:
+        raise BadSignatureError(_likely_cause(envelope.signature, key)) from error
+    return bundle
+
+
+def _likely_cause(signature: bytes, key: PublicKey) -> str:
+    if not signature:
+        return "it is empty"
+    if signature.isascii():
+        return "it is text, such as base64 or hex, and must be the bytes themselves"
+    if isinstance(key, ec.EllipticCurvePublicKey) and len(signature) == 2 * -(-key.key_size // 8):
+        return "it is the bare numbers r and s, and must be in DER"
+    return f"it is not by the key {fingerprint(key)}, or has another hash or padding"
 
 
 def verify_with_key(bundle: Bundle, key: PublicKey) -> Statement:

@@ -1,7 +1,9 @@
 """Signing and verifying by identity, through the sigstore client."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from cryptography import x509
@@ -25,14 +27,14 @@ _TOKEN_REFUSAL = re.compile(r"identity token|Fulcio.* HTTP 40[013]", re.IGNORECA
 
 
 def sign_keyless(
-    statement: bytes,
+    statements: Sequence[bytes],
     identity_token: str | None,
     trust_config: Path | None,
     announce: Callable[[Signer], None],
     *,
     interactive: bool,
-) -> tuple[bytes, dict[str, str]]:
-    """A bundle that has been verified, and the identity and issuer that verify it."""
+) -> list[tuple[bytes, Signer]]:
+    """For each, a bundle that has been verified, and the identity and issuer that verify it."""
     if identity_token is None:
         token = ambient_token()
     else:
@@ -46,7 +48,11 @@ def sign_keyless(
     token = token or browser_token(config)
     if signer := likely_signer(token):
         announce(signer)
-    signed = _request_bundle(statement, token, config)
+    # The first that fails stops the rest, as each leaves an entry in a log for good.
+    return [_verified(each, config) for each in _request_bundles(statements, token, config)]
+
+
+def _verified(signed: models.Bundle, config: models.ClientTrustConfig) -> tuple[bytes, Signer]:
     bundle = signed.to_json().encode() + b"\n"
     identity, issuer = _certified_signer(signed.signing_certificate)
     try:
@@ -68,18 +74,18 @@ def verify_keyless(
     return _verify(bundle, load_verifiers(trusted_root, offline=offline), identity, issuer)
 
 
-def _request_bundle(
-    statement: bytes, token: IdentityToken, config: models.ClientTrustConfig
-) -> models.Bundle:
-    payload = dsse.Statement(statement)
-
-    def request() -> models.Bundle:
-        # Without the cache, the client signs with another key than the one that it certifies.
-        with SigningContext.from_trust_config(config).signer(token, cache=True) as signer:
-            return signer.sign_dsse(payload)
-
+def _request_bundles(
+    statements: Sequence[bytes], token: IdentityToken, config: models.ClientTrustConfig
+) -> Iterator[models.Bundle]:
+    """All under one certificate."""
+    payloads = [dsse.Statement(each) for each in statements]
     try:
-        return within_deadline(request)
+        # Without the cache, the client signs with another key than the one that it certifies.
+        opening = SigningContext.from_trust_config(config).signer(token, cache=True)
+        with ExitStack() as stack:
+            signer = within_deadline(partial(stack.enter_context, opening))
+            for payload in payloads:
+                yield within_deadline(partial(signer.sign_dsse, payload))
     except Exception as error:
         # Not chained: a server's answer may hold the token.
         raise _signing_error(error) from None

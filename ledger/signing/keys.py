@@ -77,7 +77,7 @@ def generate_key_pair(password: str) -> tuple[bytes, bytes]:
     body = textwrap.fill(base64.b64encode(msgspec.json.encode(sealed)).decode(), 64)
     return (
         f"-----BEGIN {_LABEL}-----\n{body}\n-----END {_LABEL}-----\n".encode(),
-        key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo),
+        public_pem(key.public_key()),
     )
 
 
@@ -103,18 +103,25 @@ def load_private_key(path: Path, password: Callable[[], str] | None) -> PrivateK
 
 
 def load_public_key(path: Path) -> PublicKey:
-    text = read_unicode(path, _MAX_FILE_SIZE)
-    if "PRIVATE KEY-----" in text:
-        raise LedgerError(f"{path} is a private key. Verifying needs the public one (PREFIX.pub)")
+    return parse_public_key(read_unicode(path, _MAX_FILE_SIZE).encode(), str(path))
+
+
+def parse_public_key(pem: bytes, what: str) -> PublicKey:
+    if b"PRIVATE KEY-----" in pem:
+        raise LedgerError(f"{what} is a private key. Verifying needs the public one (PREFIX.pub)")
     try:
-        key = serialization.load_pem_public_key(text.encode())
+        key = serialization.load_pem_public_key(pem)
     except (ValueError, UnsupportedAlgorithm) as error:
         raise LedgerError(
-            f"{path} is not a public key in PEM, or is damaged. Get the signer's .pub file again"
+            f"{what} is not a public key in PEM, or is damaged. Get the signer's .pub file again"
         ) from error
     if not isinstance(key, PublicKey) or not _is_supported(key):
-        raise LedgerError(f"{path} holds an unsupported kind of key. {_SUPPORTED}")
+        raise LedgerError(f"{what} holds an unsupported kind of key. {_SUPPORTED}")
     return key
+
+
+def public_pem(key: PublicKey) -> bytes:
+    return key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
 
 
 def key_digest(key: PublicKey) -> bytes:

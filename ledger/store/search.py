@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ledger.core.entries import Record
 from ledger.core.history import Stored
+from ledger.core.model import Release
 from ledger.core.names.versions import version_order
 from ledger.judge.inventory import State
 from ledger.store.reader import Reader
@@ -76,6 +77,16 @@ def summaries(store: Reader) -> list[ReleaseSummary]:
     )
     rows = [ReleaseSummary(*row) for row in store.connection.execute(query)]
     return sorted(rows, key=lambda each: (each.project, version_order(each.version)))
+
+
+def commits_starting_with(store: Reader, prefix: str) -> list[tuple[str, Release]]:
+    """Each recorded commit that fits, in lower case, with a release that has a build of it."""
+    query = (
+        "SELECT DISTINCT lower(json_extract(body, '$.build.commit')) AS hash, project, version"
+        f" FROM entries WHERE kind = 'build' AND {_STARTS_WITH.format('hash')} ORDER BY hash"
+    )
+    rows = store.connection.execute(query, [prefix, prefix])
+    return [(commit, Release(project, version)) for commit, project, version in rows]
 
 
 def recorded(store: Reader, condition: str, values: Sequence[object]) -> list[Recorded]:

@@ -19,8 +19,9 @@ from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.model import Release
 from ledger.signing import keyed
 from ledger.signing.keys import generate_key_pair
-from ledger.signing.signer import Signing, sign
+from ledger.signing.signer import Signing
 from ledger.signing.verifier import Subject, Trust, verify_bundle
+from tests.signing.single import sign
 
 KINDS = {
     "p256": lambda: ec.generate_private_key(ec.SECP256R1()),
@@ -220,8 +221,8 @@ def test_a_key_does_not_mix_with_keyless_options(statement, key_pair):
 
 
 def test_a_bundle_that_does_not_verify_is_never_returned(statement, key_pair, monkeypatch):
-    genuine = keyed.sign_with_key
-    monkeypatch.setattr(keyed, "sign_with_key", lambda data, _: genuine(data, KINDS["p256"]()))
+    genuine = keyed.signature_by
+    monkeypatch.setattr(keyed, "signature_by", lambda _, data: genuine(KINDS["p256"](), data))
     with pytest.raises(LedgerError, match="does not verify"):
         sign(statement, key_pair.signing)
 
@@ -272,10 +273,10 @@ def test_heavy_libraries_load_only_when_needed(statement, tmp_path):
     script = f"""
 import sys
 from pathlib import Path
-from ledger.signing.signer import Signing, sign
+from ledger.signing.signer import Signing, sign_all
 from ledger.signing.verifier import Trust, verify_bundle
 print(sorted({{"sigstore", "cryptography", "nacl"}} & set(sys.modules)))
-signed = sign({statement!r}, Signing(key=Path({str(private)!r})))
+(signed,) = sign_all([{statement!r}], Signing(key=Path({str(private)!r})))
 verify_bundle(signed.bundle, Trust(key=Path({str(public)!r})))
 print("sigstore" in sys.modules)
 """

@@ -22,8 +22,9 @@ from ledger.core.digests import sha256_hex
 from ledger.core.errors import BadSignatureError, LedgerError, UnreachableError
 from ledger.core.model import Release
 from ledger.signing import client_calls, identity
-from ledger.signing.signer import Signing, sign
+from ledger.signing.signer import Signing
 from ledger.signing.verifier import Subject, Trust, verify_bundle
+from tests.signing.single import sign
 from tests.support.sigstore_double import Reply, SigstoreDouble
 
 
@@ -167,9 +168,9 @@ def test_library_warnings_stay_off_standard_error(statement, sigstore, keyless_s
     sigstore.failures["timestamp"] = Reply({}, 501)
     script = f"""
 from pathlib import Path
-from ledger.signing.signer import Signing, sign
+from ledger.signing.signer import Signing, sign_all
 config = Path({str(keyless_signing.trust_config)!r})
-sign({statement!r}, Signing(identity_token=input(), trust_config=config))
+sign_all([{statement!r}], Signing(identity_token=input(), trust_config=config))
 """
     done = subprocess.run(
         [sys.executable, "-c", script], input=sigstore.token(), capture_output=True, text=True

@@ -10,8 +10,8 @@ import pytest
 
 from ledger.core.digests import sha256_hex
 from ledger.core.model import Release
-from ledger.signing.signer import sign
 from ledger.signing.statement import release_statement
+from tests.signing.single import sign
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "signing.md").read_text(encoding="utf-8")
 SECTION = MANUAL.partition("\n## With other tools\n")[2].partition("\n## ")[0]

@@ -4,10 +4,20 @@ import re
 from collections.abc import Iterator
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 import ledger
-from ledger.cli.options import Common, Hosts, Offline, Receipt, TrustedRoot, Variables, key_values
+from ledger.cli.options import (
+    BuiltFrom,
+    Common,
+    Hosts,
+    Offline,
+    Receipt,
+    ReleaseArguments,
+    TrustedRoot,
+    Variables,
+    key_values,
+)
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line, grid_table
 from ledger.cli.output.progress import shown_progress
@@ -18,7 +28,8 @@ from ledger.core.model import plural
 def command(
     common: Common,
     hosts: Hosts,
-    release: Annotated[str | None, Argument(metavar="RELEASE", help="PROJECT@VERSION.")] = None,
+    releases: ReleaseArguments = None,
+    commit: BuiltFrom = None,
     all_releases: Annotated[bool, Option("--all", help="Every release in the ledger.")] = False,
     at: Annotated[
         list[str] | None,
@@ -47,7 +58,8 @@ def command(
         raise ledger.LedgerError(f"--shard {shard} is not I/N, as in --shard 2/4")
     with shown_progress() as progress:
         result = ledger.check(
-            release,
+            releases,
+            commit=commit,
             at=at or (),
             all_releases=all_releases,
             wait=parse_duration(wait, "--wait"),
@@ -75,4 +87,4 @@ def command(
                 yield from grid_table(each.grid)
         yield from (Line(f"Wrote {path}") for path in result.receipts)
 
-    return Outcome(result, page)
+    return Outcome(result, page, names_releases=commit is not None or len(releases or ()) > 1)

@@ -7,12 +7,13 @@ from typer import Option
 
 import ledger
 from ledger.cli.options import (
-    Commit,
     Common,
     Hosts,
-    ReleaseArgument,
+    ReleaseArguments,
+    SelectingCommit,
     Variables,
     key_values,
+    one_or_several,
 )
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line, Table, grid_table
@@ -21,19 +22,19 @@ from ledger.cli.output.page import Element, Line, Table, grid_table
 def command(
     common: Common,
     hosts: Hosts,
-    release: ReleaseArgument,
+    releases: ReleaseArguments = None,
     until: Annotated[
         str, Option("--until", metavar="STEP", help="Stop after build, sign or publish.")
     ] = "publish",
     var: Variables = None,
-    commit: Commit = None,
+    commit: SelectingCommit = None,
 ) -> Outcome:
-    """Show whether a release is completely built, signed and published.
+    """Show whether releases are completely built, signed and published.
 
     Example: ledger checklist demo@1.0 --until sign
     """
     result = ledger.checklist(
-        release,
+        one_or_several(releases),
         until=until,
         variables=key_values(var, "--var"),
         commit=commit,
@@ -42,14 +43,20 @@ def command(
         network=hosts.network,
     )
 
-    def page() -> Iterator[Element]:
-        yield Line(str(result.release), "heading")
-        yield from grid_table(result.grid)
-        yield Line("")
-        rows = [(s.name, "passed" if s.ok else "failed", s.summary) for s in result.steps]
-        yield Table(("step", "state", "detail"), rows, states=[1])
-        yield from (
-            Line(f"Next, to {step.name}: {step.next}") for step in result.steps if step.next
-        )
+    results = result.results if isinstance(result, ledger.SeveralResult) else [result]
 
-    return Outcome(result, page)
+    def page() -> Iterator[Element]:
+        for number, each in enumerate(results):
+            yield from [Line("")] if number else ()
+            yield from _page_of(each)
+
+    return Outcome(result, page, names_releases=isinstance(result, ledger.SeveralResult))
+
+
+def _page_of(result: "ledger.ChecklistResult") -> Iterator[Element]:
+    yield Line(str(result.release), "heading")
+    yield from grid_table(result.grid)
+    yield Line("")
+    rows = [(s.name, "passed" if s.ok else "failed", s.summary) for s in result.steps]
+    yield Table(("step", "state", "detail"), rows, states=[1])
+    yield from (Line(f"Next, to {step.name}: {step.next}") for step in result.steps if step.next)

@@ -8,11 +8,12 @@ from typer import Option
 
 import ledger
 from ledger.cli.options import (
-    Commit,
     Common,
-    ReleaseArgument,
+    ReleaseArguments,
+    SelectingCommit,
     Variables,
     key_values,
+    one_or_several,
 )
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line
@@ -24,10 +25,25 @@ from ledger.core.signers import describe_signer
 
 def command(
     common: Common,
-    release: ReleaseArgument,
-    output: Annotated[str, Option("--output", "-o", metavar="DIR", help="For the three files.")],
+    output: Annotated[
+        str,
+        Option(
+            "--output",
+            "-o",
+            metavar="DIR",
+            help="For the three files; with several releases, for a folder each.",
+        ),
+    ],
+    releases: ReleaseArguments = None,
     key: Annotated[
         str | None, Option("--key", metavar="FILE", help="Sign with this key. Default: keyless.")
+    ] = None,
+    sign_command: Annotated[
+        str | None,
+        Option("--sign-command", metavar="CMD", help="Signs its input, as openssl dgst -sign."),
+    ] = None,
+    public_key: Annotated[
+        str | None, Option("--public-key", metavar="PUB", help="The public key of that command.")
     ] = None,
     identity_token: Annotated[
         str | None,
@@ -40,19 +56,25 @@ def command(
         str | None, Option("--supersede", metavar="REASON", help="Replace the signed manifest.")
     ] = None,
     var: Variables = None,
-    commit: Commit = None,
+    commit: SelectingCommit = None,
 ) -> Outcome:
-    """Sign a manifest of a completely built release.
+    """Sign a manifest of each release, if all are completely built.
 
     A key's password comes from LEDGER_KEY_PASSWORD, or is asked for.
 
     Example: ledger export demo@1.0 -o signed/ --key release.key
     """
+    signer = None
+    if sign_command is not None and public_key is not None:
+        signer = ledger.CommandSigner(sign_command, public_key)
+    elif sign_command is not None or public_key is not None:
+        raise ledger.LedgerError("--sign-command and --public-key go together. Give both")
     result = ledger.export(
-        release,
+        one_or_several(releases),
         output,
         key=key,
         password=if_it_can_ask(lambda: getpass("Password of the key: ")),
+        signer=signer,
         identity_token=identity_token,
         trust_config=trust_config,
         interactive=is_interactive(),
@@ -64,12 +86,16 @@ def command(
         progress=Notices(),
     )
 
-    def page() -> Iterator[Line]:
-        if result.ok:
-            what = f"{result.release}, {plural(result.signed, 'artifact')}"
-            yield Line(f"Signed {what}, with {describe_signer(result.signer)}", "good")
-            yield from (Line(f"Wrote {path}") for path in result.files)
-        else:
-            yield Line(f"{result.release} was not signed", "bad")
+    results = result.results if isinstance(result, ledger.SeveralResult) else [result]
 
-    return Outcome(result, page)
+    def page() -> Iterator[Line]:
+        for each in results:
+            if each.manifest:
+                what = f"{each.release}, {plural(each.signed, 'artifact')}"
+                yield Line(f"Signed {what}, with {describe_signer(each.signer)}", "good")
+                yield from (Line(f"Wrote {path}") for path in each.files)
+            else:
+                why = ", since another release is not ready" if each.ok else ""
+                yield Line(f"{each.release} was not signed{why}", "bad")
+
+    return Outcome(result, page, names_releases=isinstance(result, ledger.SeveralResult))

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import ledger
-from ledger.cli.options import Common
+from ledger.cli.options import BuiltFrom, Common
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line
 from ledger.core.errors import LedgerError
@@ -13,9 +13,13 @@ from ledger.core.errors import LedgerError
 
 def command(
     common: Common,
+    more: Annotated[
+        list[str] | None, Argument(metavar="RELEASE", help="As --from, for any number.")
+    ] = None,
     from_release: Annotated[
         list[str] | None, Option("--from", metavar="R", help="Expect what this release has.")
     ] = None,
+    commit: BuiltFrom = None,
     github: Annotated[bool, Option("--github", help="Also write GitHub workflows.")] = False,
     gitlab: Annotated[bool, Option("--gitlab", help="Also write a GitLab pipeline.")] = False,
     tool: Annotated[
@@ -23,14 +27,15 @@ def command(
         Option("--tool", metavar="REPO@COMMIT", help="Where their jobs get this tool from."),
     ] = None,
 ) -> Outcome:
-    """Write ledger.toml, and the files that release from CI.
+    """Write ledger.toml or add projects to it, and write the files that release from CI.
 
     Example: ledger init --from demo@1.0
     """
     if github and gitlab:
         raise LedgerError("each writes its own ledger.toml. Give --github or --gitlab, not both")
     result = ledger.init(
-        from_release=from_release,
+        from_release=[*(from_release or ()), *(more or ())],
+        commit=commit,
         ci="github" if github else "gitlab" if gitlab else None,
         tool=tool,
         db=common.db,

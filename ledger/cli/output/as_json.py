@@ -8,7 +8,9 @@ from typing import Any
 
 import msgspec
 
+from ledger.core.addresses import conceal
 from ledger.core.artifacts import Artifact
+from ledger.core.findings import Result
 from ledger.core.model import Release
 from ledger.core.packed import PackedList
 
@@ -37,6 +39,8 @@ def sql_value(value: object) -> object:
 def _simplified(value: object) -> object:
     if isinstance(value, Release | Path):
         return str(value)
+    if isinstance(value, Result):
+        return {"ok": value.ok, **public_fields(value), "notes": list(map(conceal, value.notes))}
     if isinstance(value, PackedList):
         return list(value)
     if isinstance(value, Artifact):

@@ -22,15 +22,17 @@ class Outcome:
     data: str | None = None
     exit_code: int = 0
     """Counts beside the result's own, by the same rule: 1 wins over 3."""
+    names_releases: bool = False
+    """Whether people must be told which of several releases each finding is about."""
 
 
 def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
-    result = replace(outcome.result, notes=tuple(map(conceal, outcome.result.notes)))
+    result = _for_people(outcome)
     is_for_people = not as_json and outcome.data is None
     if as_json:
-        from ledger.cli.output.as_json import json_text, public_fields
+        from ledger.cli.output.as_json import json_text
 
-        terminal.write(json_text({"ok": result.ok, **public_fields(result)}))
+        terminal.write(json_text(outcome.result))
     elif outcome.data is not None:
         if _on_github_actions():
             from ledger.cli.output.github_actions import refuse_commands_in
@@ -66,6 +68,20 @@ def present_failure(message: str, code: str | None, *, as_json: bool) -> None:
 
         terminal.warn(github_actions.annotations([finding]))
         github_actions.append_summary([Line(f"ledger: {finding.code}", "heading"), Line(message)])
+
+
+def _for_people(outcome: Outcome) -> Result:
+    result = outcome.result
+
+    def told(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+        if not outcome.names_releases:
+            return findings
+        from ledger.operations.shared.selection import about
+
+        return tuple(replace(e, message=about(e.release, e.message)) for e in findings)
+
+    notes = tuple(map(conceal, result.notes))
+    return Result(findings=told(result.findings), waived=told(result.waived), notes=notes)
 
 
 def _on_github_actions() -> bool:

@@ -99,7 +99,14 @@ def project_table(
     project: str, version: str, artifacts: _Artifacts, empty: Container[str] = ()
 ) -> str:
     """A project's part of `ledger.toml`, with a matrix that the release passes."""
-    sections = [f"[project.{_key(project)}]\n"]
+    return f"[project.{_key(project)}]\n\n{expect_blocks(project, version, artifacts, empty)}"
+
+
+def expect_blocks(
+    project: str, version: str, artifacts: _Artifacts, empty: Container[str] = ()
+) -> str:
+    """The matrix alone, for a project that has its table."""
+    sections = []
     for block in _blocks(cells_of(canonicalize_name(project), version, artifacts, empty)):
         lines = [f"{_key(axis)} = {_values(values)}\n" for axis, values in block.items()]
         sections.append(f"[[project.{_key(project)}.expect]]\n{''.join(lines)}")

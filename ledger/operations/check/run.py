@@ -19,6 +19,7 @@ from ledger.judge.verdict import Judge
 from ledger.operations.check.lookup import Lookup
 from ledger.operations.check.recording import Recording
 from ledger.operations.check.report import THIS_RUN, CheckReport, LocationReport
+from ledger.operations.check.selected import add_selected
 from ledger.operations.check.strangers import Strangers
 from ledger.operations.check.targets import Target, Targets
 from ledger.operations.check.visiting import Visiting
@@ -31,19 +32,22 @@ from ledger.operations.shared.context import (
     several,
 )
 from ledger.operations.shared.planning import Planner
+from ledger.operations.shared.selection import Releases, parse_releases, select
 from ledger.operations.watch.lookout import Lookout
 from ledger.store.database import ledger_path, reading
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckResult(Result):
+    releases: tuple[Release, ...] = ()
     locations: tuple[LocationReport, ...] = ()
     receipts: tuple[Path, ...] = ()
 
 
 def check(
-    release: str | Release | None = None,
+    release: Releases = None,
     *,
+    commit: str | None = None,
     at: StrPath | Iterable[StrPath] = (),
     all_releases: bool = False,
     wait: float = 0.0,
@@ -59,10 +63,12 @@ def check(
 ) -> CheckResult:
     """Download each artifact at each location and compare. `wait` is in seconds.
 
+    It checks a release, a list of them, all that were built from `commit`, or `all_releases`.
     The checks that had finished are recorded even if this is interrupted.
     """
-    if (release is None) != all_releases:
-        raise LedgerError("name one release to check, or give --all")
+    named = parse_releases(release)
+    if [bool(named), commit is not None, all_releases].count(True) != 1:
+        raise LedgerError("name the releases to check, or give either --commit SHA or --all")
     if not 1 <= shard[0] <= shard[1]:
         raise LedgerError("--shard I/N counts from 1: --shard 1/4 to --shard 4/4")
     ledger, settings, began_at = ledger_path(db), load_settings(config), now()
@@ -75,10 +81,10 @@ def check(
             store.order.expect(Link(THIS_RUN, began_at, seen))
             must_exist = not (wait or all_releases)
             targets = Targets(Judge(store, began_at), planner, several(at), variables, must_exist)
-            if release is None:
+            if all_releases:
                 targets.add_all(in_version_order(store.releases()))
             else:
-                targets.add_one(store.known(release), Release.parse(release).written)
+                add_selected(targets, select(store, settings, named, commit), by_commit=not named)
         if receipt:
             seen = seen + _latest_checks(targets.chosen)
         recording, report = Recording(began_at, seen), CheckReport(began_at)
@@ -100,7 +106,7 @@ def check(
                 fetcher.progress.notify(line)
             raise
     report.notes += attestor.notes
-    return _result(targets, report, recording, is_share=shard[1] > 1)
+    return _result(targets, report, recording, is_share=shard[1] > 1, is_all=all_releases)
 
 
 def _seek_other_versions(
@@ -125,16 +131,34 @@ def _latest_checks(targets: Sequence[Target]) -> list[str]:
     return [batch for each in failures for batch in each.occasions.latest][-1000:]
 
 
+def _is_retired(target: Target) -> bool:
+    """As a whole, or at one of the places that were visited."""
+    verdict, visited = target.verdict, {each.label for each in target.locations}
+    places = (each.place for each in verdict.places if each.place.address in visited)
+    return bool(verdict.inventory.decisions.release_retirement) or any(
+        each.retirements for each in places
+    )
+
+
 def _result(
-    targets: Targets, report: CheckReport, recording: Recording, *, is_share: bool
+    targets: Targets, report: CheckReport, recording: Recording, *, is_share: bool, is_all: bool
 ) -> CheckResult:
     findings = [*standing(report.findings), *targets.findings]
     is_earned = targets.rests_on_decision or report.rests_on_decision
     is_earned |= is_share and bool(waived(report.findings))  # The other shards hold the proof.
-    if not (findings or is_earned or any(each.matched for each in report.locations)):
-        release = targets.chosen[0].verdict.release if len(targets.chosen) == 1 else None
-        message = "no artifact was verified, so nothing is proved"
-        findings.append(Finding("unchecked", message, release=release))
+    releases = tuple(each.verdict.release for each in targets.chosen)
+    unproved: list[Release | None] = []
+    if len(releases) > 1 and not (is_all or is_share):
+        # What one release proved says nothing of another that was asked about.
+        answered = {e.release for e in findings} | {
+            e.release for e in report.locations if e.matched
+        }
+        silent = (each for each in targets.chosen if each.verdict.release not in answered)
+        unproved += [each.verdict.release for each in silent if not _is_retired(each)]
+    elif not (findings or is_earned or any(each.matched for each in report.locations)):
+        unproved.append(releases[0] if len(releases) == 1 else None)
+    message = "no artifact was verified, so nothing is proved"
+    findings += [Finding("unchecked", message, release=each) for each in unproved]
     if recording.failure and not findings:
         raise LedgerError(recording.failure)
     notes = [*targets.notes, *report.notes, *filter(None, [recording.failure])]
@@ -142,6 +166,7 @@ def _result(
         findings=tuple(findings),
         waived=waived(report.findings),
         notes=tuple(dict.fromkeys(notes)),
+        releases=releases,
         locations=tuple(report.locations),
         receipts=tuple(recording.receipts),
     )

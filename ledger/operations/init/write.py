@@ -1,7 +1,7 @@
-"""Writing a first `ledger.toml`, and what goes with it. Nothing is overwritten."""
+"""Writing a `ledger.toml` or adding to one, and what goes with it. Nothing is overwritten."""
 
 import os
-from collections.abc import Iterable
+from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,14 +11,16 @@ from ledger.core.files import write_new
 from ledger.core.findings import Result
 from ledger.core.model import Release
 from ledger.core.settings.load import load_settings
-from ledger.core.settings.model import Settings
+from ledger.core.settings.model import ProjectSettings, Settings
 from ledger.core.settings.search import NAME, find_settings, repository_top
-from ledger.core.settings.starter import project_table, starter_toml
+from ledger.core.settings.starter import expect_blocks, project_table, starter_toml
 from ledger.core.text import StrPath
 from ledger.judge.inventory import Inventory
+from ledger.operations.init.append import append_tables
 from ledger.operations.init.ci_files import System, ci_files
 from ledger.operations.init.surroundings import Tool, origin, project_name
 from ledger.operations.shared.planning import Planner
+from ledger.operations.shared.selection import Releases, parse_releases, select
 from ledger.store.database import ledger_path, reading
 
 
@@ -32,7 +34,8 @@ class InitResult(Result):
 
 def init(
     *,
-    from_release: str | Release | Iterable[str | Release] | None = None,
+    from_release: Releases = None,
+    commit: str | None = None,
     ci: System | None = None,
     tool: str | None = None,
     db: StrPath | None = None,
@@ -40,12 +43,19 @@ def init(
 ) -> InitResult:
     """Write `ledger.toml`, with the matrix that each `from_release` fills. Never overwrites.
 
-    With `ci`, also write that system's pipelines, which install this tool from `tool`.
+    `commit` stands for all the releases that were built from it. A file that exists gains the
+    matrices that it lacks. With `ci`, also write that system's pipelines, which install this tool
+    from `tool`.
     """
-    named = [from_release] if isinstance(from_release, str | Release) else from_release or ()
-    releases = list(dict.fromkeys(map(Release.parse, named)))
-    if len({each.project for each in releases}) < len(releases):
-        raise LedgerError("--from names two releases of one project. Keep the newer one")
+    releases = parse_releases(from_release)
+    if commit is not None:
+        if releases:
+            raise LedgerError("--commit stands for all that was built from it. Drop it, or --from")
+        with reading(ledger_path(db)) as store:
+            releases = list(select(store, Settings(), (), commit).releases)
+    for project, count in Counter(each.project for each in releases).items():
+        if count > 1:
+            raise LedgerError(f"there are two releases of {project}. Give --from the newer one")
     if ci is not None:
         if config is not None:
             raise LedgerError(f"the jobs read {NAME} at the repository's top. Drop --config")
@@ -54,9 +64,34 @@ def init(
         raise LedgerError("--tool is for the files of a CI system. Add --github or --gitlab")
     path = Path(config or find_settings() or NAME)
     if os.path.lexists(path):
-        raise LedgerError(f"{path} exists, and is left alone. Name another file with --config")
+        return _add_projects(path, releases, ledger_path(db))
     _write_all({path: starter_toml(_table(each, ledger_path(db)) for each in releases)})
     return InitResult(path=path, files=(path,))
+
+
+def _add_projects(path: Path, releases: list[Release], ledger: Path) -> InitResult:
+    if not releases:
+        raise LedgerError(
+            f"{path} exists, and is left alone. Add a project to it with --from R, "
+            "or name another file with --config"
+        )
+    settings = load_settings(path)
+    new = [each for each in releases if not settings.project(each.project).expect]
+    notes = [
+        f"{path} has a matrix for {each.project} already, which is left alone"
+        for each in releases
+        if each not in new
+    ]
+    if not new:
+        raise LedgerError(f"{notes[0]}. To compare, name another file with --config")
+    tables = [_table(each, ledger, settings.by_project.get(each.project)) for each in new]
+    append_tables(path, "\n".join(tables))
+    notes += [
+        f"no location in {path} is for {each.project}. Add it to the projects of one"
+        for each in new
+        if settings.locations and not settings.locations_for(each.project)
+    ]
+    return InitResult(path=path, files=(path,), notes=tuple(notes))
 
 
 def _init_ci(
@@ -94,13 +129,16 @@ def _write_all(texts: dict[Path, str]) -> None:
         undo.pop_all()
 
 
-def _table(release: Release, ledger: Path) -> str:
+def _table(release: Release, ledger: Path, known: ProjectSettings | None = None) -> str:
+    """`known` is the project's table, where the file has one already."""
     with reading(ledger) as store:
         history = store.known_history(release)
-    artifacts = Inventory(history).deliverables(())
+    artifacts = Inventory(history).deliverables(known.ignore if known else ())
     if not artifacts:
         raise LedgerError(f"all of {history.release} is withdrawn. Name another release")
     named = {each.name: each.variant for each in artifacts}
     empty = {each.name for each in artifacts if each.size == 0}
     written = Planner(Settings()).as_written(history)
+    if known and known.written:
+        return expect_blocks(known.written, written.version, list(named.items()), empty)
     return project_table(written.written, written.version, list(named.items()), empty)

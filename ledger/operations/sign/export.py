@@ -1,46 +1,45 @@
-"""Signing a release."""
+"""Signing releases: all that were asked for, or none."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import overload
 
 from msgspec import structs
 
-from ledger.core.artifacts import Artifact
-from ledger.core.clock import now
 from ledger.core.digests import sha256_hex
-from ledger.core.entries import ManifestEntry, identify
+from ledger.core.entries import Entry, ManifestEntry
 from ledger.core.errors import LedgerError, TamperedError
 from ledger.core.findings import Finding, Result
-from ledger.core.history import History
 from ledger.core.manifest import (
     BUNDLE,
     EXPORT_FILES,
     MANIFEST,
-    MANIFEST_FORMAT,
     SUMS,
-    Manifest,
-    SignedArtifact,
-    SignedWaiver,
-    SignedWithdrawal,
-    Superseded,
     encode_manifest,
     sums_of,
 )
-from ledger.core.model import Release, required_text
+from ledger.core.model import Release
 from ledger.core.settings.load import load_settings
 from ledger.core.signers import Signer
 from ledger.core.text import StrPath
-from ledger.core.version import VERSION
-from ledger.judge.inventory import Inventory
-from ledger.judge.sign import is_among
-from ledger.judge.verdict import Verdict
 from ledger.operations.shared.context import Progress
 from ledger.operations.shared.planning import Planner
-from ledger.operations.sign.folder import require_room, staged
+from ledger.operations.shared.selection import (
+    Releases,
+    Selection,
+    SeveralResult,
+    is_one,
+    parse_releases,
+    select,
+)
+from ledger.operations.sign.draft import Draft, fingerprint
+from ledger.operations.sign.folder import require_room, staged, subfolders
 from ledger.operations.sign.passwords import Password, password_source
-from ledger.signing.signer import Signing, sign
+from ledger.signing.external import ExternalSigner
+from ledger.signing.signer import Signed, Signing, sign_all
 from ledger.signing.statement import release_statement
 from ledger.store.database import ledger_path, reading, writing
 from ledger.store.integrity import require_intact
@@ -51,7 +50,7 @@ _MOST_HEADS = 8
 
 @dataclass(frozen=True, kw_only=True)
 class ExportResult(Result):
-    """With any finding, nothing was signed or written. `manifest` is the manifest's SHA-256."""
+    """`manifest` is the manifest's SHA-256. Without one, nothing was signed or written."""
 
     release: Release
     files: tuple[Path, ...] = ()
@@ -60,12 +59,25 @@ class ExportResult(Result):
     signer: dict[str, str] = field(default_factory=dict)
 
 
-def export(
+@dataclass(frozen=True)
+class _Sealed:
+    """A signed release that is not yet recorded. `known` is its history's fingerprint."""
+
+    result: ExportResult
+    folder: Path
+    files: dict[str, bytes]
+    entries: list[Entry]
+    known: str
+
+
+@overload
+def export(  # type: ignore[overload-overlap]
     release: str | Release,
     output: StrPath,
     *,
     key: StrPath | None = None,
     password: Password = None,
+    signer: ExternalSigner | None = None,
     identity_token: str | None = None,
     trust_config: StrPath | None = None,
     interactive: bool = False,
@@ -75,171 +87,183 @@ def export(
     db: StrPath | None = None,
     config: StrPath | None = None,
     progress: Progress | None = None,
-) -> ExportResult:
+) -> ExportResult: ...
+
+
+@overload
+def export(
+    release: Iterable[str | Release] | None,
+    output: StrPath,
+    *,
+    key: StrPath | None = None,
+    password: Password = None,
+    signer: ExternalSigner | None = None,
+    identity_token: str | None = None,
+    trust_config: StrPath | None = None,
+    interactive: bool = False,
+    supersede: str | None = None,
+    variables: Mapping[str, str] | None = None,
+    commit: str | None = None,
+    db: StrPath | None = None,
+    config: StrPath | None = None,
+    progress: Progress | None = None,
+) -> SeveralResult[ExportResult]: ...
+
+
+def export(
+    release: Releases,
+    output: StrPath,
+    *,
+    key: StrPath | None = None,
+    password: Password = None,
+    signer: ExternalSigner | None = None,
+    identity_token: str | None = None,
+    trust_config: StrPath | None = None,
+    interactive: bool = False,
+    supersede: str | None = None,
+    variables: Mapping[str, str] | None = None,
+    commit: str | None = None,
+    db: StrPath | None = None,
+    config: StrPath | None = None,
+    progress: Progress | None = None,
+) -> ExportResult | SeveralResult[ExportResult]:
     """Sign a release that passes the build step, and write its three files into `output`.
 
+    Given a list, or None and a `commit`, it signs all of those releases or none, each into
+    `output/PROJECT-VERSION`.
+
     `password` may be a function, which is called only for an encrypted key. Without one,
-    `LEDGER_KEY_PASSWORD` is read. Without a `key`, signing is keyless.
+    `LEDGER_KEY_PASSWORD` is read. Without a `key` or a `signer`, signing is keyless.
     """
     ledger, planner = ledger_path(db), Planner(load_settings(config))
+    named = parse_releases(release)
     try:
         with reading(ledger) as store:
             require_intact(store)
-            verdict = planner.verdict(store, release, variables, commit, visits=False)
-            built, heads = verdict.build, store.heads()
-            verdict.signing.look_back()
-            following = verdict.judge.next_signed(verdict.release)
+            selection, heads = select(store, planner.settings, named, commit), store.heads()
+            drafts = [
+                Draft.of(
+                    planner.verdict(store, each, variables, commit, visits=False),
+                    supersede,
+                    is_alone=is_one(release),
+                )
+                for each in selection.releases
+            ]
     except TamperedError as error:
-        release = Release.parse(release)
-        finding = Finding("tampered", str(error), release=release)
-        return ExportResult(release=release, findings=(finding,))
-    release, history = verdict.release, verdict.inventory.history
-    notes = [
-        *built.notes,
-        *(
-            [f"the manifest claims no matrix: {built.no_measure.message}"]
-            if built.no_measure
-            else []
-        ),
-    ]
-    if findings := built.obstacles_to_signing:
-        return ExportResult(
-            release=release, findings=findings, waived=built.waived, notes=built.notes
+        results = [
+            ExportResult(release=each, findings=(Finding("tampered", str(error), release=each),))
+            for each in named
+        ]
+        if not named:  # Such a ledger cannot say what a commit built.
+            return SeveralResult(findings=(Finding("tampered", str(error)),))
+        selection = Selection({each: each.written for each in named})
+        return results[0] if is_one(release) else selection.gather(results)
+    if any(each.verdict.build.obstacles_to_signing for each in drafts):
+        results = list(map(_unsigned, drafts))
+    else:
+        signing = Signing(
+            key=None if key is None else Path(key),
+            password=password_source(password),
+            external=signer,
+            identity_token=identity_token,
+            trust_config=None if trust_config is None else Path(trust_config),
+            interactive=interactive,
+            announce=partial(_announce, progress, drafts),
         )
-    manifest, folder = _manifest(verdict, heads, supersede), Path(output)
-    require_room(folder, manifest)
+        folder = Path(output)
+        folders = [folder] if is_one(release) else subfolders(folder, selection.releases)
+        documents = _documents(drafts, folders, heads, ledger)
+        signatures = sign_all(list(map(_statement, drafts, documents)), signing)
+        seal = partial(_seal, planner, variables)
+        sealed = list(map(seal, drafts, folders, documents, signatures))
+        # The write judges each release afresh, and a large one must not be in memory twice.
+        drafts.clear()
+        _record(ledger, sealed)
+        results = [each.result for each in sealed]
+    return results[0] if is_one(release) else selection.gather(results)
+
+
+def _unsigned(draft: Draft) -> ExportResult:
+    built = draft.verdict.build
+    return ExportResult(
+        release=draft.release,
+        findings=built.obstacles_to_signing,
+        waived=built.waived,
+        notes=built.notes,
+    )
+
+
+def _announce(progress: Progress | None, drafts: Sequence[Draft], signer: Signer) -> None:
+    for draft in drafts:
+        if progress and (warning := draft.warning(signer)):
+            progress.notify(warning)
+
+
+def _documents(
+    drafts: Sequence[Draft], folders: Sequence[Path], heads: list[str], ledger: Path
+) -> list[dict[str, bytes]]:
+    """Whatever can be refused is refused here, for every release, before any is signed."""
+    manifests = [each.manifest(heads) for each in drafts]
+    for folder, manifest in zip(folders, manifests, strict=True):
+        require_room(folder, manifest)
     if len(heads) > _MOST_HEADS:
         with writing(ledger) as writer:
             writer.join_heads("export")
-            manifest = structs.replace(manifest, heads=writer.heads())
-    documents = {MANIFEST: encode_manifest(manifest), SUMS: sums_of(manifest)}
+            manifests = [structs.replace(each, heads=writer.heads()) for each in manifests]
+    return [{MANIFEST: encode_manifest(each), SUMS: sums_of(each)} for each in manifests]
 
-    warning_for = partial(_warning, verdict, supersede=supersede, following=following)
-    subjects = {each.name: (each.size, each.digests["sha256"]) for each in manifest.artifacts}
-    signing = Signing(
-        None if key is None else Path(key),
-        password_source(password),
-        identity_token,
-        None if trust_config is None else Path(trust_config),
-        interactive,
-        partial(_announce, progress, warning_for),
-    )
-    signed = sign(release_statement(release, subjects, documents), signing)
-    notes += filter(None, [warning_for(signed.signer)])
+
+def _statement(draft: Draft, documents: Mapping[str, bytes]) -> bytes:
+    artifacts = draft.verdict.building.artifacts
+    subjects = {each.name: (each.size or 0, each.digests["sha256"]) for each in artifacts}
+    return release_statement(draft.release, subjects, documents)
+
+
+def _seal(
+    planner: Planner,
+    variables: Mapping[str, str] | None,
+    draft: Draft,
+    folder: Path,
+    documents: dict[str, bytes],
+    signed: Signed,
+) -> _Sealed:
+    verdict, history = draft.verdict, draft.verdict.inventory.history
     entry = ManifestEntry(
-        project=release.project,
-        version=release.version,
+        project=draft.release.project,
+        version=draft.release.version,
         sha256=sha256_hex(documents[MANIFEST]),
         text=documents[MANIFEST].decode(),
         bundle=signed.bundle.decode(),
         signer=signed.signer,
     )
-    entries, known = [*planner.entries(history, variables), entry], _fingerprint(history)
     result = ExportResult(
-        release=release,
+        release=draft.release,
         files=tuple(folder / name for name in EXPORT_FILES),
         manifest=entry.sha256,
-        signed=len(manifest.artifacts),
+        signed=len(verdict.building.artifacts),
         signer=signed.signer,
-        waived=built.waived,
-        notes=tuple(notes),
+        waived=verdict.build.waived,
+        notes=(*draft.notes, *draft.caveats(signed.signer)),
     )
-    # The write judges the release afresh, and a large one must not be in memory twice.
-    del verdict, history, built, manifest, subjects, signing, warning_for
-    # Recorded before the files appear: a signature that the ledger did not know of would let a
-    # changed release be signed again without superseding it.
-    with staged(folder, documents | {BUNDLE: signed.bundle}), writing(ledger) as writer:
-        if _fingerprint(writer.history(release)) != known:
-            raise LedgerError(f"{release} changed while it was being signed. Export it again")
-        writer.append("export", entries)
-    return result
+    entries: list[Entry] = [*planner.entries(history, variables), entry]
+    files = documents | {BUNDLE: signed.bundle}
+    return _Sealed(result, folder, files, entries, fingerprint(history))
 
 
-def _announce(
-    progress: Progress | None, warning_for: Callable[[Signer], str | None], signer: Signer
-) -> None:
-    if progress and (warning := warning_for(signer)):
-        progress.notify(warning)
+def _record(ledger: Path, sealed: Sequence[_Sealed]) -> None:
+    """In one transaction, and before the files appear.
 
-
-def _warning(
-    verdict: Verdict,
-    signer: Signer,
-    supersede: str | None,
-    following: tuple[str, Sequence[Signer]] | None,
-) -> str | None:
-    if objection := verdict.signing.objection_to(signer, supersedes=supersede is not None):
-        is_signed = not verdict.sign.findings and supersede is None
-        outcome = "this export will not count" if is_signed else "it will count as unsigned"
-        return f"{verdict.release}: {outcome}: {objection}"
-    if following and not (verdict.terms.plan.signers or is_among(signer, following[1])):
-        return (
-            f"{following[0]} has another signer and is held against {verdict.release}, so it may "
-            "count as unsigned from now on. Name the right ones as signer in ledger.toml"
-        )
-    return None
-
-
-def _fingerprint(history: History) -> str:
-    entries = (*history.records, *history.decisions, *history.revocations, *history.manifests)
-    return identify(sorted(each.id for each in entries))
-
-
-def _manifest(verdict: Verdict, heads: list[str], supersede: str | None) -> Manifest:
-    inventory, built, artifacts = verdict.inventory, verdict.build, verdict.building.artifacts
-    history, signed = inventory.history, {(each.name, each.sha256) for each in artifacts}
-    for artifact in artifacts:
-        if artifact.name in EXPORT_FILES:
-            raise LedgerError(
-                f"the artifact {artifact.name} has the name of an exported file. Withdraw it, "
-                "or add it to the project's ignore list in ledger.toml"
-            )
-    return Manifest(
-        format=MANIFEST_FORMAT,
-        project=history.release.project,
-        version=history.release.version,
-        created_at=now(),
-        tool=f"release-ledger {VERSION}",
-        artifacts=[
-            SignedArtifact(
-                each.name, each.size or 0, each.measured_digests, each.variant, each.builds
-            )
-            for each in artifacts
-        ],
-        builds={
-            build: history.builds[build]
-            for build in sorted(
-                {b for each in artifacts for b in each.builds} & history.builds.keys()
-            )
-        },
-        matrix=built.matrix,
-        unfilled=[each.variant for each in built.waived if each.code == "missing" and each.variant],
-        withdrawals=[
-            SignedWithdrawal(each.name, each.sha256, each.reason, each.by, each.at)
-            for each in (stored.entry for stored in inventory.decisions.withdrawals)
-            if (each.name, each.sha256) not in signed
-        ],
-        waivers=[
-            SignedWaiver(
-                each.code, each.glob, each.variant, each.reason, each.by, each.at, each.covers
-            )
-            for each in (stored.entry for stored in inventory.decisions.waivers)
-        ],
-        heads=heads,
-        supersedes=_superseded(inventory, artifacts, supersede),
-        commit=verdict.building.stated_commit,
-    )
-
-
-def _superseded(
-    inventory: Inventory, artifacts: Sequence[Artifact], reason: str | None
-) -> list[Superseded]:
-    if reason is not None:
-        required_text(reason, "--supersede")
-        return [Superseded(entry.sha256, reason) for entry, _ in inventory.standing_manifests]
-    if change := inventory.change_since_signing(artifacts):
-        raise LedgerError(
-            f"{inventory.release} was signed, and has changed since: {change}. "
-            "If that is meant, add --supersede REASON"
-        )
-    return []
+    A signature that the ledger did not know of would let a changed release be signed again
+    without superseding it.
+    """
+    with ExitStack() as stages:
+        for each in sealed:
+            stages.enter_context(staged(each.folder, each.files))
+        with writing(ledger) as writer:
+            for each in sealed:
+                release = each.result.release
+                if fingerprint(writer.history(release)) != each.known:
+                    raise LedgerError(
+                        f"{release} changed while it was being signed. Export it again"
+                    )
+            writer.append("export", [entry for each in sealed for entry in each.entries])

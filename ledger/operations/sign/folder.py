@@ -1,6 +1,7 @@
 """The folder of an export: what may be replaced there, and doing that all at once."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -18,7 +19,23 @@ from ledger.core.manifest import (
     decode_manifest,
     sums_of,
 )
+from ledger.core.model import Release
 from ledger.core.text import read_bounded
+
+_UNFIT_FOR_A_NAME = re.compile(r'[/\\:*?"<>|\x00-\x1f\x7f]|[. ]$')
+"""On some system. A project may be OWNER/REPO, and a version is any text."""
+
+
+def subfolders(parent: Path, releases: Sequence[Release]) -> list[Path]:
+    """`PROJECT-VERSION` for each."""
+    names = [_UNFIT_FOR_A_NAME.sub("-", f"{each.project}-{each.version}") for each in releases]
+    owners: dict[str, Release] = {}
+    for name, release in zip(names, releases, strict=True):
+        if (other := owners.setdefault(name.casefold(), release)) != release:
+            raise LedgerError(
+                f"{other} and {release} would share {parent / name}. Export them one at a time"
+            )
+    return [parent / name for name in names]
 
 
 def require_room(folder: Path, manifest: Manifest) -> None:
