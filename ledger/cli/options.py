@@ -1,6 +1,6 @@
 """Options that several commands share, and the parsing of their values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from typer import Argument, Option
@@ -85,7 +85,7 @@ class Indexes(OptionGroup):
 
 
 @dataclass(frozen=True)
-class Hosts(Indexes):
+class Transfers(OptionGroup):
     timeout: Annotated[
         str | None,
         Option(
@@ -102,11 +102,16 @@ class Hosts(Indexes):
         if self.connections is not None and not self.connections.isdecimal():
             raise LedgerError(f"--connections {self.connections} is not a number, such as 8")
         return ledger.Network(
-            self.index_url,
-            self.crate_index,
-            parse_duration(self.timeout, "--timeout") if self.timeout else usual.timeout,
-            int(self.connections or usual.connections),
+            timeout=parse_duration(self.timeout, "--timeout") if self.timeout else usual.timeout,
+            connections=int(self.connections or usual.connections),
         )
+
+
+@dataclass(frozen=True)
+class Hosts(Transfers, Indexes):
+    @property
+    def network(self) -> "Network":
+        return replace(super().network, index_url=self.index_url, crate_index=self.crate_index)
 
 
 class TrustKeywords(TypedDict):

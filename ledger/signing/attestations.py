@@ -19,7 +19,7 @@ from ledger.core.digests import sha256_hex
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.text import read_bounded
 from ledger.core.version import VERSION
-from ledger.signing.bundle import MEDIA_TYPE
+from ledger.signing.bundle import MEDIA_TYPE, UnverifiableError
 from ledger.signing.client_calls import cause
 from ledger.signing.libraries import signing_libraries
 from ledger.signing.statement import PAYLOAD_TYPE, Statement
@@ -74,11 +74,13 @@ class Unverified:
         except _MALFORMED as error:
             raise BadSignatureError(f"it is malformed: {cause(error)}") from error
         material, envelope = attestation.verification_material, attestation.envelope
+        entries = material.transparency_entries
+        dated = next((each for each in entries if each.get("inclusionPromise")), entries[0])
         bundle = {
             "mediaType": MEDIA_TYPE,
             "verificationMaterial": {
                 "certificate": {"rawBytes": material.certificate},
-                "tlogEntries": material.transparency_entries[:1],
+                "tlogEntries": [dated],
             },
             "dsseEnvelope": {
                 "payloadType": PAYLOAD_TYPE,
@@ -91,12 +93,21 @@ class Unverified:
 
 @dataclass(frozen=True)
 class Attested:
-    """The one file that a valid attestation covers, and who vouches for it."""
+    """The one file that an attestation covers, and who vouches for it, if it `is_dated`."""
 
     name: str
     sha256: str
     certificate: Certificate
     statement: Statement
+    is_dated: bool
+
+    def require_date(self) -> None:
+        """Asked last, so that whatever else is wrong with it is still a bad signature."""
+        if not self.is_dated:
+            raise UnverifiableError(
+                "an attestation is logged in Rekor v2, which states no time, so nothing shows that "
+                "its certificate was valid when it signed. Have it attested with Rekor v1"
+            )
 
 
 def holds_attestations(data: bytes) -> bool:
@@ -156,20 +167,20 @@ class AttestationVerifier:
             return f"release-ledger {VERSION}"
 
     def open(self, attestation: Unverified) -> Attested:
-        """Whoever signed it. Holding the certificate against a build or a signer is left to do."""
+        """Whoever signed it. Left to do: `require_date`, and judging the certificate."""
         bundle = attestation.as_bundle()
         with self._lock:  # The client does not promise to be safe on threads.
             verifiers = self._verifiers()
             from ledger.signing.certificates import verify_for_any_signer
 
-            statement, certificate = verify_for_any_signer(bundle, verifiers)
+            statement, certificate, is_dated = verify_for_any_signer(bundle, verifiers)
         if not (statement.predicate_type or "").endswith(_PREDICATES):
             kind = (statement.predicate_type or "")[:200]
             raise BadSignatureError(f"its predicate {kind!a} is none that PEP 740 allows")
         subject, *others = statement.subjects
         if others or not subject.name or "sha256" not in subject.digests:
             raise BadSignatureError("it does not name exactly one file with its SHA-256")
-        return Attested(subject.name, subject.digests["sha256"], certificate, statement)
+        return Attested(subject.name, subject.digests["sha256"], certificate, statement, is_dated)
 
     def verify(self, attestation: Unverified, name: str, sha256: str) -> Certificate:
         attested = self.open(attestation)
@@ -177,6 +188,7 @@ class AttestationVerifier:
             raise BadSignatureError(f"it covers other bytes, with SHA-256 {attested.sha256[:64]!a}")
         if not is_same_distribution(attested.name, name):
             raise BadSignatureError(f"it covers another name, {attested.name[:255]!a}")
+        attested.require_date()
         return attested.certificate
 
     def _verifiers(self) -> "Sequence[Verifier]":

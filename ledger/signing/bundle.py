@@ -19,6 +19,12 @@ _MEDIA_TYPES = {
 _DIGESTS = {"SHA2_256": ("sha256", 32), "SHA2_384": ("sha384", 48), "SHA2_512": ("sha512", 64)}
 
 
+class UnverifiableError(LedgerError):
+    """A signature may be good, and there is no way to tell."""
+
+    code = "unchecked"
+
+
 @dataclass(frozen=True)
 class Envelope:
     """A DSSE envelope: a signature over a typed payload."""

@@ -12,6 +12,7 @@ from ledger.core.attestations import Certificate
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.model import MAX_NAME_LENGTH
 from ledger.core.text import spelt_out
+from ledger.signing import log_entries
 from ledger.signing.client_calls import cause
 from ledger.signing.statement import Statement, read_statement
 
@@ -32,19 +33,24 @@ class _AnySigner:
 
 def verify_for_any_signer(
     bundle: str, verifiers: Sequence[Verifier]
-) -> tuple[Statement, Certificate]:
+) -> tuple[Statement, Certificate, bool]:
+    """Also whether the time of signing is proved. Without that, nothing is."""
     failures: list[Exception] = []
+    is_dated = not log_entries.is_undated(bundle)
     for verifier in verifiers:
         try:
-            parsed = models.Bundle.from_json(bundle)
-            signed = verifier.verify_dsse(parsed, _AnySigner())
+            if is_dated:
+                parsed = models.Bundle.from_json(bundle)
+                signed = verifier.verify_dsse(parsed, _AnySigner())
+            else:
+                parsed, signed = log_entries.verify_all_but_the_time(bundle, verifier, _AnySigner())
             certificate = _facts_of(parsed.signing_certificate)
         except Exception as error:
             # A malformed bundle surfaces as an error of whichever parser met it first.
             failures.append(error)
             continue
         try:
-            return read_statement(*signed), certificate
+            return read_statement(*signed), certificate, is_dated
         except LedgerError as error:
             raise BadSignatureError(cause(error)) from error
     # The root that knows the certificate has the most to say about what is wrong.

@@ -14,12 +14,27 @@ from sigstore.oidc import IdentityError, IdentityToken, Issuer, detect_credentia
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.core.signers import Signer
 from ledger.signing.client_calls import cause, within_deadline
+from ledger.signing.programs import output_of
 
-# The client's detection also asks a cloud's metadata address, so it runs on known CI alone.
-_DETECTED_CI = ("GITHUB_ACTIONS", "BUILDKITE", "CIRCLECI")
+_TOKEN_COMMANDS = {
+    "BUILDKITE": ("buildkite-agent", "oidc", "request-token", "--audience", "sigstore"),
+    "CIRCLECI": (
+        "circleci",
+        "run",
+        "oidc",
+        "get",
+        "--claims",
+        '{"aud": "sigstore"}',
+        "--root-issuer",
+    ),
+}
 _GITHUB_REQUEST = ("ACTIONS_ID_TOKEN_REQUEST_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_URL")
 _TOKEN_SHAPE = re.compile(r"[\w=-]+\.[\w=-]+\.[\w=-]*", re.ASCII)
-_REFUSAL = re.compile(r"code=40[0134]\b|could not find")
+_REFUSAL = re.compile(r"code=40[0134]\b")
+_NO_TOKEN = (
+    "cannot get an identity token from the CI system: {}. "
+    "Check the job's permissions and run it again, or give --identity-token"
+)
 
 
 def parse_token(text: str, origin: str) -> IdentityToken:
@@ -49,18 +64,32 @@ def likely_signer(token: IdentityToken) -> Signer | None:
 
 
 def ambient_token() -> IdentityToken | None:
-    """The token of the CI job that this runs in, or None off CI."""
+    """The token of the CI job that this runs in, or None off CI.
+
+    The client's detection is used on GitHub alone, where it looks no further. Anywhere else it asks
+    a cloud's metadata address first, and would sign as the machine under the job.
+    """
     if os.environ.get("GITLAB_CI"):
-        # Detection would prefer the identity of the cloud machine under the runner to the job's.
         if not os.environ.get("SIGSTORE_ID_TOKEN"):
             raise LedgerError(
                 "this GitLab job has no identity token. Declare SIGSTORE_ID_TOKEN under "
                 "`id_tokens` with `aud: sigstore`, or sign with --key"
             )
         return parse_token(os.environ["SIGSTORE_ID_TOKEN"], "SIGSTORE_ID_TOKEN")
-    if not any(map(os.environ.get, _DETECTED_CI)):
-        return None
-    if os.environ.get("GITHUB_ACTIONS") and not all(map(os.environ.get, _GITHUB_REQUEST)):
+    if os.environ.get("GITHUB_ACTIONS"):
+        return _github_token()
+    for variable, command in _TOKEN_COMMANDS.items():
+        if os.environ.get(variable):
+            try:
+                printed = output_of(command)
+            except LedgerError as error:
+                raise type(error)(_NO_TOKEN.format(error)) from None
+            return parse_token(printed.decode(errors="replace"), command[0])
+    return None
+
+
+def _github_token() -> IdentityToken | None:
+    if not all(map(os.environ.get, _GITHUB_REQUEST)):
         raise LedgerError(
             "this GitHub Actions job may not request an identity token. Give it the permission "
             "`id-token: write`, or sign with --key"
@@ -69,10 +98,7 @@ def ambient_token() -> IdentityToken | None:
         text = within_deadline(detect_credential)
     except Exception as error:
         kind = LedgerError if _REFUSAL.search(str(error)) else UnreachableError
-        raise kind(
-            f"cannot get an identity token from the CI system: {cause(error)}. "
-            "Check the job's permissions and run it again, or give --identity-token"
-        ) from None
+        raise kind(_NO_TOKEN.format(cause(error))) from None
     return None if text is None else parse_token(text, "the CI system")
 
 

@@ -1,6 +1,7 @@
 """Which Sigstore instance to sign with or to trust: the public one, or one named in a file."""
 
 import json
+from contextlib import suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -41,8 +42,9 @@ def load_verifiers(path: Path | None, *, offline: bool) -> list[Verifier]:
     """A verifier for each trusted root. Roots stay apart: one alone must vouch for a bundle."""
     if path is None:
         advice = "Use --offline for the cached root, or name one with --trusted-root"
-        config = _cached_public_config() if offline else _fetch_public_config(advice)
-        return [Verifier(trusted_root=config.trusted_root)]
+        if offline:
+            return [_offline_verifier()]
+        return [Verifier(trusted_root=_fetch_public_config(advice).trusted_root)]
     text = read_unicode(path, _MAX_FILE_SIZE)
     try:
         roots = [document.get("trustedRoot", document) for document in _documents(text)]
@@ -69,9 +71,14 @@ def _fetch_public_config(advice: str) -> ClientTrustConfig:
         ) from error
 
 
-def _cached_public_config() -> ClientTrustConfig:
+def _offline_verifier() -> Verifier:
     try:
-        return ClientTrustConfig.production(offline=True)
+        with suppress(OSError):  # The client first copies the root that it ships into its cache.
+            return Verifier(trusted_root=ClientTrustConfig.production(offline=True).trusted_root)
+        from sigstore._internal.tuf import DEFAULT_TUF_URL
+        from sigstore._utils import read_embedded
+
+        return _verifier(json.loads(read_embedded("trusted_root.json", DEFAULT_TUF_URL)))
     except Exception as error:
         raise LedgerError(
             f"cannot use the cached public Sigstore trust root: {cause(error)}. "

@@ -5,7 +5,7 @@ consulted, so they can never make up for a signature.
 """
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes
@@ -17,7 +17,6 @@ from ledger.signing.bundle import (
     Bundle,
     Envelope,
     MessageSignature,
-    read_bundle,
     signed_bytes,
     write_keyed_bundle,
 )
@@ -42,28 +41,29 @@ def signature_by(key: PrivateKey, message: bytes) -> bytes:
 def keyed_bundle(statement: bytes, key: PublicKey, sign: Callable[[bytes], bytes]) -> bytes:
     """Raises BadSignatureError, with the likely cause, unless what `sign` gives holds for `key`."""
     envelope = Envelope(PAYLOAD_TYPE, statement, sign(signed_bytes(PAYLOAD_TYPE, statement)))
-    bundle = write_keyed_bundle(envelope, key_digest(key))
-    try:
-        verify_with_key(read_bundle(bundle), key)
-    except BadSignatureError as error:
-        raise BadSignatureError(_likely_cause(envelope.signature, key)) from error
-    return bundle
+    # Whatever the key's size: cosign takes no other hash.
+    if not signs_envelope(key, envelope, ["sha256"]):
+        raise BadSignatureError(_likely_cause(envelope, key))
+    return write_keyed_bundle(envelope, key_digest(key))
 
 
-def _likely_cause(signature: bytes, key: PublicKey) -> str:
+def _likely_cause(envelope: Envelope, key: PublicKey) -> str:
+    signature = envelope.signature
     if not signature:
         return "it is empty"
+    if signs_envelope(key, envelope):
+        return "its hash is not SHA-256, the only one that cosign takes"
     if signature.isascii():
-        return "it is text, such as base64 or hex, and must be the bytes themselves"
+        return "it is text, such as base64 or hex, in place of the bytes themselves"
     if isinstance(key, ec.EllipticCurvePublicKey) and len(signature) == 2 * -(-key.key_size // 8):
-        return "it is the bare numbers r and s, and must be in DER"
-    return f"it is not by the key {fingerprint(key)}, or has another hash or padding"
+        return "it is the bare numbers r and s, in place of DER"
+    return f"it is not by the key {fingerprint(key)}, or has another padding"
 
 
 def verify_with_key(bundle: Bundle, key: PublicKey) -> Statement:
     content = bundle.content
     if isinstance(content, Envelope):
-        if _signs_envelope(key, content):
+        if signs_envelope(key, content):
             return read_statement(content.payload_type, content.payload)
     elif _signs_digest(key, content):
         return content.statement()
@@ -77,7 +77,7 @@ def verify_with_key(bundle: Bundle, key: PublicKey) -> Statement:
     )
 
 
-def _signs_envelope(key: PublicKey, envelope: Envelope) -> bool:
+def signs_envelope(key: PublicKey, envelope: Envelope, algorithms: Iterable[str] = _HASHES) -> bool:
     message = signed_bytes(envelope.payload_type, envelope.payload)
     if isinstance(key, ed25519.Ed25519PublicKey):
         try:
@@ -86,7 +86,7 @@ def _signs_envelope(key: PublicKey, envelope: Envelope) -> bool:
             return False
         return True
     # An envelope does not name its hash, and signers differ on the one for the larger keys.
-    digests = ((algorithm, hashlib.new(algorithm, message).digest()) for algorithm in _HASHES)
+    digests = ((algorithm, hashlib.new(algorithm, message).digest()) for algorithm in algorithms)
     return any(
         _signs_digest(key, MessageSignature(algorithm, digest, envelope.signature))
         for algorithm, digest in digests

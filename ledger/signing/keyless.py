@@ -16,6 +16,7 @@ from sigstore.verify import Verifier, policy
 
 from ledger.core.errors import BadSignatureError, LedgerError, UnreachableError
 from ledger.core.signers import Signer
+from ledger.signing import log_entries
 from ledger.signing.bundle import Bundle, Envelope, read_bundle
 from ledger.signing.client_calls import cause, within_deadline
 from ledger.signing.identity import ambient_token, browser_token, likely_signer, parse_token
@@ -151,8 +152,11 @@ def _verify(bundle: Bundle, verifiers: list[Verifier], identity: str, issuer: st
 
 
 def _verify_under_root(bundle: Bundle, verifier: Verifier, expected: policy.Identity) -> Statement:
-    parsed = models.Bundle.from_json(bundle.text)
     content = bundle.content
+    if isinstance(content, Envelope) and log_entries.is_intoto(bundle.text):
+        log_entries.verify_intoto(bundle.text, content, verifier, expected)
+        return read_statement(content.payload_type, content.payload)
+    parsed = models.Bundle.from_json(bundle.text)
     if isinstance(content, Envelope):
         # Read the payload that the client verified, not our own parse of the same text.
         return read_statement(*verifier.verify_dsse(parsed, expected))

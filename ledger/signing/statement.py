@@ -1,7 +1,7 @@
 """The in-toto statement that a signature covers: writing ours, and reading anyone's."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import msgspec
@@ -41,6 +41,8 @@ class Statement:
     predicate_type: str | None = None
     release: Release | None = None
     lists_artifacts: bool = False
+    indexes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The digest of each multi-platform image, with the names of the artifacts that it leads to."""
 
 
 class _Subject(Struct):
@@ -56,16 +58,20 @@ class _Statement(Struct, rename={"type": "_type", "predicate_type": "predicateTy
     predicate: Any = None
 
 
-class _Mark(Struct, rename="camel"):
+class _Mark(Struct, rename="camel", omit_defaults=True):
     format: int
     # A package URL normalises its parts, so the release is also spelled out exactly.
     project: str
     version: str
     lists_artifacts: bool
+    indexes: dict[str, list[str]] = {}
 
 
 def release_statement(
-    release: Release, artifacts: Mapping[str, tuple[int, str]], documents: Mapping[str, bytes]
+    release: Release,
+    artifacts: Mapping[str, tuple[int, str]],
+    documents: Mapping[str, bytes],
+    indexes: dict[str, list[str]] | None = None,
 ) -> bytes:
     """The statement for a release, given each artifact's size and SHA-256.
 
@@ -77,7 +83,7 @@ def release_statement(
     lists_artifacts = fits and artifacts.keys().isdisjoint(documents)
     if lists_artifacts:
         subjects.update(artifacts)
-    mark = _Mark(FORMAT, release.project, release.version, lists_artifacts)
+    mark = _Mark(FORMAT, release.project, release.version, lists_artifacts, indexes or {})
     return msgspec.json.encode(
         _Statement(
             type=STATEMENT_TYPE,
@@ -113,6 +119,7 @@ def read_statement(payload_type: str, payload: bytes) -> Statement:
         predicate_type=statement.predicate_type,
         release=Release(mark.project, mark.version) if mark else None,
         lists_artifacts=mark is not None and mark.lists_artifacts,
+        indexes=mark.indexes if mark else {},
     )
 
 

@@ -1,6 +1,7 @@
 """Verifying anyone's Sigstore bundle. The heavy libraries load only when used."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ledger.core.errors import BadSignatureError, LedgerError
@@ -64,6 +65,7 @@ class Verified:
     lists_artifacts: bool
     is_attestation: bool = False
     """Of PEP 740, which binds its one subject's name as well as its bytes."""
+    indexes: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 def verify_bundle(bundle: bytes, trust: Trust, sha256: str | None = None) -> Verified:
@@ -101,6 +103,7 @@ def verify_bundle(bundle: bytes, trust: Trust, sha256: str | None = None) -> Ver
         predicate_type=statement.predicate_type,
         release=statement.release,
         lists_artifacts=statement.lists_artifacts,
+        indexes=statement.indexes,
     )
 
 
@@ -118,5 +121,7 @@ def _verify_attestations(data: bytes, trust: Trust) -> Verified:
     if signer not in signers:
         found = " and ".join(dict.fromkeys(map(describe_signer, signers))) or "nobody"
         raise BadSignatureError(f"it is signed by {found}, not by {describe_signer(signer)}")
+    for each in opened:
+        each.require_date()
     statement = opened[signers.index(signer)].statement
     return Verified(signer, statement.subjects, statement.predicate_type, None, False, True)

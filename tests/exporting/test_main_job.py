@@ -108,4 +108,4 @@ def test_sigstores_conformance_vectors(cli, corpus):
         assert result.data["ok"] == (result.code == 0)
         accepted[vector.name] = result.code == 0
     assert [ok for name, ok in accepted.items() if name.endswith("_fail")] == [False] * 49
-    assert sum(accepted.values()) == 20
+    assert sum(accepted.values()) == 21

@@ -1,6 +1,11 @@
 """Sigstore's own verification vectors."""
 
+import base64
 import hashlib
+import json
+from dataclasses import replace
+from functools import reduce
+from operator import getitem
 
 import pytest
 
@@ -59,11 +64,60 @@ def test_every_bad_vector_is_refused(outcomes):
     }
 
 
-def test_good_vectors_are_accepted_but_for_the_retired_kind_of_log_entry(outcomes):
+def test_good_vectors_are_accepted(outcomes):
     good = {name: result for name, result in outcomes.items() if not name.endswith("_fail")}
     assert len(good) == 21
-    refused = [name for name, result in good.items() if result != "accepted"]
-    assert refused == ["intoto-with-custom-trust-root"]
+    assert [name for name, result in good.items() if result != "accepted"] == []
+
+
+@pytest.fixture
+def intoto(corpus):
+    """A good bundle whose log entry is of that kind, and whom to trust for it."""
+    vector = corpus / "sigstore" / "conformance" / "intoto-with-custom-trust-root"
+    return json.loads((vector / "bundle.sigstore.json").read_text()), trust_for(vector)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        ("dsseEnvelope", "payload"),
+        ("dsseEnvelope", "signatures", 0, "sig"),
+        ("verificationMaterial", "tlogEntries", 0, "canonicalizedBody"),
+        ("verificationMaterial", "tlogEntries", 0, "inclusionProof", "rootHash"),
+        ("verificationMaterial", "tlogEntries", 0, "inclusionPromise", "signedEntryTimestamp"),
+    ],
+)
+def test_an_altered_bundle_with_an_intoto_entry_is_refused(intoto, path):
+    bundle, trust = intoto
+    holder = reduce(getitem, path[:-1], bundle)
+    data = base64.b64decode(holder[path[-1]])
+    holder[path[-1]] = base64.b64encode(data[:-1] + bytes([data[-1] ^ 1])).decode()
+    with pytest.raises(BadSignatureError):
+        verify_bundle(json.dumps(bundle).encode(), trust)
+
+
+def test_an_intoto_entry_does_not_excuse_another_signer(intoto):
+    bundle, trust = intoto
+    with pytest.raises(BadSignatureError):
+        verify_bundle(json.dumps(bundle).encode(), replace(trust, identity="someone@else.example"))
+
+
+def test_another_kind_of_entry_does_not_pass_as_intoto(corpus):
+    vector = corpus / "sigstore" / "conformance" / "dsse-mismatch-envelope_fail"
+    bundle = json.loads((vector / "bundle.sigstore.json").read_text())
+    (entry,) = bundle["verificationMaterial"]["tlogEntries"]
+    entry["kindVersion"] = {"kind": "intoto", "version": "0.0.2"}
+    with pytest.raises(BadSignatureError):
+        verify_bundle(json.dumps(bundle).encode(), trust_for(vector))
+
+
+def test_an_intoto_entry_from_before_proofs_is_not_called_bad(intoto):
+    bundle, trust = intoto
+    bundle["mediaType"] = "application/vnd.dev.sigstore.bundle+json;version=0.1"
+    del bundle["verificationMaterial"]["tlogEntries"][0]["inclusionProof"]
+    with pytest.raises(LedgerError) as raised:
+        verify_bundle(json.dumps(bundle).encode(), trust)
+    assert raised.value.code == "unchecked"
 
 
 @pytest.mark.parametrize("name", ["managed-key-happy-path", "happy-path-v0.3"])
@@ -77,4 +131,15 @@ def test_offline_uses_the_public_root_that_comes_with_the_client(corpus, no_conn
     bundle = corpus / "sigstore" / "conformance" / "happy-path-v0.3" / "bundle.sigstore.json"
     trust = Trust(identity=IDENTITY, issuer=ISSUER, offline=True)
     assert verify_bundle(bundle.read_bytes(), trust).signer["identity"] == IDENTITY
+    assert no_connections == []
+
+
+def test_offline_needs_no_home_to_write_to(cli, corpus, no_connections, tmp_path):
+    # Nothing can be made below a file, even by root, whom no mode would stop.
+    (tmp_path / "home").touch(0o444)
+    vectors = corpus / "sigstore" / "conformance"
+    files = (vectors / "happy-path-v0.3" / "bundle.sigstore.json", vectors / "a.txt")
+    trust = ("--issuer", ISSUER, "--offline", "--identity")
+    assert cli.ok("verify", *files, *trust, IDENTITY)["seen"] == 1
+    assert cli.json("verify", *files, *trust, "someone@else.example").codes == ["bad-signature"]
     assert no_connections == []

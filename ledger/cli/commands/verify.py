@@ -9,20 +9,24 @@ import ledger
 from ledger.cli.options import (
     Common,
     ReleaseOption,
+    Transfers,
     Trusting,
 )
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line
 from ledger.cli.output.progress import shown_progress
+from ledger.core.addresses import as_written, is_url
 from ledger.core.model import plural
 from ledger.core.signers import describe_signer
 
 
 def command(
     common: Common,
+    hosts: Transfers,
     trust: Trusting,
     export: Annotated[
-        str, Argument(metavar="DIR|BUNDLE", help="An export, any bundle, or a PEP 740 attestation.")
+        str,
+        Argument(metavar="DIR|BUNDLE|URL", help="An export, any bundle, or a PEP 740 attestation."),
     ],
     files: Annotated[
         list[str] | None,
@@ -45,13 +49,15 @@ def command(
             complete=complete,
             signature_only=signature_only,
             release=release,
+            network=hosts.network,
             progress=progress,
             **trust.keywords,
         )
 
     def page() -> Iterator[Line]:
         if result.signer:
-            yield Line(f"{result.release or export} is signed by {describe_signer(result.signer)}")
+            what = result.release or (as_written(export) if is_url(export) else export)
+            yield Line(f"{what} is signed by {describe_signer(result.signer)}")
         if result.signer and not signature_only:
             seen = f"{result.seen:,} of {plural(result.total, 'file')} seen and verified"
             yield Line(seen, "good" if result.ok else "bad")

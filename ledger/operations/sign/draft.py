@@ -23,6 +23,8 @@ from ledger.core.version import VERSION
 from ledger.judge.inventory import Inventory
 from ledger.judge.sign import is_among
 from ledger.judge.verdict import Verdict
+from ledger.operations.sign.indexes import whole_indexes
+from ledger.store.reader import Reader
 
 
 @dataclass(frozen=True)
@@ -33,9 +35,12 @@ class Draft:
     following: tuple[str, Sequence[Signer]] | None
     supersede: str | None
     notes: tuple[str, ...]
+    indexes: dict[str, list[str]]
 
     @classmethod
-    def of(cls, verdict: Verdict, supersede: str | None, *, is_alone: bool) -> "Draft":
+    def of(
+        cls, store: Reader, verdict: Verdict, supersede: str | None, *, is_alone: bool
+    ) -> "Draft":
         """Reads all that it needs of the ledger, which is closed before anything is signed."""
         inventory, notes = verdict.inventory, verdict.build.notes
         verdict.signing.look_back()
@@ -46,7 +51,8 @@ class Draft:
                 supersede = None
                 if inventory.standing_manifests:
                     notes += ("it is unchanged, so not superseded. For that, export it alone",)
-        return cls(verdict, verdict.judge.next_signed(verdict.release), supersede, notes)
+        indexes = whole_indexes(store, verdict.building.artifacts)
+        return cls(verdict, verdict.judge.next_signed(verdict.release), supersede, notes, indexes)
 
     @property
     def release(self) -> Release:

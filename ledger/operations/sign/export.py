@@ -143,6 +143,7 @@ def export(
             selection, heads = select(store, planner.settings, named, commit), store.heads()
             drafts = [
                 Draft.of(
+                    store,
                     planner.verdict(store, each, variables, commit, visits=False),
                     supersede,
                     is_alone=is_one(release),
@@ -216,7 +217,7 @@ def _documents(
 def _statement(draft: Draft, documents: Mapping[str, bytes]) -> bytes:
     artifacts = draft.verdict.building.artifacts
     subjects = {each.name: (each.size or 0, each.digests["sha256"]) for each in artifacts}
-    return release_statement(draft.release, subjects, documents)
+    return release_statement(draft.release, subjects, documents, draft.indexes)
 
 
 def _seal(

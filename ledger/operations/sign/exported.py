@@ -17,9 +17,9 @@ from ledger.core.manifest import (
     decode_manifest,
     sums_of,
 )
-from ledger.core.text import StrPath, read_bounded
+from ledger.core.text import StrPath
+from ledger.operations.sign.copies import Copy, local_copy
 from ledger.signing.verifier import Trust, Verified, verify_bundle
-from ledger.sources.resolve import refuse_mistyped_address
 
 MAX_BUNDLE_SIZE = 64 * 2**20
 
@@ -28,7 +28,7 @@ MAX_BUNDLE_SIZE = 64 * 2**20
 class Export:
     """`manifest` is None for another tool's bundle, or for ours without its manifest beside it."""
 
-    bundle: Path
+    bundle: str
     verified: Verified
     manifest: Manifest | None
     manifest_sha256: str | None
@@ -57,39 +57,30 @@ def trust_in(
     return trust
 
 
-def bundle_path(given: Path) -> Path:
-    """The bundle, given itself, its folder, or the manifest beside it."""
-    bundle = given / BUNDLE if given.is_dir() else given
-    bundle = bundle.with_name(BUNDLE) if bundle.name == MANIFEST else bundle
-    if not bundle.is_file():
-        refuse_mistyped_address(str(given))
-        raise LedgerError(f"there is no bundle {bundle}. Name an export's folder, or a bundle")
-    return bundle
-
-
-def open_export(given: Path, trust: Trust, sha256: str | None = None) -> Export:
+def open_export(copy: Copy, trust: Trust, sha256: str | None = None) -> Export:
     """Raises BadSignatureError if the signature, or a document under it, does not hold."""
-    bundle = bundle_path(given)
-    data = read_bounded(bundle, MAX_BUNDLE_SIZE)
+    bundle, data = copy.bundle_label, copy.read(copy.bundle, MAX_BUNDLE_SIZE)
+    if data is None:
+        raise LedgerError(f"there is no {bundle}. Name an export's folder, or a bundle")
     try:
         verified = verify_bundle(data, trust, sha256)
     except BadSignatureError as error:
         raise BadSignatureError(f"{bundle}: {error}") from error
     if verified.release is None:
-        if bundle != given or bundle.name == BUNDLE:
+        if copy.bundle == BUNDLE:
             kind = verified.predicate_type or "a plain signature"
             raise BadSignatureError(f"{bundle} is signed, but is no release statement: {kind}")
         return Export(bundle, verified, None, None)
     signed = {subject.name: subject.digests.get("sha256") for subject in verified.subjects}
     documents = {
-        name: read_bounded(bundle.with_name(name), MAX_DOCUMENT_SIZE)
+        name: document
         for name in (MANIFEST, SUMS)
-        if bundle.with_name(name).is_file()
+        if (document := copy.read(name, MAX_DOCUMENT_SIZE)) is not None
     }
     for name, document in documents.items():
         if sha256_hex(document) != signed.get(name):
             raise BadSignatureError(
-                f"{bundle.with_name(name)} is not the file that was signed. Get it again, as bytes"
+                f"{copy.label(name)} is not the file that was signed. Get it again, as bytes"
             )
     manifest = decode_manifest(documents[MANIFEST]) if MANIFEST in documents else None
     if manifest:
@@ -107,7 +98,7 @@ def open_export(given: Path, trust: Trust, sha256: str | None = None) -> Export:
 
 
 def open_manifest(given: Path, trust: Trust) -> SignedManifest:
-    export = open_export(given, trust)
+    export = open_export(local_copy(given), trust)
     if not export.verified.release:
         raise BadSignatureError(f"{export.bundle} is signed, but is no release statement")
     if not (export.manifest and export.manifest_sha256):

@@ -5,19 +5,25 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from ledger.core.digests import Comparison, Content, compare, computable, describe
-from ledger.core.errors import BadSignatureError, LedgerError
+from ledger.core.errors import BadSignatureError, LedgerError, NotThereError
 from ledger.core.findings import Finding, Result
 from ledger.core.manifest import BUNDLE, MANIFEST, SUMS
 from ledger.core.model import Claim, Release, plural
 from ledger.core.names.versions import is_same_release, release_of
 from ledger.core.text import StrPath
-from ledger.operations.shared.context import Fetcher, Progress, fetching, own_files, several
-from ledger.operations.sign.exported import Export, bundle_path, open_export, trust_in
+from ledger.operations.shared.context import (
+    Fetcher,
+    Network,
+    Progress,
+    fetching,
+    own_files,
+    several,
+)
+from ledger.operations.sign.copies import Copy, open_copy
+from ledger.operations.sign.exported import Export, open_export, trust_in
 from ledger.signing.attestations import is_same_distribution
-from ledger.sources.local import Folder
 from ledger.sources.protocol import Listing, Offer, Source
 from ledger.sources.resolve import open_local, require_present
 from ledger.store.database import ledger_path
@@ -57,11 +63,12 @@ def verify(
     complete: bool = False,
     signature_only: bool = False,
     release: str | Release | None = None,
+    network: Network | None = None,
     progress: Progress | None = None,
 ) -> VerifyResult:
     """Check the signature on `export`, then each file, folder or digest.
 
-    It is a folder, a bundle, or a PEP 740 attestation or provenance object.
+    It is a folder, a bundle, or a PEP 740 attestation or provenance object, or the URL of one.
     Without `files`, the signed files that lie beside the bundle are checked. Seeing none proves
     nothing about a release, unless only the signature was asked about.
     """
@@ -69,13 +76,15 @@ def verify(
         raise LedgerError("--signature-only looks at no file. Drop it, or the files and --complete")
     trust = trust_in(key, identity, issuer, trusted_root, offline)
     wanted = None if release is None else Release.parse(release)
-    specs, bundle = several(files), bundle_path(Path(export))
-    given, folders, notes = _gather(specs, bundle)
-    with fetching(None, progress) as fetcher:
+    specs = several(files)
+    with fetching(network, progress) as fetcher:
+        copy = open_copy(export, fetcher.http)
+        bundle = copy.bundle_label
+        given, folders, notes = _gather(specs, bundle)
         contents = _measure(given, (), fetcher)
         try:
             only = contents[0].digests["sha256"] if len(given) == 1 else None
-            opened = open_export(Path(export), trust, only)
+            opened = open_export(copy, trust, only)
             signs = opened.verified.release
             if opened.verified.is_attestation:
                 signs = release_of(opened.verified.subjects[0].name or "")
@@ -86,22 +95,22 @@ def verify(
         signed = _signed_files(opened)
         if signature_only:
             findings, seen = list[Finding](), set[int]()
+        elif signs and not (specs or copy.beside.is_local):
+            findings, seen = _match_served(copy, signed, fetcher)
         elif opened.verified.release:
-            unlisted = _unlisted(signed, folders if specs else [Folder(str(bundle.parent))], given)
+            unlisted = _unlisted(signed, folders if specs else [copy.beside], given)
             given, contents = given + unlisted, contents + _measure(unlisted, (), fetcher)
             findings, seen = _match_by_name(given, contents, signed, opened)
         elif opened.verified.is_attestation:
             if not specs:
-                given = _unlisted(signed, [Folder(str(bundle.parent))], ())
+                given = _unlisted(signed, [copy.beside], ())
                 contents = _measure(given, (), fetcher)
             findings, seen = _match_attested(given, contents, signed[0])
         else:
             algorithms = computable(name for each in signed for name in each.digests) - {"sha256"}
             contents = _measure(given, algorithms, fetcher) if algorithms else contents
             findings, seen = _match_by_digest(given, contents, signed)
-    needs_documents = (
-        opened.bundle != Path(export) or not opened.verified.lists_artifacts or not specs
-    )
+    needs_documents = not (copy.is_named and opened.verified.lists_artifacts and specs)
     for name in opened.absent:
         if needs_documents:
             findings.append(Finding("missing", f"{name} is not beside {bundle}", name))
@@ -131,7 +140,7 @@ def verify(
     )
 
 
-def _gather(specs: Sequence[str], bundle: Path) -> tuple[list[_Given], list[Source], list[str]]:
+def _gather(specs: Sequence[str], bundle: str) -> tuple[list[_Given], list[Source], list[str]]:
     given, folders, notes = [], [], list[str]()
     own = own_files(ledger_path(None)) | {os.path.realpath(bundle)}
     for spec in specs:
@@ -220,6 +229,11 @@ def _match_by_name(
     for file, content in zip(given, contents, strict=True):
         twins = by_digest[content.digests["sha256"]]
         namesakes = [by_name[name] for name in file.names if name in by_name]
+        if not file.names:
+            images = export.verified.indexes.get(f"sha256:{content.digests['sha256']}", ())
+            if indexed := [by_name[name] for name in images if name in by_name]:
+                seen.update(indexed)
+                continue
         if file.is_loose:
             namesakes = namesakes[-1:] or by_file_name[file.label]
         elif file.names:
@@ -235,11 +249,45 @@ def _match_by_name(
     return findings, {index for index in seen if index < len(signed)}
 
 
+def _match_served(
+    copy: Copy, signed: Sequence[Claim], fetcher: Fetcher
+) -> tuple[list[Finding], set[int]]:
+    """A URL cannot be listed, so each signed name is asked for."""
+
+    def ask(job: tuple[int, Offer]) -> tuple[int, Content | LedgerError]:
+        index, offer = job
+        try:
+            return index, measure(offer.address, fetcher.http, (), signed[index])
+        except LedgerError as error:
+            return index, error
+
+    offers = (copy.beside.locate(each.name) for each in signed)
+    jobs = [(offer, (index, offer)) for index, offer in enumerate(offers) if offer]
+    with fetcher.each("Verifying", ask, jobs) as outcomes:
+        served = sorted(outcomes, key=lambda pair: pair[0])
+    findings, seen = [], set()
+    for index, content in served:
+        claim, label = signed[index], copy.label(signed[index].name)
+        if isinstance(content, NotThereError):
+            continue
+        if isinstance(content, LedgerError):
+            findings.append(Finding(content.outcome, f"{label}: {content}", claim.name))
+        elif compare(content, claim) is Comparison.AGREE:
+            seen.add(index)
+        else:
+            findings.append(_mismatch(label, content, claim))
+    return findings, seen
+
+
+def _mismatch(label: str, content: Content, signed: Claim, more: str = "") -> Finding:
+    message = f"{label} is signed as {describe(signed)}, but is {describe(content)}{more}"
+    return Finding("mismatch", message, signed.name)
+
+
 def _fault(file: _Given, content: Content, namesake: Claim | None, twin: str | None) -> Finding:
     if namesake:
         whose = f". These are the bytes of {twin}" if twin else ""
-        message = f"{file.label} is signed as {describe(namesake)}, but is {describe(content)}"
-        return Finding("mismatch", message + whose, namesake.name)
+        return _mismatch(file.label, content, namesake, whose)
     if twin:
         return Finding("renamed", f"{file.label} has the bytes that are signed as {twin}", twin)
     if not file.names:
