@@ -16,6 +16,7 @@ from ledger.cli.app import COMMANDS
 from ledger.core.findings import EXIT_CODES
 from tests.support.archives import wheel_bytes
 from tests.support.commands import write_files
+from tests.support.pypiserver import pypiserver
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -86,7 +87,7 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES if f"docs/{page}" not in PAGES["README.md"]] == ["README.md"]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")])
+@pytest.mark.parametrize("page", [e for e in PAGES if blocks(e, "sh") and e != "monorepo.md"])
 def test_the_commands_of_a_page_run_in_order(cli, built, program, monkeypatch, page):
     assert page in GUIDES + AFTER_SIGNING
     text = "".join(blocks(page, "sh"))
@@ -97,6 +98,37 @@ def test_the_commands_of_a_page_run_in_order(cli, built, program, monkeypatch, p
         cli.ok("check", "demo@1.0", "--at", "mirror/")
         cli.ok("keygen", "release")
         cli.ok("export", "demo@1.0", "-o", "signed", "--key", "release.key")
+    run_as_printed(text, program)
+
+
+def test_the_monorepo_guide_runs_on_real_wheels(cli, real_wheels, program, monkeypatch):
+    shutil.copytree(real_wheels / "cuda-python", "dist")
+    for wheel in real_wheels.glob("cuda-bindings/*-cp312-*"):
+        shutil.copy(wheel, "dist")
+    who = ["-c", "user.name=Test", "-c", "user.email=test@invalid"]
+    for words in (["init", "-q"], [*who, "commit", "-q", "--allow-empty", "-m", "Release"]):
+        subprocess.run([program("git"), *words], check=True)
+    served = shutil.copytree("dist", Path("served").absolute())
+    with pypiserver(served, program("pypi-server")) as url:
+        monkeypatch.setenv("PIP_INDEX_URL", url)
+        run_as_printed("".join(blocks("monorepo.md", "sh")), program)
+        releases = ["cuda-bindings@13.4.1", "cuda-core@1.3.1", "cuda-pathfinder@1.10.2"]
+        folders = sorted(each.name for each in Path("signed").iterdir())
+        assert folders == [each.replace("@", "-") for each in releases]
+        (build,) = cli.rows("select distinct commit_sha from builds")
+        commit = ("--commit", build["commit_sha"])
+        assert cli.ok("checklist", *commit)["releases"] == releases
+
+        next(served.glob("cuda_core-*")).unlink()
+        with next(served.glob("cuda_pathfinder-*")).open("r+b") as wheel:
+            wheel.write(b"p")
+        for command in ("check", "checklist"):
+            run = cli.json(command, *commit)
+            found = [(each["code"], each["release"]) for each in run.data["findings"]]
+            assert (run.code, found) == (1, [("missing", releases[1]), ("mismatch", releases[2])])
+
+
+def run_as_printed(text, program):
     lines = [
         line for line in text.replace("\\\n", "").splitlines() if not line.startswith("scripts/")
     ]

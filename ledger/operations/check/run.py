@@ -83,6 +83,8 @@ def check(
             targets = Targets(Judge(store, began_at), planner, several(at), variables, must_exist)
             if all_releases:
                 targets.add_all(in_version_order(store.releases()))
+            elif len(named) == 1:
+                targets.add_one(store.known(named[0]), named[0].written)
             else:
                 add_selected(targets, select(store, settings, named, commit), by_commit=not named)
         if receipt:

@@ -11,10 +11,10 @@ from ledger.operations.shared.selection import Selection, about
 
 def add_selected(targets: Targets, selection: Selection, *, by_commit: bool) -> None:
     """A commit may have built what is due elsewhere, or nowhere. What was named must be checked."""
-    asked, errors = targets.specs, {}
+    asked, settings, errors = targets.specs, targets.planner.settings, {}
     targets.notes += selection.notes
     for release, typed in selection.typed.items():
-        settings = targets.planner.settings
+        # The name of another project's location would be taken for a folder.
         foreign = {each.name for each in settings.locations}
         foreign -= {each.name for each in settings.locations_for(release.project)}
         targets.specs = [each for each in asked if each not in foreign]
