@@ -8,78 +8,53 @@ import re
 from collections.abc import Iterator
 
 from ledger.core.model import Claim
-from ledger.listings.algorithms import DamagedLineError, parse_labelled, resembles_digest
-from ledger.listings.claims import ROUNDED_SIZE, Entries
+from ledger.listings.algorithms import DamagedLineError, parse_labelled
+from ledger.listings.claims import ROUNDED_SIZE, Entries, pass_over
 from ledger.listings.document import Document, ParsedListing
 
-HEADING = r"(?i)^[ \t|]*+(?:Produced during runtime[ \t|]*+$|Name[\s|]{1,20}Size[\s|]{1,20}Digest)"
-SIGNATURE = rf"(?i)(?<![\d.,]){ROUNDED_SIZE}[\s|]{{1,20}}sha256:(?!\s)"
+_CAPTION = r"(?i)^[ \t|]*+Produced during runtime[ \t|]*+$"
+HEADING = rf"{_CAPTION}|^[ \t|]*+Name[\s|]{{1,20}}Size[\s|]{{1,20}}Digest"
+SIGNATURE = rf"(?i)(?<![\d.,])(?<!:\s)(?<!size\s){ROUNDED_SIZE}[\s|]{{1,20}}sha256:(?!\s)"
 
 _SIZE = re.compile(ROUNDED_SIZE, re.IGNORECASE)
+# An artifact's name cannot hold a colon.
+_DIGEST = re.compile(r"(?i)sha\w{0,6}:|\w*+:\w{32}")
 _TITLES = re.compile(r"(?i)Produced during runtime|(?:Name|Size|Digest|[\s:-])+")
 # Where a copy has spaces in place of tabs, the cells after the name are told by their shape.
 _TAIL = re.compile(rf"(?i) (?:(Expired) ++)?({ROUNDED_SIZE})(?: ++(Expired))?(?: ++(sha\S++))?$")
 
 
 def read(document: Document) -> ParsedListing:
-    entries = Entries(document)
-    cells = list(_cells(document))
-    name, expired, position = "", False, 0
-    while position < len(cells):
-        number, cell = cells[position]
-        position += 1
+    entries, cells = Entries(document), list(_cells(document))
+    name, details, digests = "", dict[str, str](), dict[str, str]()
+    # A row ends where the next name begins, and the last one at an empty name.
+    for number, cell in [*cells, (cells[-1][0] if cells else 0, "")]:
         try:
-            if _is_digest(cell) and not _followed_by_size(cells, position):
-                raise DamagedLineError("the digest has no artifact name and size before it")
             if cell.lower() == "expired":
-                expired = True
-            elif not _SIZE.fullmatch(cell):
-                name, expired = cell, False
+                details["expired"] = "true"
+            elif _SIZE.fullmatch(cell) and "size_shown" not in details:
+                details["size_shown"] = cell.replace("\xa0", " ")
+            elif _DIGEST.match(cell):
+                if digests or "size_shown" not in details:
+                    raise DamagedLineError("the digest has no artifact name and size before it")
+                digests = parse_labelled(cell, ":")
             else:
-                digests: dict[str, str] = {}
-                while position < len(cells) and not digests:
-                    below, after = cells[position]
-                    if after.lower() == "expired":
-                        expired = True
-                    elif _is_digest(after) and not _followed_by_size(cells, position + 1):
-                        number = below
-                        digests = parse_labelled(after, ":")
-                    else:
-                        break
-                    position += 1
-                details = {"size_shown": cell.replace("\xa0", " ")}
-                details |= {"expired": "true"} if expired else {}
-                entries.add(Claim(name, None, digests, None, details))
-                name, expired = "", False
+                if "size_shown" in details:
+                    entries.add(Claim(name, None, digests, None, details))
+                else:
+                    pass_over(document, [name], "this table", number)
+                name, details, digests = cell, {}, {}
         except DamagedLineError as error:
             raise document.damaged(number, error) from error
     return entries.listing("actions", entries.digestless_notes())
-
-
-def _is_digest(cell: str) -> bool:
-    # An artifact's name cannot hold a colon.
-    return bool(re.match(r"(?i)sha\w{0,6}:", cell)) or resembles_digest(cell.rpartition(":")[2])
-
-
-def _followed_by_size(cells: list[tuple[int, str]], position: int) -> bool:
-    """Tells an artifact that is named after a commit from a digest."""
-    following = [cell for _, cell in cells[position : position + 2] if cell.lower() != "expired"]
-    return ":" not in cells[position - 1][1] and any(map(_SIZE.fullmatch, following[:1]))
 
 
 def _cells(document: Document) -> Iterator[tuple[int, str]]:
     """The filled cells from the table's heading on, each with its line number."""
     text = "\n".join(document.lines())
     # The table ends the page, and an annotation above it may quote anything.
-    headings = [found.start() for found in re.finditer(HEADING, text, re.MULTILINE)]
-    start = next(
-        (
-            at
-            for at in headings
-            if text[at : at + 200].lower().lstrip(" \t|").startswith("produced")
-        ),
-        headings[0] if headings else 0,
-    )
+    heading = re.search(_CAPTION, text, re.MULTILINE) or re.search(HEADING, text, re.MULTILINE)
+    start = heading.start() if heading else 0
     in_heading = True
     for number, line in enumerate(text[start:].split("\n"), text.count("\n", 0, start) + 1):
         for cell in filter(None, map(str.strip, re.split(r"[|\t]", line))):

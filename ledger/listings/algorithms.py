@@ -5,8 +5,6 @@ import re
 
 from ledger.core.algorithms import HEX_LENGTHS, known_algorithm
 
-USUAL_BY_LENGTH = {32: "md5", 40: "sha1", 56: "sha224", 64: "sha256", 96: "sha384", 128: "sha512"}
-
 _HEX = re.compile("[0-9a-fA-F]+")
 _BASE64 = re.compile(r"[\w+/-]+={0,2}", re.ASCII)
 
@@ -49,11 +47,11 @@ def parse_labelled(text: str, separator: str) -> dict[str, str]:
 
 
 def parse_size(text: str) -> int:
-    # Eighteen digits always fit SQLite. Spreadsheets add the `.0`; `1.000` might be a thousand.
-    whole = re.fullmatch("([0-9]{1,18})(?:[.,]00?)?", text)
-    if not whole:
+    # Eighteen digits always fit SQLite. Spreadsheets add the `.0`; `1.200` might be megabytes.
+    whole = re.fullmatch(r"([0-9]{1,18}|[0-9]{1,3}(?:[,.'\s][0-9]{3}){1,5})(?:[.,]00?)?", text)
+    if not whole or re.fullmatch(r"\d+\.\d{3}", text):
         raise DamagedLineError(f"the size {text[:40]!r} is not a whole number of bytes")
-    return int(whole[1])
+    return int(re.sub(r"\D", "", whole[1]))
 
 
 def resembles_digest(word: str) -> bool:

@@ -8,20 +8,34 @@ from ledger.core.algorithms import known_algorithm
 from ledger.core.digests import Comparison, compare
 from ledger.core.errors import LedgerError
 from ledger.core.model import MAX_NAME_LENGTH, Claim, plural, storable
+from ledger.core.names.variants import variant_of
 from ledger.core.packed import PackedList
 from ledger.listings.algorithms import DamagedLineError, resembles_digest
 from ledger.listings.document import Document, ParsedListing
 
 ROUNDED_SIZE = r"\d[\d.,]{0,20}[ \xa0]?(?:[KMGT]i?B|Bytes?|B)"
+NOT_READ = "this format is not read: the line has a digest, and is no known form of entry"
 
 # Bounds the work on a name with thousands of digests, which is a conflict however they pair up.
 _MAX_RIVALS = 8
-_FILE_NAME = re.compile(r"\S\.(?:[A-Za-z]\w{0,11}|7z)$")
-_TAGGED_DIGEST = re.compile(r"(?i)\b(?:sha|md|blake|rmd)[\w-]{1,8}[=: ] ?[\w+/-]{27}|\) ?= ?\S{27}")
+_SUFFIX = re.compile(r"\S\.(?:[A-Za-z]\w{0,11}|7z)(?<!64|86)$")
+_KEY = re.compile(r"(?i)(?:sha\d*|md5|sums?|hash|digest|commit|id|key|rev|revision|secret|token)$")
+# A sentence may well cite a commit, a key or an image, so those digests alone are not enough.
+_DIGEST = re.compile(
+    r"(?i)(?<!@)\b(?:sha|md|blake|rmd)[\w-]{1,8}[-=: ] ?[\w+/-]{27}|\) ?= ?\S{27}"
+    r"|(?<!@sha256:)(?<![0-9a-f])[0-9a-f]{56}|\b(?:[0-9a-f]{8} ){3}|=urn:\w+:"
+)
 
 
-def resembles_file_name(word: str) -> bool:
-    return _FILE_NAME.search(word[-14:]) is not None and "://" not in word and "@" not in word
+def is_file_name(word: str) -> bool:
+    """Whether a word that no format calls a name can only be one, and not a key or a phrase."""
+    if not re.fullmatch(r"(?:[A-Za-z]:)?[\w./\\~][\w./\\~+@,-]*+", word) or _KEY.search(word[-9:]):
+        return False
+    if _SUFFIX.search(word[-14:]):
+        return True
+    # A program may have no suffix, as in `demo-linux-amd64`.
+    project, _, rest = re.sub("[_.]", "-", word, count=1).partition("-")
+    return not _KEY.search(project) and variant_of(rest).keys() >= {"os", "arch"}
 
 
 def is_remark(cell: str) -> bool:
@@ -29,26 +43,16 @@ def is_remark(cell: str) -> bool:
     cell = cell.strip()
     if cell.startswith("#") or not any(map(str.isalnum, cell)):
         return True
-    return " " in cell and not resembles_file_name(cell)
+    return " " in cell and not _SUFFIX.search(cell[-14:])
 
 
 def resembles_entry(line: str) -> bool:
-    """Whether a line that a reader did not understand is too like an entry to be prose.
-
-    A sentence may well cite a commit or a key, so a digest alone is not enough.
-    """
+    """Whether a line that a reader did not understand is too like an entry to be prose."""
     if line.lstrip().startswith("#"):
         return False
     words = re.findall(r"[^\s|,;:=*`\"'()\\]+", line[:10_000])
-    if not words:
-        return False
-    if resembles_digest(words[0]) or (
-        known_algorithm(words[0]) and any(map(resembles_digest, words[1:2]))
-    ):
-        return True
-    tagged = _TAGGED_DIGEST.search(line) is not None and "@sha256:" not in line
-    named = any(map(resembles_file_name, words)) and any(map(resembles_digest, words))
-    return tagged or (named and len(words) <= 6)
+    named = len(words) <= 6 and any(is_file_name(each) or known_algorithm(each) for each in words)
+    return any(map(resembles_digest, words if named else words[:1])) or bool(_DIGEST.search(line))
 
 
 def pass_over(document: Document, lines: Iterable[str], kind: str, first: int = 1) -> None:

@@ -20,12 +20,16 @@ class ParsedListing:
 
 @dataclass(frozen=True)
 class Document:
-    """`filename` is None for standard input. `algorithm` is that of untagged digests, if given."""
+    """`filename` is None for standard input. `algorithm` is that of untagged digests, if given.
+
+    `is_named` says that the user named the format, and so settled what is ambiguous without it.
+    """
 
     text: str
     filename: str | None
     algorithm: str | None = None
     notes: tuple[str, ...] = ()
+    is_named: bool = False
 
     @property
     def label(self) -> str:
@@ -41,9 +45,14 @@ class Document:
         return lines
 
     def damaged(self, line: int, cause: object) -> LedgerError:
-        return LedgerError(
-            f"{self.label}, line {line}: {cause}. Correct the line, or get the file again"
-        )
+        advice = "" if ". " in str(cause) else ". Correct the line, or get the file again"
+        return LedgerError(f"{self.label}, line {line}: {cause}{advice}")
+
+
+def next_filled(lines: Sequence[str], index: int) -> int:
+    while index < len(lines) and not lines[index].strip():
+        index += 1
+    return index
 
 
 def split_lines(text: str) -> list[str]:

@@ -14,7 +14,6 @@ from ledger.listings.algorithms import (
     DamagedLineError,
     parse_digest,
     parse_size,
-    resembles_digest,
     tagged_algorithm,
 )
 from ledger.listings.claims import Entries, pass_over
@@ -43,9 +42,6 @@ def read(document: Document) -> ParsedListing:
                 entries.add(_parse_entry(fields, details))
             elif len(fields) == 2 and fields[0] in _OTHER_TYPES:
                 other_lines += " ".join(fields) + "\n"
-            elif len(fields) > 4 and fields[2].isdigit() and resembles_digest(fields[4]):
-                if not fields[0].startswith("#"):
-                    raise DamagedLineError(f"{fields[0][:40]!r} is not a Manifest entry type")
             else:
                 pass_over(document, [line], "a Gentoo Manifest", number)
         except DamagedLineError as error:

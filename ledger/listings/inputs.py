@@ -26,15 +26,11 @@ def read_build_inputs(data: bytes, filename: str) -> Build:
         tests_passed=tests_passed,
     )
     if build == Build():
-        raise _unknown_file(filename)
+        raise LedgerError(
+            f"{filename} names no build inputs in a known form. "
+            "Give a Cargo.lock, pylock.toml or uv.lock, or the log of a cargo or crater run"
+        )
     return build
-
-
-def _unknown_file(filename: str) -> LedgerError:
-    return LedgerError(
-        f"{filename} names no build inputs in a known form. "
-        "Give a Cargo.lock, pylock.toml or uv.lock, or the log of a cargo or crater run"
-    )
 
 
 def _inputs(packages: Iterable[Locked], filename: str) -> tuple[BuildInput, ...]:

@@ -1,10 +1,11 @@
 """Reading a listing of any format."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ledger.core.algorithms import HEX_LENGTHS, known_algorithm
 from ledger.core.errors import LedgerError, did_you_mean
-from ledger.listings import actions, gentoo, table
+from ledger.listings import actions, electron, gentoo, table
 from ledger.listings import wheel_record as record
 from ledger.listings.checksums import clearsign
 from ledger.listings.checksums import lines as checksums
@@ -27,8 +28,10 @@ _READERS: dict[str, Callable[[Document], ParsedListing]] = {
     "record": record.read,
     "csv": table.read,
     "actions": actions.read,
+    "electron": electron.read,
 }
 FORMATS = (*_READERS, *LOCK_READERS)
+_FIX = f"Use `ledger collect` on the files, or import one of: {', '.join(FORMATS)}"
 
 
 def read_listing(
@@ -50,28 +53,21 @@ def read_listing(
         )
     document = clearsign.unwrap(decode(data, filename, known_algorithm(algorithm or "")))
     del data  # It is as large as the text.
+    chosen = recognise(document.text)
     # PowerShell's output comes as CSV too.
-    if format is None or (format == "powershell" and recognise(document.text) == "csv"):
-        chosen = recognise(document.text)
-    else:
-        chosen = format
+    if format and (format, chosen) != ("powershell", "csv"):
+        chosen, document = format, replace(document, is_named=True)
+    if chosen not in FORMATS:
+        raise LedgerError(f"{document.label}: it is {chosen}, and this format is not read. {_FIX}")
     if chosen in LOCK_READERS:
         listing = locks.as_listing(document, chosen, LOCK_READERS[chosen])
     else:
         listing = _READERS[chosen](document)
-    if not listing.claims:
-        raise LedgerError(_nothing_found(document, chosen, format))
-    return listing
-
-
-def _nothing_found(document: Document, chosen: str, format: str | None) -> str:
-    start = document.text[:1000].lstrip().lower()
-    if not start:
-        return f"{document.label} has no entries: it is empty. Get the file again"
-    if start.startswith(("<!doctype html", "<html")):
-        return f"{document.label} has no entries: it is a web page. Import the raw file instead"
+    if listing.claims:
+        return listing
+    if not document.text.strip():
+        raise LedgerError(f"{document.label} has no entries: it is empty. Get the file again")
     read_as = f" when read as {chosen}" if format or chosen != "sha256sums" else ""
-    return (
-        f"{document.label} has no entries with a name and a digest{read_as}. "
-        f"Check that it is the right file, or name its format with --format: {', '.join(FORMATS)}"
+    raise LedgerError(
+        f"{document.label} has no entries{read_as}, or its format is not read. {_FIX}"
     )

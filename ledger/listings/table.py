@@ -9,12 +9,9 @@ from ledger.core.algorithms import HEX_LENGTHS, known_algorithm
 from ledger.core.errors import LedgerError
 from ledger.core.model import AXES, Claim
 from ledger.listings.algorithms import (
-    USUAL_BY_LENGTH,
     DamagedLineError,
-    parse_digest,
     parse_labelled,
     parse_size,
-    tagged_algorithm,
 )
 from ledger.listings.checksums import hints
 from ledger.listings.claims import ROUNDED_SIZE, Entries, is_remark, pass_over
@@ -78,18 +75,17 @@ def read(document: Document) -> ParsedListing:
         )
     pass_over(document, lines[: header.index], "the table below it")
     entries = Entries(document)
-    assumed: set[str] = set()
+    untagged = hints.Untagged(document)
     for number, row in read_rows(document, header.delimiter, header.index + 1, header.padded):
         filled = [cell for cell in row if cell.strip()]
         if len(filled) == 1 and is_remark(filled[0]):
             pass_over(document, filled, "this table", number)
         elif not _is_furniture(row, header):
             try:
-                entries.add(_parse_row(document, _cells(row, header), assumed))
+                entries.add(_parse_row(_cells(row, header), untagged))
             except DamagedLineError as error:
                 raise document.damaged(number, error) from error
-    notes = [hints.assumption_note(document.label, algorithm) for algorithm in sorted(assumed)]
-    return entries.listing("csv", notes + entries.digestless_notes())
+    return entries.listing("csv", untagged.notes() + entries.digestless_notes())
 
 
 def _is_furniture(row: list[str], header: Header) -> bool:
@@ -107,31 +103,26 @@ def _cells(row: list[str], header: Header) -> dict[str, str]:
         raise DamagedLineError(f"the row has {len(row)} cells, and the header {width}")
     cells: dict[str, str] = {}
     for role, cell in zip(header.roles, row, strict=False):
-        exact = role == "name" or role.startswith(_VARIANT)
+        is_exact = role == "name" and "measured" in header.roles and cell.startswith("./")
         if header.delimiter == "|":
             link = re.fullmatch(r"\[([^\]]++)\]\(\S+\)", cell)
             cell = (link[1] if link else cell).strip("`")
-        if role and (value := unguard(cell) if exact else cell.strip()):
+        if role and (value := cell if is_exact else unguard(cell.strip())):
             cells.setdefault(role, value)
     return cells
 
 
-def _parse_row(document: Document, cells: dict[str, str], assumed: set[str]) -> Claim:
-    digests, details = {}, {}
+def _parse_row(cells: dict[str, str], untagged: hints.Untagged) -> Claim:
+    digests, details = dict[str, str](), {}
     for role, cell in cells.items():
         if role.startswith(_OTHER_DIGEST):
-            algorithm = tagged_algorithm(role.removeprefix(_OTHER_DIGEST))
-            digests[algorithm] = parse_digest(algorithm, cell)
+            digests |= parse_labelled(f"{role.removeprefix(_OTHER_DIGEST)}:{cell}", ":")
         elif role.startswith(_VARIANT) or role == "size_shown":
             details[role] = cell
-    if ":" in (digest := cells.get("hash", "")):
-        digests |= parse_labelled(digest, ":")
-    elif digest:
-        tag = cells.get("algorithm") or document.algorithm
-        tag = tag or hints.fitting(hints.algorithm_from_filename(document.filename), len(digest))
-        if not tag:
-            assumed.add(tag := USUAL_BY_LENGTH.get(len(digest), "sha256"))
-        digests[tagged_algorithm(tag)] = parse_digest(tagged_algorithm(tag), digest)
+    if digest := cells.get("hash"):
+        if "algorithm" in cells and ":" not in digest:
+            digest = f"{cells['algorithm']}:{digest}"
+        digests |= parse_labelled(digest, ":") if ":" in digest else untagged.digests(digest)
     # Only our own tables list artifacts that are known by name alone.
     if not digests and "measured" not in cells:
         raise DamagedLineError("the row has no digest")
@@ -151,7 +142,8 @@ def write(claims: Sequence[Claim]) -> str:
     titles = [name if name in HEX_LENGTHS else _OTHER_DIGEST + name for name in algorithms]
     rows = (
         [
-            claim.name,
+            # The folder tells our reader that blanks around the name are meant.
+            claim.name if claim.name == claim.name.strip() else f"./{claim.name}",
             claim.size,
             *map(claim.digests.get, algorithms),
             *map(({"measured": "false"} | claim.details).get, keys),

@@ -26,9 +26,7 @@ def read(document: Document) -> ParsedListing:
         name, digest, size = [*row, "", ""][:3]
         digest, size = digest.strip(), size.strip()
         try:
-            if any(re.match(r"(?i)\w+=\S{8}|sha\d", cell) for cell in row[1:]) or (
-                digest and size.isdigit()
-            ):
+            if "=" in digest or (digest and size.isdigit()):
                 if len(row) < 3 or any(cell.strip() for cell in row[3:]):
                     raise DamagedLineError(f"expected path, digest and size, not {len(row)} cells")
                 digests = parse_labelled(digest, "=")
@@ -37,10 +35,8 @@ def read(document: Document) -> ParsedListing:
                 pass_over(document, [" ".join(row)], "a RECORD", number)
             elif len(row) >= 3 and not "".join(row[1:]).strip():
                 unhashed.append(name)
-            elif size.isdigit() or " " not in digest:
-                raise DamagedLineError(f"the row of {name[:200]} has no digest")
             else:
-                pass_over(document, [" ".join(row)], "a RECORD", number)
+                raise DamagedLineError(f"the row of {name[:200]} has no digest")
         except DamagedLineError as error:
             raise document.damaged(number, error) from error
     # A RECORD cannot hold its own digest, so that row is not worth a note.

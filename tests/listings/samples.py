@@ -31,6 +31,8 @@ def _each(template, header=""):
             size=len(content),
             hex=digest(content),
             spaced=hashlib.sha256(content).digest().hex(" "),
+            grouped=hashlib.sha256(content).digest().hex(" ", 4).upper(),
+            last=digest(content)[-8:].upper(),
             base64=base64.b64encode(hashlib.sha256(content).digest()).decode(),
             urlsafe=base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode()[:-1],
         )
@@ -48,6 +50,12 @@ SAMPLES = {
     "name-first": ("sha256sums", False, _each("{name}: {hex}\n")),
     "name-above": ("sha256sums", False, _each("{name}\nSHA256: {hex}\n")),
     "debian": ("sha256sums", True, _each(" {hex} {size:>8} {name}\n", "SHA256:\n")),
+    "gpg": ("sha256sums", False, _each("{name}: {grouped:.62}\n    {last}\n")),
+    "electron": (
+        "electron",
+        True,
+        _each("  - url: {name}\n    sha2: {hex}\n    size: {size}\n", "version: 1.0\nfiles:\n"),
+    ),
     "bsd": ("bsd", False, _each("SHA256 ({name}) = {hex}\n")),
     "openssl": ("bsd", False, _each("SHA2-256({name})= {hex}\n")),
     "fedora": ("bsd", True, _each("# {name}: {size} bytes\nSHA256 ({name}) = {hex}\n")),

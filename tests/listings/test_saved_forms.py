@@ -22,6 +22,8 @@ SAVED = {
     "title": lambda text: f"Démo 1.0, files of 2026-03-01 (final)\n\n{text}".encode(),
     "no-last-line-break": lambda text: text.rstrip("\n").encode(),
 }
+# Two have their digits in groups. A feed's errors name no line.
+SPECIAL = ("certutil-old", "gpg", "electron")
 DAMAGE = {
     "short": lambda text: text[:-1],
     "long": lambda text: text + "0",
@@ -62,7 +64,7 @@ def test_the_recognised_format_can_be_named(sample):
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("sample", [name for name in SAMPLES if name != "certutil-old"])
+@pytest.mark.parametrize("sample", [name for name in SAMPLES if name not in SPECIAL])
 def test_a_damaged_digest_is_an_error_with_its_line(sample, damage):
     text = SAMPLES[sample][2]
     digests = list(re.finditer(r"[0-9a-f]{64}|(?<==)[\w-]{43}|(?<== )[\w+/]{43}", text))

@@ -10,43 +10,29 @@ from collections.abc import Sequence
 from ledger.core.algorithms import known_algorithm
 from ledger.core.model import Claim
 from ledger.core.sums import escape
-from ledger.listings.algorithms import (
-    DamagedLineError,
-    parse_digest,
-    parse_size,
-    resembles_digest,
-    tagged_algorithm,
-)
+from ledger.listings.algorithms import DamagedLineError, tagged_algorithm
 from ledger.listings.checksums import gnu
 from ledger.listings.required import required_digest
 
+SIZE = "size"
+
 _START = re.compile(r"(\\?)([A-Za-z][\w/-]{1,20})[ \t]*+\(")
-_END = re.compile(r"(.*)\)[ \t]*+=[ \t]*+(.*)")
+_END = re.compile(r"(.*)\)[ \t]*+=[ \t]*+(.*?)(?i: bytes)?")
+_OTHER_TAG = re.compile("(?i)size$|blake|gost|keccak|shake|skein|tiger|xxh")
 
 
-def parse_line(line: str) -> Claim | None:
-    """The entry in a line without surrounding blanks; None if it is not a tagged line."""
+def parse_line(line: str) -> tuple[str, str, str] | None:
+    """The algorithm or `SIZE`, the name and the value; None if it is not a tagged line."""
     start = _START.match(line)
-    if not start:
+    if not (start and (known_algorithm(start[2]) or _OTHER_TAG.match(start[2]))):
         return None
-    tag, is_size = start[2], start[2].lower() == "size"
-    end = _END.fullmatch(line, start.end())
-    if not end:
+    if not (end := _END.fullmatch(line, start.end())):
         # A heading such as `SHA256 (all platforms)` is no entry; one that was cut off is.
-        if (is_size or known_algorithm(tag)) and not line.endswith((")", ":")):
-            raise DamagedLineError(f"expected {tag} (NAME) = VALUE")
+        if not line.endswith((")", ":")):
+            raise DamagedLineError(f"expected {start[2]} (NAME) = VALUE")
         return None
-    if not start[1]:
-        gnu.require_one_entry(end[1])
-    name, value = gnu.unescape(end[1]) if start[1] else end[1], end[2]
-    if is_size:
-        return Claim(name, parse_size(value.lower().removesuffix("bytes").rstrip()))
-    if not known_algorithm(tag) and not resembles_digest(value):
-        return None
-    algorithm = tagged_algorithm(tag)
-    return Claim(
-        "-" if name == "stdin" else name, None, {algorithm: parse_digest(algorithm, value)}
-    )
+    name = gnu.unescape(end[1]) if start[1] else gnu.one_name(end[1])
+    return tagged_algorithm(start[2]), "-" if name == "stdin" else name, end[2]
 
 
 def write(claims: Sequence[Claim]) -> str:

@@ -5,20 +5,73 @@ its name. Any other line has its name as it is.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from ledger.core.model import Claim
 from ledger.core.sums import UNESCAPED, holds_entry, sums_line
-from ledger.listings.algorithms import DamagedLineError
+from ledger.listings.algorithms import DamagedLineError, parse_size, resembles_digest
+from ledger.listings.claims import NOT_READ
 from ledger.listings.required import required_digest
 
-LINE = re.compile(r"[ \t\ufeff]*+(\\?)([0-9a-fA-F]{32,}+)(?: [ *]|[ \t\xa0]++\*?)(.*)")
+LINE = re.compile(r"[ \t\ufeff]*+(\\?)([0-9a-fA-F]{32,}+)( [ *]|[ \t\xa0]++\*?)(.*)")
+GAPS = ("  ", " *")
+
+_DEBIAN = re.compile(r" \w++ ++([0-9]++)(?: [a-z/-]++ [a-z-]++)? (\S++)\s*+")
+# A size before or after the name, or a wide gap beside it.
+_COLUMN = re.compile(
+    r"\d[\d.,]++[KMG]?\s.*|\d\s\s.*|.*\S\s++\d++|(?=.*\w\.\w).*\S(?:\s\s|\t).*", re.ASCII
+)
+_BARE = re.compile(r"-?|(?!\d+$)[\w./\\~@][^\s\"'`|=]*+")
+_REMARK = re.compile(r"\.[A-Za-z]\w{1,8}+\s++(?:#|[-(\[\d](?!.{0,255}\.[A-Za-z]\w{0,11}$))")
+_UNLESS = "this format is not read. If {!r:.200} is the name, add --format sha256sums"
 
 
-def require_one_entry(name: str) -> None:
+class Names:
+    """Reads names by what all lines of a file have in common, which one may have by chance."""
+
+    def __init__(self, lines: Sequence[str], *, is_named: bool) -> None:
+        self._lines, self._is_named = lines, is_named
+        # Blanks around every name are padding. Around only some, sha256sum keeps them, as we do.
+        self._is_padded = all(each[4] != each[4].strip() for each in self._entries())
+        self._has_column = all(_COLUMN.fullmatch(each[4].strip()) for each in self._entries())
+
+    def _entries(self) -> Iterator[re.Match[str]]:
+        return filter(None, map(LINE.match, self._lines))
+
+    @cached_property
+    def _is_universal(self) -> bool:
+        return all(each[4].startswith("U") for each in self._entries() if each[3] == " ")
+
+    def with_size(self, entry: re.Match[str]) -> tuple[str, int | None]:
+        escaped, _, gap, name = entry.groups()
+        if escaped and gap in GAPS:
+            return unescape(name), None
+        name = one_name(name)
+        if debian := _DEBIAN.fullmatch(entry.string):
+            return debian[2], parse_size(debian[1])
+        if "://" in name or "</" in name:
+            raise DamagedLineError(NOT_READ)
+        if (self._has_column or _REMARK.search(name)) and not self._is_named:
+            raise DamagedLineError(_UNLESS.format(name))
+        if gap == " " and not self._is_named and self._is_universal:
+            raise DamagedLineError(f"`shasum -U` hashes altered text, and {_UNLESS.format(name)}")
+        if gap not in GAPS:
+            self.require_bare(name.strip())
+        return name.strip() if self._is_padded or not name.strip() else name, None
+
+    def require_bare(self, name: str) -> None:
+        """Where no format says how far a name goes, it must be one word that is nothing else."""
+        is_bare = _BARE.fullmatch(name) and not (name.isalnum() and resembles_digest(name))
+        if not (is_bare or self._is_named):
+            raise DamagedLineError(_UNLESS.format(name))
+
+
+def one_name(name: str) -> str:
     """Where copying lost the line breaks, all other entries end up in one name."""
     if holds_entry(name):
         raise DamagedLineError("several entries run together on this line")
+    return name
 
 
 def unescape(name: str) -> str:

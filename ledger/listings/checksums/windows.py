@@ -6,12 +6,15 @@ returns None if no such entry starts there.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ledger.core.algorithms import known_algorithm
 from ledger.listings.algorithms import DamagedLineError, resembles_digest
+from ledger.listings.document import next_filled
 
 TABLE_HEADER = re.compile(r"(?i)(?:Algorithm\s++)?Hash\s++Path")
+# Without one of these, a line such as `SHA256 hash of the installer:` may be a person's words.
+SIGN = re.compile(rf"{TABLE_HEADER.pattern}|CertUtil:|Path\s*+:")
 
 _CERTUTIL_HEADINGS = (
     r"(?i)(\w+)[ -]hash (?:of|von|de|di|van) (.+):",
@@ -23,8 +26,7 @@ _FIELD = re.compile(r"(?i)\s*+(Algorithm|Hash|Path)\s*+:\s*+(.*)")
 _ROW = re.compile(r"\s*+([\w/-]{2,20})\s++(\S++)\s*+(.*)")
 
 
-@dataclass(frozen=True)
-class WindowsLine:
+class WindowsLine(NamedTuple):
     """One entry as written. `end` is the index of the line after it."""
 
     algorithm: str | None
@@ -38,20 +40,14 @@ def parse_block(lines: Sequence[str], index: int) -> WindowsLine | None:
     return _certutil(lines, index) or _fields(lines, index) or _row(lines, index)
 
 
-def whole_path(text: str) -> str:
-    """A path from a table, unless PowerShell shortened it to fit the window."""
-    path = text.strip()
-    if path.endswith(("...", "…")) or path.startswith(("...", "…")):
-        raise DamagedLineError(
-            f"PowerShell truncated the path to {path} (`Get-FileHash | Export-Csv` keeps it)"
-        )
-    return path
-
-
-def _next_filled(lines: Sequence[str], index: int) -> int:
-    while index < len(lines) and not lines[index].strip():
-        index += 1
-    return index
+def whole(cell: str, what: str = "path") -> str:
+    """A table's cell, unless PowerShell shortened it to fit the window."""
+    text = cell.strip()
+    if text.endswith(("...", "…")) or text.startswith(("...", "…")):
+        raise DamagedLineError(f"PowerShell truncated the {what} to {text}. Pipe it to Export-Csv")
+    if re.match(r"[0-9a-fA-F]{24,}+\s", text):
+        raise DamagedLineError("the digest has a space in it")
+    return text
 
 
 def _certutil(lines: Sequence[str], index: int) -> WindowsLine | None:
@@ -63,7 +59,7 @@ def _certutil(lines: Sequence[str], index: int) -> WindowsLine | None:
     heading = next(filter(None, (re.fullmatch(form, line) for form in _CERTUTIL_HEADINGS)), None)
     if not heading or not (algorithm := known_algorithm(heading[1])):
         return None
-    below = _next_filled(lines, index + 1)
+    below = next_filled(lines, index + 1)
     words = lines[below].split() if below < len(lines) else []
     spaced = len(words) > 1 and len(words[0]) <= 2
     if len(words) > 1 and not spaced and resembles_digest(words[0]):
@@ -92,13 +88,13 @@ def _fields(lines: Sequence[str], index: int) -> WindowsLine | None:
             break
         digest_index = index if key == "hash" else digest_index
         values[key], end = _wrapped(lines, index, field.start(2))
-        index = _next_filled(lines, end)
+        index = next_filled(lines, end)
     if len(values) < 2 and not resembles_digest(values.get("hash", "")):
         return None
     algorithm = known_algorithm(values.get("algorithm", ""))
     if "algorithm" in values and not algorithm:
         raise DamagedLineError(f"{values['algorithm'][:40]!r} is not a known digest algorithm")
-    name = whole_path(values.get("path", ""))
+    name = whole(values.get("path", ""))
     return WindowsLine(algorithm, values.get("hash", ""), name, digest_index, end)
 
 
@@ -106,9 +102,5 @@ def _row(lines: Sequence[str], index: int) -> WindowsLine | None:
     row = _ROW.fullmatch(lines[index])
     if not row or not (algorithm := known_algorithm(row[1])) or not resembles_digest(row[2]):
         return None
-    if row[2].endswith(("...", "…")):
-        raise DamagedLineError(
-            "PowerShell truncated the digest (`Get-FileHash | Export-Csv` keeps it)"
-        )
     path, end = _wrapped(lines, index, row.start(3))
-    return WindowsLine(algorithm, row[2], whole_path(path), index, end)
+    return WindowsLine(algorithm, whole(row[2], "digest"), whole(path), index, end)
