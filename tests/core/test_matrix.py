@@ -110,6 +110,25 @@ def test_a_checksum_file_is_tolerated_but_does_not_stand_in_for_its_artifact():
     assert fill([{"os": "linux", "name": "*.sha256"}], named(checksum)).filled == [[checksum]]
 
 
+@pytest.mark.parametrize(
+    "glob", ["Demo-Tool-1.1.tar.gz", "Demo.Tool-*.tar.gz", "Demo-Tool-[0-9]*.tar.gz"]
+)
+def test_an_sdist_fills_its_cell_in_any_spelling_of_the_project(glob):
+    filling = fill([{"name": glob}], named("demo_tool-1.1.tar.gz"), "demo-tool")
+    assert (filling.filled, filling.unexpected) == ([["demo_tool-1.1.tar.gz"]], [])
+    assert fill([{"name": glob}], named("demotool-1.1.tar.gz")).filled == [[]]
+
+
+def test_a_spelling_does_not_stand_in_for_another_that_has_its_own_cell():
+    cells = [{"name": "Demo-1.0.tar.gz"}, {"name": "demo-1.0.tar.gz"}]
+    assert fill(cells, named("demo-1.0.tar.gz")).filled == [[], ["demo-1.0.tar.gz"]]
+
+
+def test_a_build_beside_the_sdist_is_no_other_project():
+    artifacts = named("demo-1.0.tar.gz", "demo-macos-1.0.tar.gz")
+    assert fill([{"os": "macos"}], artifacts, "demo").filled == [["demo-macos-1.0.tar.gz"]]
+
+
 @settings(max_examples=1000)
 @given(st.lists(st.text("ab-/[]", max_size=5), unique=True), st.text("ab-/**?[]!", max_size=6))
 def test_the_index_finds_what_matches_finds(names, glob):

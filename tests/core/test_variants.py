@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledger.core.model import AXES
+from ledger.core.model import AXES, Member
 from ledger.core.names import vocabulary
 from ledger.core.names.variants import canonical_value, variant_of
 
@@ -70,6 +70,34 @@ cibw-wheels-linux-intel-0 linux x86_64
 wheels-ios-macos-14 ios
 wheels-cp39-abi3-win32 windows i686 - 3.9+
 manywheel-py3_10-cuda12_4 - - - 3.10 12.4
+tool-1.0-msvc64.zip windows x86_64
+tool-1.0-w32.zip windows i686
+tool-1.0-woa64.exe windows aarch64
+tool-1.0-windows-x32.zip windows i686
+tool-1.0-64-bit.zip - x86_64
+tool-1.0-android-64bit.zip android
+tool-1.0-freebsd64.tar.gz freebsd x86_64
+tool-1.0-linux-arm-6 linux armv6
+tool-1.0-linuxmusl-x64.tar.gz linux x86_64 musl
+tool-1.0-aarch64_be-unknown-linux-gnu.tar.xz linux aarch64_be glibc
+tool-1.0-aarch64-unknown-linux-ohos.tar.xz openharmony aarch64
+tool-1.0-macOS-Apple.dmg macos aarch64
+tool-1.0-all-mac.zip macos
+tool-1.0-macos-x86_64+arm64.dmg macos universal2
+tool-1.0-win32-win64.zip windows
+tool_1.0_x86_x64_arm64.msixbundle windows
+tool-1.0-linux-mac-windows.zip -
+tool_1.0_aarch64.app.tar.gz macos aarch64
+tool_1.0_x64-setup.nsis.zip windows x86_64
+tool_1.0_amd64.snap linux x86_64
+tool_1.0_hurd-i386.deb hurd i686
+tool--1.0.arm64_sonoma.bottle.1.tar.gz macos aarch64
+tool-1.0-x86_64-arm-none-eabi.tar.xz - x86_64
+tool-1.0-linux-x86_64-sources.jar -
+ToolWindows.zip windows
+wasm-tool-linux.tar.gz linux
+Tool.Runtime.win-x86.1.0.0.nupkg windows i686
+Tool.Win32.Registry.1.0.0.nupkg -
 """
 SILENT = f"""
 winnow {COMMIT} teams-for-linux teams-for-linux-{COMMIT} teams-for-linux-2.6.18.tar.gz
@@ -112,12 +140,51 @@ def test_every_word_of_the_vocabulary_is_read():
         assert variant_of(f"tool-1.0-{word}.bin") == {"arch": vocabulary.ARCHITECTURES[word]}
 
 
-def test_the_public_names(corpus):
-    with (corpus / "names.tsv").open(encoding="utf-8", newline="") as file:
+def public_names(path):
+    with path.open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file, delimiter="\t")
-        expected = {row["name"]: {axis: row[axis] for axis in AXES if row[axis]} for row in rows}
+        return {row["name"]: {axis: row[axis] for axis in AXES if row[axis]} for row in rows}
+
+
+def members(*paths):
+    return [Member(path, 1, "file", "0" * 64) for path in paths]
+
+
+def test_the_public_names(corpus):
+    expected = public_names(corpus / "names.tsv")
     assert len(expected) > 190
     assert {name: variant_of(name) for name in expected} == expected
+
+
+def test_the_hard_public_names(corpus):
+    expected = public_names(corpus / "names-hard.tsv")
+    assert {name: variant_of(name, members("top/bin/tool")) for name in expected} == expected
+    unseen = [variant_of(name) for name in expected if variant_of(name) != expected[name]]
+    assert len(unseen) <= len(expected) // 10
+    assert not any(unseen)
+
+
+@pytest.mark.parametrize(
+    ("name", "paths", "values"),
+    [
+        ("tool-linux-1.0.tar.gz", "", ""),
+        ("tool-linux-1.0.tar.gz", "top/bin/tool", "linux"),
+        ("tool-linux-1.0.tar.gz", "top/bin/tool top/lib/x.egg-info/PKG-INFO", "linux"),
+        ("tool-linux-1.0.tar.gz", "top/PKG-INFO top/bin/tool", ""),
+        ("util-linux-2.39.tar.xz", "top/configure.ac", ""),
+        ("tool-macos-1.0.tar.gz", "", "macos"),
+        ("tool_macos-1.0.tar.gz", "", ""),
+        ("tool-macos-1.0.tar.gz", "top/PKG-INFO", ""),
+        ("tool-win32-1.0.tar.gz", "tool.exe", "windows i686"),
+        ("tool_linux_x64-1.0.tar.gz", "top/PKG-INFO", ""),
+        ("tool-linux-x64-1.0.tar.gz", "top/CMakeLists.txt", "linux x86_64"),
+        ("tool-1.0-linux-x64.tar.gz", "top/PKG-INFO", "linux x86_64"),
+        ("windows-curses-2.3.tar.gz", "top/README", ""),
+        ("linux-6.1.tar.xz", "top/README", ""),
+    ],
+)
+def test_the_content_decides_between_sources_and_a_build(name, paths, values):
+    assert list(variant_of(name, members(*paths.split())).values()) == values.split()
 
 
 def test_the_names_of_an_actions_run(corpus):

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
@@ -11,7 +11,8 @@ from ledger.core.errors import LedgerError
 from ledger.core.matrix.conditions import applies, holds
 from ledger.core.names.globs import NameIndex, fits_as_spelt, respelt, with_version
 from ledger.core.names.look_alikes import look_alikes
-from ledger.core.names.variants import is_sidecar, platforms_of
+from ledger.core.names.variants import accompanied_by, is_sidecar, platforms_of
+from ledger.core.names.versions import as_normalised, release_of
 from ledger.core.plan import Block
 
 MAX_CELLS = 100_000
@@ -71,12 +72,9 @@ def fill(
     hide the loss of that file. One of the `empty` files fills only a cell that spells out its name.
     """
     names = [name for name, _ in artifacts]
-    as_written = names if any("name" in cell for cell in cells) else []
-    as_released = [respelt(name, version) for name in as_written]
-    indexes = [NameIndex(as_written), NameIndex(as_released if as_released != as_written else ())]
     by_axes: dict[tuple[str, ...], dict[tuple[str | None, ...], set[int]]] = {}
-    by_glob: dict[str, set[int]] = {}
-    resembled = look_alikes(names, project)
+    by_glob = _positions_by_glob({cell["name"] for cell in cells if "name" in cell}, names, version)
+    resembled = look_alikes(artifacts, project)
     expected: set[int] = set()
     filled = []
     for cell in cells:
@@ -85,8 +83,6 @@ def fill(
             by_axes[axes] = _positions_by_values(axes, artifacts)
         positions = by_axes[axes].get(tuple(cell[axis] for axis in axes), set())
         if "name" in cell:
-            if cell["name"] not in by_glob:
-                by_glob[cell["name"]] = {at for each in indexes for at in each.find(cell["name"])}
             positions = positions & by_glob[cell["name"]]
         expected |= positions
         fitting = dict.fromkeys(names[position] for position in sorted(positions))
@@ -107,6 +103,28 @@ def fill(
         if position not in expected and not (is_sidecar(name) and resembled[name] in wanted)
     )
     return Filling(filled, list(dict.fromkeys(unexpected)))
+
+
+def _positions_by_glob(
+    globs: Collection[str], names: Sequence[str], version: str | None
+) -> dict[str, set[int]]:
+    if not globs:
+        return {}
+    as_released = [respelt(name, version) for name in names]
+    indexes = [NameIndex(names), NameIndex(as_released if as_released != names else ())]
+    found = {glob: {at for each in indexes for at in each.find(glob)} for glob in globs}
+    if unmet := [glob for glob in globs if not found[glob]]:
+        # A newer build tool turns `Demo-Tool-1.0.tar.gz` into `demo_tool-1.1.tar.gz`. A file that
+        # is asked for by its own spelling must not stand in for a second one.
+        taken = {at for each in found.values() for at in each}
+        spare = [at for at, name in enumerate(names) if at not in taken and _is_package(name)]
+        index = NameIndex([as_normalised(as_released[at]) for at in spare])
+        found |= {glob: {spare[at] for at in index.find(as_normalised(glob))} for glob in unmet}
+    return found
+
+
+def _is_package(name: str) -> bool:
+    return release_of(accompanied_by(name) if is_sidecar(name) else name) is not None
 
 
 def _positions_by_values(

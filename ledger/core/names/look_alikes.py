@@ -29,14 +29,16 @@ _FEED = re.compile(
 )
 
 
-def look_alikes(names: Sequence[str], project: str) -> dict[str, str]:
-    """Each of `names` that is no build of the project, with the name of a build that it resembles.
+def look_alikes(artifacts: Sequence[tuple[str, dict[str, str]]], project: str) -> dict[str, str]:
+    """Each name that is no build of the project, with the name of a build that it resembles.
 
     These are checksums, signatures, attestations, SBOMs, logs, update feeds, debug symbols, half
     downloads, texts about a platform, and other projects' packages.
     """
-    resembled = {name: other for name in names if (other := _resembled_by(name)) is not None}
-    companions = companions_among(names, project) if project else ()
+    resembled = {name: other for name, _ in artifacts if (other := _resembled_by(name)) is not None}
+    # A tarball with a system is a build, though `demo-macos-1.0.tar.gz` reads as another project.
+    packages = (name for name, variant in artifacts if "os" not in variant or name.endswith(".whl"))
+    companions = companions_among(packages, project) if project else ()
     return resembled | {name: under_project(name, project) for name in companions}
 
 

@@ -1,8 +1,10 @@
 """The variant that an artifact's name states. What it does not state stays absent."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
+from ledger.core.model import Member
 from ledger.core.names import vocabulary
 from ledger.core.names.wheels import axes_of_each_platform, axes_of_tags, wheel_fields
 from ledger.core.names.words import (
@@ -16,6 +18,7 @@ from ledger.core.names.words import (
 
 _ARCHIVE = r"\.(?:tar(?:\.[a-z][a-z0-9]*)?|tgz|tbz2?|txz|zip|7z|gem)$"
 _SUFFIX = r"(?:\.tar)?\.(?:7z|(?!x86|x64|i\d86|arm|amd|ppc|win|mac|osx)[a-z][a-z0-9]{0,3})$"
+_SOURCES = rf"[-_.](?:src|sources?|orig)(?:{_ARCHIVE}|\.jar$)"
 _VERSION_START = r"[-_ .]v?\d+\.\d"
 _SOURCE_STEM = (
     r"(.+?)[-_]v?([0-9a-f]{7,64}|(?:\d+!)?\d[\d.]*+(?:[-_.]?(?:alpha|beta|rc|pre|post|dev|[abp])\.?\d*+)*+(?:-\d)?"
@@ -36,22 +39,27 @@ _CLUES = frozenset(
         *vocabulary.CI_WORDS,
         *("cpython", "python", "pypy", "graalpy", "cp", "py", "pp", "cuda", "cu"),
         # Parts of architectures that are written as two words.
-        *("silicon", "armeabi"),
+        *("silicon", "armeabi", "bit"),
+        *re.findall("[a-z]+", " ".join(vocabulary.IDIOMS)),
     )
     for stem in word.encode().translate(_LETTERS).split()[:1]
     if len(stem) > 1
 )
 # These leave a single letter, which alone is too common to be a clue.
-_LETTER_AND_DIGITS = re.compile("x86|x64|X86|X64|i[3-6]86|I[3-6]86|s390|S390")
+_LETTER_AND_DIGITS = re.compile("[xX](?:86|64|11|32)|[wW](?:32|64)|[iI][3-6]86|[sS]390|[mM]68")
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?<!For)(?=(?:Windows|Linux|MacOS)\.(?:zip|tar|tgz|7z))")
 
 
-def variant_of(name: str) -> dict[str, str]:
+def variant_of(name: str, members: Iterable[Member] = ()) -> dict[str, str]:
     """The axes in a name. Folders add those that the file's name lacks, as in `linux-amd64/tool`.
 
-    A wheel or a source archive is the same wherever it lies, so its folders are not read.
+    A wheel or a source archive is the same wherever it lies, so its folders are not read. Where
+    the name could be that of sources or of a build, the archive's `members` decide.
     """
     if name.endswith(".whl") and (fields := wheel_fields(name.rpartition("/")[2])):
         return _wheel_variant(*fields)
+    if "Windows." in name or "Linux." in name or "MacOS." in name:
+        name = _CAMEL_CASE.sub("-", name)
     if not _has_clues(name):
         return {}
     if name.rpartition(".")[2] in vocabulary.SOURCE_SUFFIXES:
@@ -62,7 +70,7 @@ def variant_of(name: str) -> dict[str, str]:
         if file_name.endswith(".whl") and (fields := wheel_fields(file_name)):
             return _wheel_variant(*fields)
     file_name = file_name.lower()
-    if is_source_archive(file_name):
+    if re.search(_SOURCES, file_name) or _is_source(file_name, members):
         return {}
     variant = _file_variant(file_name)
     around = _folder_variant(folder.lower()) if folder else {}
@@ -70,6 +78,33 @@ def variant_of(name: str) -> dict[str, str]:
         # The folder is that of a job that built for another system.
         return variant
     return around | variant
+
+
+def _is_source(file_name: str, members: Iterable[Member]) -> bool:
+    is_source = is_source_archive(file_name)
+    if not (parts := _project_and_version(file_name)):
+        return is_source
+    paths = [member.path for member in members]
+    at_top = {path.partition("/")[2] for path in paths}
+    if not is_source or "PKG-INFO" in at_top:
+        return "PKG-INFO" in at_top
+    words = words_of(parts[0])
+    if len(words) < 2 or not (_ends_in_system(words) or _ends_in_architecture(words)):
+        return True
+    if paths:
+        return not vocabulary.SOURCE_FILES.isdisjoint(at_top | set(paths))
+    # Unseen, it stays a source, like `util-linux`. But sources are seldom named after macOS, and
+    # today's sdists have no hyphen there.
+    return not re.search("-(?:macos|osx|darwin)$", parts[0])
+
+
+def _project_and_version(text: str) -> tuple[str, str, str] | None:
+    """And the suffix, if an archive's name is no more than these."""
+    archive = re.search(_ARCHIVE, text)
+    found = archive and re.fullmatch(_SOURCE_STEM, text[: archive.start()])
+    if not archive or not found or re.search(_VERSION_START, found[1]):
+        return None
+    return found[1], found[2], archive[0]
 
 
 def _has_clues(name: str) -> bool:
@@ -118,14 +153,10 @@ def is_source_archive(file_name: str) -> bool:
     text = file_name.lower()
     if text.endswith((".crate", ".src.rpm")) or ".debian.tar." in text:
         return True
-    archive = re.search(_ARCHIVE, text)
-    found = archive and re.fullmatch(_SOURCE_STEM, text[: archive.start()])
-    if not archive or not found:
+    if not (parts := _project_and_version(text)):
         return False
-    project, version = found.groups()
+    project, version, suffix = parts
     public, _, local = version.partition("+")
-    if re.search(_VERSION_START, project):
-        return False
     if not _has_clues(text):
         return True
     if platform_in(local):
@@ -134,12 +165,12 @@ def is_source_archive(file_name: str) -> bool:
         # The number may belong to the platform: `linux-64`, `macos-14`, `ubuntu-24.04`.
         is_build = "arch" in platform_in(f"{project}-{public}") or python_in(project)
         return not is_build and not _ends_in_system(words_of(project))
-    if archive[0] == ".tar.gz":
+    if suffix == ".tar.gz":
         # Beside one other word, these name Python projects more often than builds.
         project = re.sub(r"^([a-z0-9]+)[-_](?:win32|x86)$|^win32[-_](?=[a-z]+$)", r"\1", project)
     elif cuda_in(local):
         return False
-    return not _names_a_build(project, is_zip=archive[0] in (".zip", ".7z"))
+    return not _names_a_build(project, is_zip=suffix in (".zip", ".7z"))
 
 
 def _names_a_build(project: str, *, is_zip: bool) -> bool:
@@ -150,7 +181,7 @@ def _names_a_build(project: str, *, is_zip: bool) -> bool:
     if words[0] in ("wheels", "wheelhouse") or {"os", "arch"} <= platform.keys():
         return True
     if "arch" in platform:
-        return words[-1] in vocabulary.ARCHITECTURES and words[-1] not in vocabulary.AMBIGUOUS
+        return _ends_in_architecture(words)
     # Sources come as tar files: `util-linux-2.39.tar.xz`, but `tool-windows-1.0.zip`.
     return is_zip and _ends_in_system(words)
 
@@ -180,7 +211,11 @@ def _folder_variant(folder: str) -> dict[str, str]:
 
 
 def _file_variant(text: str) -> dict[str, str]:
-    stem, dot, suffix = text.rpartition(".")
+    if text.endswith(".nupkg"):
+        # Between dots this is a namespace. A runtime is written `win-x86`.
+        text = text.replace(".win32.", ".")
+    # A format still tells its system from inside an archive: `demo.app.tar.gz`.
+    stem, dot, suffix = re.sub(_ARCHIVE, "", text).rpartition(".")
     if build := _conda_build(text):
         # `cuda120py312h1a2b3c4_0`: the parts run together, and the last is a build number.
         parts = re.sub(r"(?<=\d)(?=py|cu|h[0-9a-f]{7})|_\d+$", "-", build)
@@ -207,7 +242,9 @@ def _system_package_variant(stem: str) -> dict[str, str]:
     """The words of a package's name are what it is about, as in `gcc-aarch64-linux-gnu`."""
     version = re.search(r"_\d|-v?\d+\.\d", re.sub("x86_64", "x86-64", stem))
     rest = stem[version.start() :] if version else stem
-    platform = platform_in(rest, "linux") | {"os": "linux"}
+    # Debian's ports, and jailbroken phones, name their kernel in the architecture.
+    port = re.search(r"_(hurd|kfreebsd|iphoneos)-\w+$", stem)
+    platform = platform_in(rest, "linux") | {"os": vocabulary.SYSTEMS[port[1] if port else "linux"]}
     if re.search(r"[-_.]all$", stem):
         platform["arch"] = "any"
     elif "arch" not in platform:
@@ -233,11 +270,23 @@ def _stated_in(text: str, *, is_file: bool, system: str | None = None) -> dict[s
 
 
 def _ends_in_system(words: list[str]) -> bool:
-    """Whether a system closes these words, or is followed only by the kind of build."""
-    words = [word for word in words if not (word in vocabulary.BUILD_KINDS or cuda_in(word))]
-    if words[-1:] == ["cuda"] or (words and python_in(words[-1])):
+    """Whether a system closes these words, or is followed only by its year or the kind of build."""
+    words = _without_kind(words)
+    if words[-2:-1] == ["windows"] and words[-1].isdigit():
         words.pop()
     return bool(words and system_named_by(words[-1])) and words[-2:-1] != ["for"]
+
+
+def _ends_in_architecture(words: list[str]) -> bool:
+    *_, last = "", *_without_kind(words)
+    if last in vocabulary.WORD_SIZES:
+        return "bit" in last or "arch" in platform_in("-".join(words))
+    return last in vocabulary.ARCHITECTURES and last not in vocabulary.AMBIGUOUS
+
+
+def _without_kind(words: list[str]) -> list[str]:
+    words = [word for word in words if not (word in vocabulary.BUILD_KINDS or cuda_in(word))]
+    return words[:-1] if words and (words[-1] == "cuda" or python_in(words[-1])) else words
 
 
 def _with_toolchain(axes: dict[str, str], python: str | None, cuda: str | None) -> dict[str, str]:

@@ -240,6 +240,12 @@ def companions_among(names: Iterable[str], project: str) -> set[str]:
     return {name for name, other in projects.items() if other != project}
 
 
+def as_normalised(text: str) -> str:
+    """A package's name, or a glob for one, with the project as today's Python tools spell it."""
+    found = re.fullmatch(r"(.*/)?([\w.-]+?)(-[\d*\[].*\.(?:whl|tar\.gz)(?:\.[a-z].*)?)", text)
+    return f"{found[1] or ''}{re.sub('[-_.]+', '_', found[2]).lower()}{found[3]}" if found else text
+
+
 def under_project(name: str, project: str) -> str:
     """What a wheel, an sdist or a crate would be called if it were that of `project`."""
     folder, slash, file_name = name.rpartition("/")

@@ -4,16 +4,22 @@ All text here is in lower case. Patterns are compiled on first use, by `re`'s ow
 """
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 from ledger.core.names import vocabulary
 from ledger.core.names.vocabulary import ARCHITECTURES, DISTRIBUTIONS, LIBCS, SYSTEMS, WORD_SIZES
 
 _SPLIT_WORD = (
-    r"(?<![a-z0-9])(x86[-_ ](?:64|32)|(?:aarch|ppcle|s390|arm)_64|arm64[-_]v8a|armeabi[-_]v7a"
-    r"|arm(?:[-_]v|_)[567]|(?:64|32)[-_ ]bit|apple[-_ ]silicon|amd64(?=v))"
+    r"(?<![a-z0-9])(x86[-_ ](?:64|32)|(?:aarch|ppcle|s390|arm)_64|intel[-_]64"
+    r"|arm64[-_]v8a|armeabi[-_]v7a|aarch64_be|arm32[-_]v(?:[56]|7a?)|arm(?:[-_]v|_)[567]"
+    r"|(?:64|32)[-_ ]bit|apple[-_ ]silicon|amd64(?=v))"
     r"(?:v[1-4])?(?![a-z0-9]|\.\d)"
 )
+_IDIOM = rf"(?<![a-z0-9])(?:({')|('.join(vocabulary.IDIOMS)}))(?![a-z0-9])"
+_PLAIN_WORDS = ("", *vocabulary.IDIOMS.values())
 # A dotted number stays whole, so that no part of a version is taken for a word.
 _WORD = r"v?\d+(?:\.\d+(?![a-z0-9]*bit))+[a-z0-9]*|[a-z0-9]+"
 _PYTHON = (
@@ -31,9 +37,17 @@ _IMPLEMENTATIONS = {"pypy": "pypy", "pp": "pypy", "graalpy": "graalpy"}
 # How firmly a word states its axis. A CI runner's name says where the job ran, so it yields to
 # any word for what the job built. Among equals the last wins, as a project's name comes first.
 _IMPLIED, _RUNNER, _STATED = range(3)
+_DESKTOPS = frozenset({"linux", "macos", "windows"})
+
+
+class _Clue(NamedTuple):
+    rank: int
+    position: int
+    value: str
 
 
 def words_of(text: str) -> list[str]:
+    text = re.sub(_IDIOM, lambda found: _PLAIN_WORDS[found.lastindex or 0], text)
     joined = re.sub(_SPLIT_WORD, lambda found: re.sub("[-_ ]", "", found[1]), text)
     return [
         part for word in re.findall(_WORD, joined) for part in vocabulary.JOINED.get(word, (word,))
@@ -48,50 +62,88 @@ def system_named_by(word: str) -> str | None:
 def platform_in(text: str, system: str | None = None) -> dict[str, str]:
     """`os`, `arch` and `libc`. `system` is what the file's format says, where the text does not."""
     words = words_of(text)
-    found = {"os": (_IMPLIED, system)} if system else {}
-    stated_by: list[int] = []
+    clues: dict[str, list[_Clue]] = {"os": [], "arch": [], "libc": []}
+    if system:
+        clues["os"].append(_Clue(_IMPLIED, -1, system))
+    for position in range(len(words)):
+        system = max(clues["os"]).value if clues["os"] else None
+        for axis, rank, value in _clues_at(words, position, system):
+            clues[axis].append(_Clue(rank, position, value))
+    positions = [clue.position for each in clues.values() for clue in each]
+    if len(positions) == 1 and positions[0] >= 0 and _is_everyday_word(words, positions[0]):
+        return {}
 
-    def state(axis: str, value: str, rank: int) -> None:
-        if axis not in found or rank >= found[axis][0]:
-            found[axis] = (rank, value)
-        stated_by.append(position)
-
-    for position, word in enumerate(words):
-        before = words[position - 1] if position else ""
-        after = words[position + 1] if position + 1 < len(words) else ""
-        system = found["os"][1] if "os" in found else None
-        if named := system_named_by(word):
-            # `teams-for-linux` is a name, and `tool-for-linux-x64` a build.
-            if before != "for" or after in ARCHITECTURES or after in WORD_SIZES:
-                state("os", named, _RUNNER if _is_runner(word, after) else _STATED)
-        elif word == "intel" and _is_job_platform(words, position):
-            state("arch", "x86_64", _RUNNER)
-        elif word == "arm" and _arm_is_64_bit(words, position, system):
-            state("arch", "aarch64", _RUNNER)
-        elif word in ARCHITECTURES and (word != "386" or system):
-            state("arch", ARCHITECTURES[word], _RUNNER if word in ("arm", "wasm") else _STATED)
-        elif word in WORD_SIZES and (system_named_by(before) or (system and "bit" in word)):
-            state("arch", WORD_SIZES[word], _IMPLIED)
-        if libc := LIBCS.get(word.rstrip("0123456789")):
-            state("libc", libc, _STATED)
-
-    platform = {axis: found[axis][1] for axis in vocabulary.WORDS if axis in found}
-    if platform.get("os") == "macos" and found.get("arch", (_IMPLIED,))[0] < _STATED:
-        for word in words:
-            if word in vocabulary.MACOS_ARCHITECTURES:
+    systems, archs = _listed(clues["os"]), _listed(clues["arch"])
+    platform = {axis: max(each).value for axis, each in clues.items() if each}
+    # One file for several systems or processors is for none of them alone.
+    if len(systems) > 1 and systems <= _DESKTOPS:
+        del platform["os"]
+    if len(archs) > 1:
+        del platform["arch"]
+    if platform.get("os") == "macos":
+        if archs == {"x86_64", "aarch64"}:
+            platform["arch"] = "universal2"
+        elif not any(clue.rank == _STATED for clue in clues["arch"]):
+            for word in filter(vocabulary.MACOS_ARCHITECTURES.__contains__, words):
                 platform["arch"] = vocabulary.MACOS_ARCHITECTURES[word]
     # `gnu` is also a toolchain for Windows, and the start of many a project's name.
     if platform.get("libc") == "glibc" and platform.get("os") != "linux":
         del platform["libc"]
-    if len(stated_by) == len(platform) == 1 and _is_everyday_word(words, stated_by[0]):
-        return {}
     return platform
+
+
+def _clues_at(
+    words: list[str], position: int, system: str | None
+) -> Iterator[tuple[str, int, str]]:
+    """The axis, rank and value of all that one word says. `system` is the best so far."""
+    word, before = words[position], words[position - 1] if position else ""
+    after = words[position + 1] if position + 1 < len(words) else ""
+    if not position and after and word in vocabulary.PROJECT_WORDS:
+        return
+    if named := system_named_by(word):
+        # `teams-for-linux` is a name, and `tool-for-linux-x64` a build.
+        if before != "for" or after in ARCHITECTURES or after in WORD_SIZES:
+            yield "os", _RUNNER if _is_runner(word, after) else _STATED, named
+    elif word == "intel" and _is_job_platform(words, position):
+        yield "arch", _RUNNER, "x86_64"
+    elif word == "arm" and _arm_is_64_bit(words, position, system):
+        yield "arch", _RUNNER, "aarch64"
+    elif word == "arm" and after in ("5", "6", "7"):
+        yield "arch", _STATED, f"armv{after}"
+    elif word in ARCHITECTURES and (word != "386" or system):
+        yield "arch", _RUNNER if word in ("arm", "wasm") else _STATED, ARCHITECTURES[word]
+    elif word in WORD_SIZES and _size_means_x86(words, position, system):
+        yield "arch", _IMPLIED, WORD_SIZES[word]
+    if libc := LIBCS.get(word.rstrip("0123456789")):
+        yield "libc", _STATED, libc
+        if word in ("glibc", "musl") and not system:
+            yield "os", _IMPLIED, "linux"
+
+
+def _listed(clues: list[_Clue]) -> set[str]:
+    """The best clue's value, and those listed just before it: `x86-x64`, `win32-win64`."""
+    values: set[str] = set()
+    for clue, earlier in pairwise(sorted(clues, reverse=True)):
+        reach = 2 if clue.rank == _IMPLIED else 1
+        if clue.rank == _RUNNER or clue.rank != earlier.rank:
+            break
+        if clue.position - earlier.position > reach:
+            break
+        values |= {clue.value, earlier.value}
+    return values
 
 
 def _is_runner(word: str, after: str) -> bool:
     if word in ("macos", "windows") and re.fullmatch(r"[12]\d|20\d\d", after):
         return True
-    return after == "latest" or (word != "linux" and word in DISTRIBUTIONS)
+    is_distribution = word != "linux" and word in DISTRIBUTIONS
+    return after == "latest" or is_distribution or word in vocabulary.TOOLCHAINS
+
+
+def _size_means_x86(words: list[str], position: int, system: str | None) -> bool:
+    word, follows_system = words[position], position > 0 and system_named_by(words[position - 1])
+    is_size = follows_system or "bit" in word or (word, system) == ("x32", "windows")
+    return bool(is_size) and vocabulary.ARM_DEVICES.isdisjoint(words)
 
 
 def _is_job_platform(words: list[str], position: int) -> bool:

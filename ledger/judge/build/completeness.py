@@ -8,7 +8,7 @@ from ledger.core.findings import Finding
 from ledger.core.matrix.cells import Cell, Filling, fill
 from ledger.core.model import Release, describe_variant
 from ledger.core.names.look_alikes import look_alikes
-from ledger.core.names.variants import platforms_of
+from ledger.core.names.variants import platforms_of, variant_of
 from ledger.core.names.versions import release_of
 from ledger.judge.remedies import EDIT_SETTINGS, Commands
 
@@ -78,7 +78,7 @@ def builds_among(artifacts: Sequence[Artifact], project: str) -> list[Artifact]:
         for each in artifacts
         if each.variant or (each.name.endswith(".tar.gz") and release_of(each.name))
     ]
-    others = look_alikes([each.name for each in candidates], project)
+    others = look_alikes([(each.name, each.variant) for each in candidates], project)
     return [each for each in candidates if each.size != 0 and each.name not in others]
 
 
@@ -86,8 +86,13 @@ def kinds(builds: Iterable[Artifact]) -> set[Kind]:
     return {
         tuple(sorted(variant.items())) or _SDIST
         for each in builds
-        for variant in platforms_of(each.name, each.variant)
+        for variant in platforms_of(each.name, _as_read_today(each))
     }
+
+
+def _as_read_today(build: Artifact) -> dict[str, str]:
+    """An axis that was not yet understood when a release was recorded makes no new kind."""
+    return variant_of(build.name) | build.variant if build.variant else {}
 
 
 def has_platform_builds(builds: Iterable[Artifact]) -> bool:

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
+from msgspec import structs
+
 from ledger.core.addresses import as_written, conceal, fill_variables, is_url
 from ledger.core.entries import Origin, Record, Waiver, Withdrawal, WithdrawnContent
 from ledger.core.errors import BadSignatureError, LedgerError
@@ -250,5 +252,9 @@ def _add_export(intake: Intake, export: "SignedManifest", named: Release | None)
         labels = dict(artifact.variant.items() - variant_of(artifact.name).items())
         builds: list[str | None] = [each for each in artifact.builds if each in manifest.builds]
         intake.records[manifest.release] += [
-            _claimed(manifest.release, claim, labels, build) for build in builds or [None]
+            # The signer may have known more than the name tells, such as what is inside.
+            structs.replace(
+                _claimed(manifest.release, claim, labels, build), variant=artifact.variant
+            )
+            for build in builds or [None]
         ]
