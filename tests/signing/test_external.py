@@ -62,7 +62,8 @@ def token(export, program, tmp_path, monkeypatch):
     def make(kind):
         run(f"softhsm2-util --init-token --free --label release --pin {PIN} --so-pin {PIN}")
         run(f"{tool} --keypairgen --key-type {kind} --label key")
-        if kind == "EC:edwards25519":  # OpenSSL's engine has no Ed25519.
+        if kind == "EC:edwards25519":
+            # OpenSSL's engine has no Ed25519. This tool has, for the 1 KiB of a small release.
             run(f"{tool} --read-object --type pubkey --output-file release.pub")
             return f"{tool} --sign --mechanism EDDSA"
         key = ENGINE_COMMAND.split()[-1]

@@ -152,9 +152,8 @@ def _result(
     unproved: list[Release | None] = []
     if len(releases) > 1 and not (is_all or is_share):
         # What one release proved says nothing of another that was asked about.
-        answered = {e.release for e in findings} | {
-            e.release for e in report.locations if e.matched
-        }
+        answered = {each.release for each in findings}
+        answered |= {each.release for each in report.locations if each.matched}
         silent = (each for each in targets.chosen if each.verdict.release not in answered)
         unproved += [each.verdict.release for each in silent if not _is_retired(each)]
     elif not (findings or is_earned or any(each.matched for each in report.locations)):
