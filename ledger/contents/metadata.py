@@ -17,6 +17,8 @@ MAX_FIELDS = 2000
 _MAX_VALUE = 1000
 
 _IN_TARBALL = re.compile(r"[^/]+/PKG-INFO|package/package\.json|info/index\.json|DEBIAN/control")
+_BLANK_LINES = re.compile(rb"\n(?:\r?\n)+")
+"""A tool that retags a wheel may append its tags after one."""
 _END_OF_FIELDS = re.compile(rb"\n\r?\n")
 
 
@@ -56,7 +58,7 @@ def wheel_package(metadata: bytes, wheel: bytes) -> Package:
         "wheel",
         _text(fields["Name"]),
         _text(fields["Version"]),
-        tuple(sorted(set(_all(_fields(wheel), "Tag")))),
+        tuple(sorted(set(_all(_fields(_BLANK_LINES.sub(b"\n", wheel)), "Tag")))),
         tuple(sorted(set(map(_requirement, _all(fields, "Requires-Dist"))))),
         ",".join(
             sorted(filter(None, _text(fields["Requires-Python"]).replace(" ", "").split(",")))

@@ -8,8 +8,9 @@ from msgspec import structs
 
 from ledger.contents.limits import Problems
 from ledger.contents.members import Measured
+from ledger.contents.metadata import MAX_METADATA, is_metadata, package_of
 from ledger.contents.paths import leads_outside, shown
-from ledger.core.member_paths import is_borrowed, is_credentials, is_fixture
+from ledger.core.member_paths import PYPIRC, is_borrowed, is_credentials, is_fixture
 from ledger.core.model import PLAIN_MODE, Member, escapes
 from ledger.core.names.kinds import kind_of
 from ledger.core.names.versions import version_order
@@ -21,6 +22,9 @@ MAX_NOTED = 50
 _MODULE = re.compile(
     r"(.*?[^/.]+)\.(?:((?:cpython-|cp|pypy|graalpy|pyston-)\d[^./]*|abi3[^./]*)\.)?(so|pyd)"
 )
+_MAX_TEXTS = 8
+_INDEX_SECTION = re.compile(rb"(?m)^\[[\w.-]+\]\s*?^(?:repository|index-servers|username)\b")
+_PASSWORD = re.compile(rb"(?im)^[ \t#;]*password[ \t]*[:=]\s*[^\s\[]|://[^/\s]*:[^/\s]*@")
 _NOT_BY_UMASK = 0o7755
 
 
@@ -40,6 +44,8 @@ class Survey:
         self.problems = Problems()
         self.complete = True
         self.package: Package | None = None
+        self.texts: dict[str, bytes] = {}
+        """Of the members for which `wants_text` holds."""
         self._is_wheel = is_wheel
         self._outward_links: list[str] = []
         self._modules: defaultdict[str, list[Binary]] = defaultdict(list)
@@ -49,6 +55,10 @@ class Survey:
     def report(self, problem: str | None) -> None:
         if problem:
             self.problems.add(problem)
+
+    def wants_text(self, path: str, size: int) -> bool:
+        is_telling = path.endswith(PYPIRC) or (not self._is_wheel and is_metadata(path))
+        return is_telling and size <= MAX_METADATA and len(self.texts) < _MAX_TEXTS
 
     def add(self, member: Member, measured: Measured) -> None:
         self.members.append(member)
@@ -74,10 +84,11 @@ class Survey:
         paths = [each.path for each in self.members]
         alike = {tuple(sorted(map(_kind, e))): e for e in reversed(self._modules.values())}
         programs = {_kind(each): each for each in reversed(self._programs)}
-        named_so = (e.path for e in self.members if e.size and is_credentials(e.path))
+        named_so = (e.path for e in self.members if is_credentials(e.path) and self._has_secret(e))
+        metadata = {path: text for path, text in self.texts.items() if is_metadata(path)}
         traits = Traits(
             format=format,
-            package=self.package,
+            package=self.package or package_of(metadata),
             modules=tuple(tuple(sorted(e)[:MAX_NOTED]) for _, e in sorted(alike.items()))[
                 :MAX_NOTED
             ],
@@ -88,6 +99,12 @@ class Survey:
             same_but_for_case=_same_but_for_case(paths),
         )
         return Contents(tuple(self.members), self.problems.sentences(), self.complete, traits)
+
+    def _has_secret(self, member: Member) -> bool:
+        """Some projects commit a .pypirc that only lists their indexes."""
+        text = self.texts.get(member.path, b"")
+        is_list = _INDEX_SECTION.search(text) and not _PASSWORD.search(text)
+        return member.type == "file" and member.size > 0 and not is_list
 
     def _check_links(self) -> None:
         """A link may point anywhere, as those of toolchains do, but nothing may lie beneath it."""

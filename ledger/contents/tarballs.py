@@ -9,7 +9,7 @@ from typing import IO
 from ledger.contents import streams, tars
 from ledger.contents.limits import ArchiveError
 from ledger.contents.members import measure_member
-from ledger.contents.metadata import MAX_METADATA, is_metadata, package_of
+from ledger.contents.metadata import MAX_METADATA
 from ledger.contents.paths import shown, tar_path
 from ledger.contents.streams import Cursor, StreamError
 from ledger.contents.survey import Survey, duplicate, file_member, path_problem
@@ -36,16 +36,15 @@ def tar_files(file: IO[bytes], kind: Kind, wanted: Callable[[str], bool]) -> Par
 
 def survey_tar(file: IO[bytes], kind: Kind, survey: Survey) -> None:
     seen: dict[str, Member] = {}
-    texts: dict[str, bytes] = {}
     for entry in _entries(file, kind):
         path, chunks = entry.path, entry.chunks
         if path or entry.type != "folder":
             survey.report(path_problem(path))
         if entry.type == "folder" or (entry.type == "hardlink" and _is_self_link(entry, seen)):
             continue
-        if len(texts) < 2 and entry.size <= MAX_METADATA and is_metadata(path):
-            texts[path] = b"".join(chunks)
-            chunks = iter([texts[path]])
+        if survey.wants_text(path, entry.size):
+            survey.texts[path] = b"".join(chunks)
+            chunks = iter([survey.texts[path]])
         measured = measure_member(chunks, entry.size)
         if entry.type == "file":
             member = file_member(path, measured, entry.mode)
@@ -57,7 +56,6 @@ def survey_tar(file: IO[bytes], kind: Kind, survey: Survey) -> None:
             survey.report(duplicate(path) if earlier else None)
             survey.add(member, measured)
             seen[path] = member
-    survey.package = package_of(texts)
 
 
 def _is_self_link(entry: TarItem, seen: dict[str, Member]) -> bool:

@@ -8,7 +8,7 @@ from typing import IO
 from ledger.contents import limits
 from ledger.contents.limits import ArchiveError, LimitError
 from ledger.contents.members import Measured, clue_for, measure_member
-from ledger.contents.metadata import MAX_METADATA, is_metadata, package_of, wheel_package
+from ledger.contents.metadata import MAX_METADATA, wheel_package
 from ledger.contents.paths import shown
 from ledger.contents.repeats import Repeats
 from ledger.contents.survey import Survey, duplicate, file_member, path_problem
@@ -82,7 +82,7 @@ def survey_zip(
     for problem in record.absent(spans) if record else ():
         survey.report(problem)
     with suppress(ArchiveError):  # It has been reported with the other members.
-        _read_package(data, spans, wheel_name, survey)
+        _read_texts(data, spans, wheel_name, survey)
 
 
 def _start_problem(directory: Directory, data: ZipData) -> str | None:
@@ -132,19 +132,19 @@ def _read_record(
         return None
 
 
-def _read_package(data: ZipData, spans: Spans, wheel_name: str | None, survey: Survey) -> None:
+def _read_texts(data: ZipData, spans: Spans, wheel_name: str | None, survey: Survey) -> None:
     def text_of(path: str) -> bytes:
         if path not in spans:
             return b""
         limits.require_size(spans[path][0].size, MAX_METADATA, path)
         return b"".join(data.chunks(*spans[path]))
 
+    for path in spans:
+        if survey.wants_text(path, spans[path][0].size):
+            survey.texts[path] = text_of(path)
     if wheel_name:
         folder = find_record(spans, wheel_name).removesuffix("RECORD")
         survey.package = wheel_package(text_of(f"{folder}METADATA"), text_of(f"{folder}WHEEL"))
-    else:
-        paths = list(filter(is_metadata, spans))[:2]
-        survey.package = package_of({path: text_of(path) for path in paths})
 
 
 def _measure_all(

@@ -2,6 +2,8 @@
 
 import re
 
+PYPIRC = ".pypirc"
+
 _FIXTURE_FOLDER = re.compile(
     r"(?:^|/)(?:_*(?:\w+[-_])?(?:tests?|testing|fixtures?|mocks?)_*|test[-_]?(?:data|suite|cases?"
     r"|files|resources|assets)|t|specs?|e2e|examples?|samples?|docs?|templates?)/",

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import overload
 
 from ledger.core.addresses import as_written
@@ -15,6 +15,7 @@ from ledger.core.text import StrPath
 from ledger.judge.build.step import BuildVerdict
 from ledger.judge.publish.step import Publication, PublishVerdict
 from ledger.judge.step import STEPS, StepVerdict
+from ledger.operations.diff.highlights import highlights
 from ledger.operations.shared.context import Network, file_options
 from ledger.operations.shared.planning import Planner
 from ledger.operations.shared.selection import (
@@ -43,6 +44,9 @@ class ChecklistResult(Result):
     steps: tuple[Step, ...]
     grid: Grid | None
     locations: tuple[Publication, ...] = ()
+    previous: str | None = None
+    changes: tuple[str, ...] = ()
+    """Since the `previous` version, as information."""
 
 
 @overload
@@ -102,7 +106,9 @@ def checklist(
         for each in selection.releases:
             verdict = planner.verdict(store, each, variables, commit, visits=until == "publish")
             steps = {name: verdict.step(name) for name in STEPS[: STEPS.index(until) + 1]}
-            results.append(as_checklist(verdict.release, steps, file_options(db, config), options))
+            result = as_checklist(verdict.release, steps, file_options(db, config), options)
+            previous, changes = highlights(verdict)
+            results.append(replace(result, previous=previous, changes=changes))
     return results[0] if is_one(release) else selection.gather(results)
 
 

@@ -207,7 +207,7 @@ def test_open_members_refuses_a_doubtful_wrapper(data, expected):
 def test_an_error_of_the_disk_is_not_blamed_on_the_archive():
     class Failing(io.BytesIO):
         def read(self, size=-1):
-            if self.tell() == 35:
+            if 0 <= self.tell() <= 35 < self.tell() + size and size > 1000:
                 raise OSError("input/output error")
             return super().read(size)
 

@@ -115,7 +115,7 @@ def test_a_signer_who_contradicts_itself_is_refused(cli, signed, lie):
     statement = release_statement(
         ledger.Release("demo", "2.0" if lie == "release" else "1.0"), subjects, documents
     )
-    bundle = signing.sign(statement, signing.Signing(Path("signer.key"))).bundle
+    bundle = signing.sign_all([statement], signing.Signing(Path("signer.key")))[0].bundle
     write_files("signed", documents | {"manifest.sigstore.json": bundle})
     for command in (
         ("verify", "signed", "dist"),

@@ -59,4 +59,7 @@ def _page_of(result: "ledger.ChecklistResult") -> Iterator[Element]:
     yield Line("")
     rows = [(s.name, "passed" if s.ok else "failed", s.summary) for s in result.steps]
     yield Table(("step", "state", "detail"), rows, states=[1])
+    if result.changes:
+        yield Line(f"Changed since {result.previous}:")
+        yield from (Line(f"  {each}") for each in result.changes)
     yield from (Line(f"Next, to {step.name}: {step.next}") for step in result.steps if step.next)

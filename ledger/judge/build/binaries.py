@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from packaging.tags import Tag
 
 from ledger.core.formats import suffix_of
+from ledger.core.member_paths import is_borrowed
 from ledger.core.names.variants import canonical_value, variant_of
 from ledger.core.names.wheel_tags import tags_of, wheel_tags
 from ledger.core.names.wheels import axes_of_tags
@@ -59,6 +60,8 @@ def module_objection(name: str, traits: Traits) -> str | None:
     for builds in traits.modules if text else ():
         for tag in sorted(tags_of(text or ""), key=str):
             example = builds[0]
+            if tag.platform == "any" and is_borrowed(example.path):
+                continue  # A vendored library's optional speed-ups.
             if tag.platform == "any":
                 return f"it is tagged for any platform, and has the extension module {example.path}"
             native = [each for each in builds if _is_for_platform(each, tag)]

@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 from ledger.core.artifacts import Artifact
 from ledger.core.formats import OTHER, TEXT, belies, describe_format, suffix_of
 from ledger.core.model import some_of
+from ledger.core.names.variants import variant_of
 from ledger.core.names.versions import release_of, same_version
 from ledger.core.names.wheel_tags import canonical_tags, tags_of
 from ledger.core.names.wheels import wheel_fields
@@ -65,7 +66,10 @@ def demands_of(package: Package) -> frozenset[str]:
 def _is_of_another_kind(artifact: Artifact, format: str) -> bool:
     """Damage that leaves no mark of any format is a bad archive, and no second fault."""
     is_damaged = artifact.problems and format in (TEXT, OTHER)
-    return belies(artifact.name, format) and not is_damaged
+    # Maven repositories have `.exe` for the programs of every system, as in `osx-x86_64.exe`.
+    is_mavens = format in ("elf", "mach-o") and suffix_of(artifact.name) == "exe"
+    is_mavens = is_mavens and variant_of(artifact.name).get("os", "windows") != "windows"
+    return belies(artifact.name, format) and not (is_damaged or is_mavens)
 
 
 def _against_metadata(name: str, package: Package) -> Iterator[Objection]:

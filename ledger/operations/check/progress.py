@@ -105,13 +105,16 @@ def first_measurements(
 
 def _measurement(claim: Record, seen: Examined, *, is_inner: bool) -> Record:
     """It keeps the claim's own build and origin."""
+    variant = variant_of(seen.name, seen.contents.members if seen.contents else ())
+    # Only what the name alone gave is revised: a host or a signer may have known more.
+    is_from_name = is_inner or claim.variant == variant_of(claim.name) | claim.labels
     return structs.replace(
         claim,
         name=seen.name,
         size=seen.measurement.size,
         digests=seen.measurement.digests,
         measured=True,
-        variant=variant_of(seen.name) | claim.labels if is_inner else claim.variant,
+        variant=variant | claim.labels if is_from_name else claim.variant,
         wrapper=seen.is_wrapper,
         inside=claim.name if is_inner else None,
         problems=seen.problems,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os.path import exists
+from pathlib import PureWindowsPath
 
 from ledger.core.artifacts import Artifact
 from ledger.core.errors import LedgerError, NotThereError
@@ -173,6 +174,8 @@ class LocationSurvey:
             except LedgerError as error:
                 return failed(artifact.name, error, artifact)
             seen = compared(artifact, offer, examined, pin)
+            if seen.outcome == "ok" and (served := _served_name(artifact.name)) != artifact.name:
+                return _renamed(artifact, served)
             if seen.outcome != "ok" or not seen.served_sha256:
                 return seen
             history = self._inventory.history
@@ -181,7 +184,8 @@ class LocationSurvey:
 
         location = self._location
         jobs = [
-            (location.locate(each.name), each) for each in filter(self._is_ours_to_ask, artifacts)
+            (location.locate(_served_name(each.name)), each)
+            for each in filter(self._is_ours_to_ask, artifacts)
         ]
         task = location.alias or location.label
         with self._fetcher.each(task, verify, [(job[0], job) for job in jobs]) as observations:
@@ -189,6 +193,8 @@ class LocationSurvey:
 
     def _is_gone(self, artifact: Artifact) -> bool:
         """A folder does not list its hidden files, though it serves them."""
+        if _served_name(artifact.name) != artifact.name:
+            return True
         offer = self._location.locate(artifact.name)
         return offer is None or (isinstance(offer.address, str) and not exists(offer.address))
 
@@ -196,8 +202,7 @@ class LocationSurvey:
         renames = pair_renamed(leftovers.gone, leftovers.measured)
         for name, artifact in renames.items():
             if self._is_ours_to_ask(artifact):
-                message = f"its bytes are served under the name {name}"
-                yield Observation(artifact.name, "renamed", message, artifact)
+                yield _renamed(artifact, name)
         if not self.is_first_share:
             return
         for name, error in leftovers.unreadable.items():
@@ -212,6 +217,17 @@ class LocationSurvey:
                 )
             offer = None if name in withdrawals else self._location.locate(name)
             yield Observation(name, "unexpected", message, None, offer, measured.get(name))
+
+
+def _served_name(name: str) -> str:
+    """A checksum file may give a path on the build machine, of which a host has only the end."""
+    is_absolute = name.startswith(("/", "\\")) or name[1:3] in (":/", ":\\")
+    return (is_absolute and PureWindowsPath(name).name) or name
+
+
+def _renamed(artifact: Artifact, name: str) -> Observation:
+    message = f"its bytes are served under the name {name}"
+    return Observation(artifact.name, "renamed", message, artifact)
 
 
 def _sized(artifact: Artifact, offer: Offer) -> Claim:

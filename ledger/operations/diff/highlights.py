@@ -23,14 +23,6 @@ _SYSTEMS = {"glibc": "glibc", "musl": "musl", "macos": "macOS"}
 
 
 @dataclass(frozen=True)
-class Highlights:
-    """Information only. `since` is the version that the release is held against."""
-
-    since: str
-    changes: tuple[str, ...]
-
-
-@dataclass(frozen=True)
 class _File:
     artifact: Artifact
     version: str | None
@@ -44,8 +36,8 @@ class _File:
         return self.artifact.variant
 
 
-def highlights(verdict: Verdict) -> Highlights | None:
-    """None for a project's first release. The ledger must be open."""
+def highlights(verdict: Verdict) -> tuple[str | None, tuple[str, ...]]:
+    """The version before this one, if any, and a line for each change. The ledger must be open."""
     release, judge = verdict.release, verdict.judge
     for version in predecessors(release.version, judge.past.versions(release.project)):
         earlier = judge.inventory(Release(release.project, version))
@@ -54,8 +46,8 @@ def highlights(verdict: Verdict) -> Highlights | None:
         ]:
             new = [_File(each, release.version) for each in verdict.building.artifacts]
             lines = (*_variants(old, new), *_of_pairs(old, new, verdict.inventory.history.members))
-            return Highlights(version, lines)
-    return None
+            return version, lines
+    return None, ()
 
 
 def _variants(old: Sequence[_File], new: Sequence[_File]) -> Iterator[str]:

@@ -254,7 +254,9 @@ def _add_export(intake: Intake, export: "SignedManifest", named: Release | None)
         intake.records[manifest.release] += [
             # The signer may have known more than the name tells, such as what is inside.
             structs.replace(
-                _claimed(manifest.release, claim, labels, build), variant=artifact.variant
+                _claimed(manifest.release, claim, labels, build),
+                variant=artifact.variant,
+                replaces=artifact.replaces,
             )
             for build in builds or [None]
         ]

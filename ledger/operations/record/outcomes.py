@@ -110,7 +110,7 @@ class Recorder:
         content = seen.measurement if seen else claim
         members = seen.contents if seen else None
         labels = job.project.labels_with(self.labels, name)
-        variant = variant_of(name) | (job.offer.variant or {})
+        variant = variant_of(name, members.members if members else ()) | (job.offer.variant or {})
         lineage, attempt = _lineage(self.intake.builds.get(place.build_id or ""), labels)
         self.intake.records[job.release].append(
             Record(

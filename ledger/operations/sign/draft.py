@@ -103,7 +103,12 @@ def _manifest(verdict: Verdict, heads: list[str], supersede: str | None) -> Mani
         tool=f"release-ledger {VERSION}",
         artifacts=[
             SignedArtifact(
-                each.name, each.size or 0, each.measured_digests, each.variant, each.builds
+                each.name,
+                each.size or 0,
+                each.measured_digests,
+                each.variant,
+                each.builds,
+                each.replaces,
             )
             for each in artifacts
         ],
