@@ -23,6 +23,7 @@ PAGES = {
     path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
 }
 GUIDES = ["README.md", "ci.md", "release-day.md", "signing.md"]
+RUN_ELSEWHERE = ["monorepo.md", "code-signing.md"]
 AFTER_SIGNING = ["auditing.md", "views.md", "formats.md", "threat-model.md"]
 
 
@@ -87,7 +88,7 @@ def test_the_readme_lists_every_page():
     assert [page for page in PAGES if f"docs/{page}" not in PAGES["README.md"]] == ["README.md"]
 
 
-@pytest.mark.parametrize("page", [e for e in PAGES if blocks(e, "sh") and e != "monorepo.md"])
+@pytest.mark.parametrize("page", [e for e in PAGES if blocks(e, "sh") and e not in RUN_ELSEWHERE])
 def test_the_commands_of_a_page_run_in_order(cli, built, program, monkeypatch, page):
     assert page in GUIDES + AFTER_SIGNING
     text = "".join(blocks(page, "sh"))

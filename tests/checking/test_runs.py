@@ -189,7 +189,7 @@ def test_of_duplicates_the_newest_counts_and_an_older_attempt_is_recognised(cli,
     run.add("wheels", zip_bytes({first: wheels[first]}))
     cli.ok("collect", run.spec)
     run.attempt = 2
-    run.add("wheels", zip_bytes({first: wheel_bytes("demo", "1.0", files={"a.py": b""})}))
+    run.add("wheels", zip_bytes({first: wheel_bytes("demo", "1.0", first[9:-4], {"a.py": b""})}))
     assert any("2 uploads" in note for note in cli.ok("collect", run.spec)["notes"])
     cli.ok("check", BUILD)
     result = cli.json("check", BUILD, "--at", write_files("mirror", {first: wheels[first]}))
@@ -241,7 +241,7 @@ def test_claims_alone_of_a_wrapper_named_like_its_wheel(cli, run, wheels):
 
 def test_claims_alone_of_an_unzipped_upload(cli, run, wheels):
     run.add("wheels", zip_bytes(wheels))
-    run.add("tool.exe", b"program", raw=True)
+    run.add("tool.exe", b"MZ program", raw=True)
     cli.ok("collect", run.spec, "--no-download")
     cli.ok("check", BUILD)
     result = cli.json("check", BUILD, "--at", write_files("mirror", wheels))

@@ -70,7 +70,9 @@ def test_a_zip_that_is_made_anew_conflicts_only_by_what_it_holds(cli, run, wheel
     upload.body = zip_bytes(dict(reversed(wheels.items())))
     assert cli.ok("collect", run.spec, "--toolchain", "gcc")["added"] == 0
     assert names(cli) == [*wheels, "wheels"]
-    upload.body = zip_bytes({**wheels, first: wheel_bytes("demo", "1.0", files={"a.py": b""})})
+    upload.body = zip_bytes(
+        {**wheels, first: wheel_bytes("demo", "1.0", first[9:-4], {"a.py": b""})}
+    )
     assert cli.json("collect", run.spec).findings == [("conflict", first)]
 
 

@@ -6,6 +6,7 @@ import csv
 import gzip
 import hashlib
 import io
+import json
 import lzma
 import re
 import sys
@@ -84,3 +85,36 @@ def wheel_bytes(project, version, tag="py3-none-any", files=None):
 
 def _pairs(files):
     return files.items() if isinstance(files, dict) else files
+
+
+def executable(path, mode=0o755):
+    """For `tar_bytes`."""
+    entry = tarfile.TarInfo(path)
+    entry.mode = mode
+    return entry
+
+
+def conda_bytes(project, version, files):
+    index = json.dumps({"name": project, "version": version}).encode()
+    stem = f"{project}-{version}-0.tar.zst"
+    parts = {
+        "metadata.json": b'{"conda_pkg_format_version": 2}',
+        f"pkg-{stem}": tar_bytes(files, "zst"),
+        f"info-{stem}": tar_bytes({"info/index.json": index}, "zst"),
+    }
+    return zip_bytes(parts, zipfile.ZIP_STORED)
+
+
+def deb_bytes(project, version, files):
+    control = f"Package: {project}\nVersion: {version}\n".encode()
+    parts = {
+        "debian-binary": b"2.0\n",
+        "control.tar.gz": tar_bytes({"./control": control}),
+        "data.tar.xz": tar_bytes(files, "xz"),
+    }
+    return b"!<arch>\n" + b"".join(
+        f"{name:<16}{0:<12}{0:<6}{0:<6}{100644:<8}{len(data):<10}`\n".encode()
+        + data
+        + b"\n" * (len(data) % 2)
+        for name, data in parts.items()
+    )

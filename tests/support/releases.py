@@ -105,3 +105,8 @@ def named_command(message):
 
 def decide(cli, *words):
     return cli.ok(*words, "--reason", "a test")
+
+
+def rules(run):
+    """Each code and rule among a run's findings."""
+    return sorted({(each["code"], each.get("rule", "")) for each in run.data["findings"]})

@@ -10,7 +10,7 @@ TWO_SYSTEMS = '[[project.t.expect]]\nos = ["linux", "windows"]\n'
 
 def collect(cli, version, *names):
     folder = write_files(version, {name: name.encode() for name in names})
-    cli.ok("collect", folder, "--release", f"t@{version}")
+    cli.ok("collect", folder, "--release", f"t@{version}", "--no-contents")
     return built(cli, release=f"t@{version}")
 
 

@@ -13,7 +13,7 @@ from ledger.core.model import some_of
 from ledger.core.names.kinds import kind_of
 from ledger.core.names.wheel_tags import floors_of
 from ledger.core.plan import ALLOWABLE, PlannedLocation
-from ledger.judge.build.checksums import contradictions, uncompared
+from ledger.judge.build.checksums import contradictions
 from ledger.judge.build.forbidden import (
     Forbidding,
     above_floor,
@@ -58,6 +58,7 @@ class ContentRules:
         yield from contradictions(artifacts, self._commands)
 
     def notes(self, artifacts: Sequence[Artifact]) -> Iterator[str]:
+        """What is too common in sound files to fail a release."""
         noted = [(each, each.traits) for each in artifacts if each.traits]
         twins = {traits.same_but_for_case: each.name for each, traits in reversed(noted)}
         for pair, name in sorted(each for each in twins.items() if each[0]):
@@ -70,7 +71,6 @@ class ContentRules:
         ]
         if late:
             yield f"built for a later macOS than the tag says: {some_of(late, 3)}"
-        yield from uncompared(artifacts)
 
     @cached_property
     def _commands(self) -> Commands:

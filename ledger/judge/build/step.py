@@ -13,6 +13,7 @@ from ledger.core.manifest import Manifest
 from ledger.core.matrix.cells import Cell, expand
 from ledger.core.matrix.grid import Grid, draw_grid
 from ledger.core.model import plural
+from ledger.judge.build.checksums import uncompared
 from ledger.judge.build.commits import commit_findings, failed_builds, provenance_notes
 from ledger.judge.build.completeness import Measure, builds_among, has_platform_builds, kinds
 from ledger.judge.build.contents import ContentRules
@@ -82,7 +83,7 @@ class BuildStep:
         if names is not None:
             minded, own = ([each for each in all_ if each.name in names] for all_ in (minded, own))
             conflicts = [each for each in conflicts if each.name in names]
-        found = (*bad_archives(minded, self._commands), *self._contents.of_each(own))
+        found = (*bad_archives(minded, self._commands), *self.contents.of_each(own))
         return [*conflicts, *map(self._decided, found)]
 
     @cached_property
@@ -101,7 +102,7 @@ class BuildStep:
         inventory, artifacts = self.inventory, self.artifacts
         others = [
             *unmeasured(inventory.minded(self.terms.plan.ignore), self._commands),
-            *self._contents.of_all(artifacts),
+            *self.contents.of_all(artifacts),
             *failed_builds(inventory, artifacts),
             *commit_findings(inventory, artifacts, self.stated_commit),
         ]
@@ -149,7 +150,7 @@ class BuildStep:
         return Commands(self.inventory.release)
 
     @cached_property
-    def _contents(self) -> ContentRules:
+    def contents(self) -> ContentRules:
         return ContentRules(self.inventory, self.terms)
 
     @cached_property
@@ -207,7 +208,8 @@ class BuildStep:
     def _notes(self) -> Iterator[str]:
         if self._measure and self._measure.version:
             yield f"no matrix is configured, so the measure is version {self._measure.version}"
-        yield from self._contents.notes(self.artifacts)
+        yield from self.contents.notes(self.artifacts)
+        yield from uncompared(self.artifacts)
         yield from provenance_notes(self.inventory, self.artifacts)
 
     def _decided(self, finding: Finding) -> Finding:

@@ -243,6 +243,7 @@ class _Outcome:
             self._added += new
             self._claimed += sum(not each.measured for each in named)
             self._notes += after.supersession_notes(names)
+            self._notes += verdict.building.contents.notes(named)
             self._notes += _withdrawal_notes(after, intake.records[release])
             if new and after.change_since_signing(verdict.building.artifacts):
                 self._notes.append(f"{release} was signed before this change: export --supersede")
