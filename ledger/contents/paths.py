@@ -1,8 +1,9 @@
 """Member names: one spelling for each, and which of them leave the archive's folder."""
 
 import posixpath
+from functools import lru_cache
 
-from ledger.contents.limits import LimitError
+from ledger.contents.limits import REMEMBERED_PATHS, LimitError
 from ledger.core.model import MAX_NAME_LENGTH, escapes
 
 
@@ -17,6 +18,7 @@ def tar_path(raw: bytes) -> str:
     return path
 
 
+@lru_cache(maxsize=REMEMBERED_PATHS)
 def zip_path(raw: bytes) -> str:
     """As `tar_path`, but a backslash separates folders, as some Windows programs write it."""
     return tar_path(raw.replace(b"\\", b"/"))

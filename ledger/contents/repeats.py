@@ -1,30 +1,39 @@
 """Measuring a member once, however many wheels have it.
 
-Equal compressed bytes under one method are equal contents, and comparing them is several times
-cheaper than inflating. An equal CRC and size would prove nothing.
+Equal compressed bytes under one method are equal contents, and comparing them is far cheaper than
+inflating. An equal CRC and size would prove nothing.
 """
 
-import hashlib
-from collections.abc import Callable, Hashable
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterable
 
 from ledger.contents.limits import MIB
 from ledger.contents.members import Measured
 from ledger.contents.zip_data import STORED, ZipData
 from ledger.contents.zip_directory import ZipItem
-from ledger.core.memo import Memo
+from ledger.core.digests import Meter
 
-_KEPT_WHOLE = 2047
-"""Up to this many bytes are their own key, which is quicker than hashing them."""
-_WORTH_WAITING_FOR = MIB // 4
-_MAX_KEPT = 20_000
+_ROOM = 24 * MIB
+_KEPT_WHOLE = 4 * MIB
+"""Of more compressed bytes than this, only their SHA-256 is kept."""
+_OVERHEAD = 1024
+
+
+class _Seen:
+    def __init__(self, compressed: bytes) -> None:
+        self.compressed = compressed
+        self.measured: Measured | None = None
+        self.measuring = threading.Lock()
 
 
 class Repeats:
     """For one command. Safe to share between threads."""
 
     def __init__(self) -> None:
-        self._small: dict[Hashable, Measured] = {}
-        self._large = Memo()
+        self._seen: OrderedDict[Hashable, _Seen] = OrderedDict()
+        self._size = 0
+        self._lock = threading.Lock()
 
     def measured(
         self,
@@ -35,21 +44,32 @@ class Repeats:
         afresh: Callable[[], Measured],
     ) -> Measured:
         """`question` is whatever else, besides the bytes, the answer of `afresh` depends on."""
-        if entry.method == STORED and entry.size > _KEPT_WHOLE:
+        if entry.method == STORED and entry.size > _OVERHEAD:
             return afresh()
-        if entry.stored_size <= _KEPT_WHOLE:
-            compressed = b"".join(data.compressed(entry, boundary))
-        else:
-            state = hashlib.sha256()
-            for chunk in data.compressed(entry, boundary):
-                state.update(chunk)
-            compressed = state.digest()
-        key = (compressed, entry.stored_size, entry.size, entry.crc, entry.method, entry.flags)
-        if entry.size >= _WORTH_WAITING_FOR:
-            # Under its own name, since that is in the message if it turns out to be damaged.
-            return self._large.once((key, question, entry.path), afresh)
-        if (known := self._small.get((key, question))) is None:
-            if len(self._small) > _MAX_KEPT:
-                self._small.clear()
-            known = self._small[key, question] = afresh()
-        return known
+        chunks = data.compressed(entry, boundary)
+        compressed = b"".join(chunks) if entry.stored_size <= _KEPT_WHOLE else _digest(chunks)
+        key = (entry.crc, entry.size, entry.stored_size, entry.method, entry.flags, question)
+        seen = self._first(key, compressed)
+        if seen.compressed != compressed:
+            return afresh()
+        with seen.measuring:
+            seen.measured = seen.measured or afresh()
+        return seen.measured
+
+    def _first(self, key: Hashable, compressed: bytes) -> _Seen:
+        with self._lock:
+            if seen := self._seen.get(key):
+                self._seen.move_to_end(key)
+                return seen
+            seen = self._seen[key] = _Seen(compressed)
+            self._size += len(compressed) + _OVERHEAD
+            while self._size > _ROOM:
+                self._size -= len(self._seen.popitem(last=False)[1].compressed) + _OVERHEAD
+            return seen
+
+
+def _digest(chunks: Iterable[bytes]) -> bytes:
+    meter = Meter()
+    for chunk in chunks:
+        meter.update(chunk)
+    return meter.digests["sha256"].encode()

@@ -93,7 +93,7 @@ class Survey:
                 :MAX_NOTED
             ],
             programs=tuple(sorted(programs.values())[:MAX_NOTED]),
-            has_archives=bool(programs) and any(map(_is_packed, paths)),
+            has_archives=bool(programs and not alike) and any(map(_is_packed, paths)),
             macos=self._macos if self._is_wheel else {},
             credentials=tuple(sorted(named_so)[:MAX_NOTED]),
             same_but_for_case=_same_but_for_case(paths),

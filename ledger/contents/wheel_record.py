@@ -3,8 +3,10 @@
 import base64
 import csv
 import io
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from msgspec import Struct
 from packaging.utils import canonicalize_name
@@ -18,12 +20,15 @@ from ledger.core.digests import computable
 _STRONG = computable(
     ["sha256", "sha384", "sha512", "sha512_256", "sha3_256", "sha3_384", "sha3_512"]
 ) | {"blake2b", "blake2s"}
+_PLAIN = re.compile(r"sha256=[\w-]{42}[AEIMQUYcgkosw048],\d{1,19}", re.ASCII)
 
 
 class _Row(Struct, frozen=True, gc=False):
     algorithm: str
     digest: str
     size: str
+    plain: tuple[str, int] | None
+    """The SHA-256 in hex and the size, where both are written in the usual way."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +39,13 @@ class WheelRecord:
     def algorithms(self, path: str) -> tuple[str, ...]:
         """What must be computed, besides SHA-256, to judge a member."""
         row = self.rows.get(path)
-        return (row.algorithm,) if row and row.algorithm in _STRONG - {"sha256"} else ()
+        return (row.algorithm,) if row and not row.plain and row.algorithm in _STRONG else ()
 
     def objection(self, path: str, measured: Measured) -> str | None:
         """Why a member is not what RECORD says, if it is not."""
         row = self.rows.get(path)
+        if row and row.plain == (measured.digests["sha256"], measured.size):
+            return None
         if path == self.path or (self._is_signature(path) and not (row and row.algorithm)):
             return None
         if row is None:
@@ -104,18 +111,34 @@ def parse_record(path: str, data: bytes, problems: Problems) -> WheelRecord:
                     problems.add(f"line {line:,} of {shown(path)} is not path,hash,size")
                 continue
             # Some build tools leave a comma in a path unquoted.
-            name = ",".join(fields[:-2])
-            if name.endswith(("/", "\\")):
+            member, row = _row(",".join(fields[:-2]), fields[-2], fields[-1])
+            if row is None:
                 continue
-            member = zip_path(name.encode("utf-8", "surrogateescape"))
-            algorithm, _, digest = fields[-2].strip().partition("=")
-            row = _Row(algorithm.lower(), digest, fields[-1].strip())
-            if rows.setdefault(member, row) != row and member != path:
+            earlier = rows.setdefault(member, row)
+            if earlier is not row and _stated(earlier) != _stated(row) and member != path:
                 problems.add(f"{shown(member)} has two different lines in RECORD")
-            limits.require_count(len(rows), "RECORD")
+            if len(rows) > limits.MAX_ENTRIES:
+                limits.require_count(len(rows), "RECORD")
     except csv.Error as error:
         raise ArchiveError(f"{shown(path)} is not valid CSV ({error})") from error
     return WheelRecord(path, rows)
+
+
+@lru_cache(maxsize=limits.REMEMBERED_PATHS)
+def _row(name: str, stated: str, size: str) -> tuple[str, _Row | None]:
+    """No row for a folder."""
+    if name.endswith(("/", "\\")):
+        return name, None
+    algorithm, _, digest = stated.strip().partition("=")
+    plain = None
+    if _PLAIN.fullmatch(f"{stated},{size}"):
+        plain = base64.urlsafe_b64decode(f"{digest}=").hex(), int(size)
+    member = zip_path(name.encode("utf-8", "surrogateescape"))
+    return member, _Row(algorithm.lower(), digest, size.strip(), plain)
+
+
+def _stated(row: _Row) -> tuple[str, str, str]:
+    return row.algorithm, row.digest, row.size
 
 
 def _is_named(folder: str, parts: list[str]) -> bool:

@@ -24,9 +24,10 @@ IN_ZIP64 = 0xFFFFFFFF
 _END = struct.Struct("<4s4H2IH")
 _END64 = struct.Struct("<4s12x2I4Q")
 _LOCATOR_SIZE = 20
-_CENTRAL = struct.Struct("<4sxB2x2H4x3I3H4x2I")
+_CENTRAL = struct.Struct("<5xB2x2H4x3I3H4x2I")
 _ZIP64_FIELD = 0x0001
 _UNICODE_PATH_FIELD = 0x7075
+_UNICODE_PATH_MARK = _UNICODE_PATH_FIELD.to_bytes(2, "little")
 _UNIX_SYSTEMS = (3, 19)
 
 
@@ -140,13 +141,24 @@ def _entries(data: bytes, shift: int) -> Iterator[ZipItem]:
     at = count = 0
     while at < len(data):
         count += 1
-        limits.require_count(count)
+        if count > limits.MAX_ENTRIES:
+            limits.require_count(count)
         name_at = at + _CENTRAL.size
         if name_at > len(data) or not data.startswith(b"PK\1\2", at):
             raise ArchiveError(f"the central directory is damaged at entry {count:,}")
-        fields = _CENTRAL.unpack_from(data, at)
-        system, flags, method, crc, stored_size, size = fields[1:7]
-        name_size, extra_size, comment_size, attributes, offset = fields[7:]
+        (
+            system,
+            flags,
+            method,
+            crc,
+            stored_size,
+            size,
+            name_size,
+            extra_size,
+            comment_size,
+            attributes,
+            offset,
+        ) = _CENTRAL.unpack_from(data, at)
         extra_at = name_at + name_size
         at = extra_at + extra_size + comment_size
         if at > len(data):
@@ -155,7 +167,7 @@ def _entries(data: bytes, shift: int) -> Iterator[ZipItem]:
         if IN_ZIP64 in (size, stored_size, offset):
             size, stored_size, offset = widen(extra, size, stored_size, offset)
         # The field begins with a version and a checksum.
-        second_name = extra and _extra_field(extra, _UNICODE_PATH_FIELD)[5:]
+        second_name = _UNICODE_PATH_MARK in extra and _extra_field(extra, _UNICODE_PATH_FIELD)[5:]
         mode = attributes >> 16 if system in _UNIX_SYSTEMS else 0
         yield ZipItem(
             path=zip_path(name),

@@ -83,6 +83,12 @@ class Judge:
     def remember(self, release: Release, precedent: Precedent) -> None:
         self._precedents[release] = precedent
 
+    def go_on_from(self, verdict: "Verdict") -> None:
+        """Where releases are judged in order, the next is likely to be held against this one."""
+        self.remember(verdict.release, verdict.precedent)
+        if verdict.precedent.is_baseline:
+            self._baseline = verdict.release, verdict.inventory
+
     def precedent(self, release: Release) -> Precedent:
         if release not in self._precedents:
             if known := self.past.precedent(release):

@@ -125,19 +125,18 @@ class Log:
         self, kind: type[EntryKind], release: Release | None, names: Sequence[str] | None = None
     ) -> list[Stored[EntryKind]]:
         """The entries of one kind about a release, or about none; oldest first."""
+        # With a bound kind, SQLite would plan the query anew each time, for the partial indexes.
         query = (
             "SELECT batch, line, CAST(body AS BLOB), checksum FROM entries"
-            " WHERE kind = ? AND project IS ? AND version IS ?"
+            f" WHERE kind = '{kind.__struct_config__.tag}' AND project IS ? AND version IS ?"
         )
-        values = [
-            kind.__struct_config__.tag,
-            release and release.project,
-            release and release.version,
-        ]
+        values = [release and release.project, release and release.version]
         if names is not None:
             query += " AND name IN (SELECT value FROM json_each(?))"
             values.append(msgspec.json.encode(names).decode())
         rows = self.connection.execute(query, values).fetchall()
+        if not rows:
+            return []
         stamps = {seq: self.stamp(seq) for seq in {row[0] for row in rows}}
         ranks = {seq: self.order.rank(stamps[seq][0]) for seq in stamps} if len(stamps) > 1 else {}
         rows.sort(key=(lambda row: (ranks[row[0]], row[1])) if ranks else itemgetter(1))

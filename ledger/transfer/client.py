@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from importlib import import_module
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from ledger.core.memo import Memo
+from ledger.transfer.memo import Memo
 from ledger.transfer.request import Reply, Request
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from ledger.judge.remedies import Commands
 from ledger.judge.step import standing
 from ledger.judge.verdict import Judge, Verdict
 from ledger.operations.shared.locations import Location, Locator
-from ledger.operations.shared.planning import Planner
+from ledger.operations.shared.planning import Planner, plan_entries
 
 
 @dataclass(frozen=True)
@@ -113,12 +113,13 @@ class Targets:
         with suppress(LedgerError):  # A matrix that needs variables keeps no file from its check.
             gaps = standing(verdict.building.gaps) if verdict.building.matrix else ()
             unbuilt = [each.variant for each in gaps if each.code == "missing" and each.variant]
-        states = {each.place.address: each.files.states for each in verdict.places}
+        checked = (each for each in verdict.places if each.place.evidence.visits)
+        states = {each.place.address: each.files.states for each in checked}
         self.chosen.append(
             Target(
                 verdict,
                 locations,
-                self.planner.entries(verdict.inventory.history, self.variables),
+                plan_entries(verdict.inventory.history, verdict.terms),
                 unbuilt,
                 {
                     at: {e.name for e in each if e.state == "mismatch"}
@@ -130,7 +131,7 @@ class Targets:
 
     def _mind_the_rest(self, verdict: Verdict, locations: Sequence[Location]) -> None:
         """With no configured location, `check` chose the places, and answers for them all."""
-        if not verdict.publish.hosts and any(e.place.retirements for e in verdict.places):
+        if any(e.place.retirements for e in verdict.places) and not verdict.publish.hosts:
             self.notes.append(
                 f"{verdict.release} is retired at all its hosts: run ledger checklist"
             )

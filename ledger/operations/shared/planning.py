@@ -25,7 +25,7 @@ from ledger.core.plan import Plan, PlannedLocation
 from ledger.core.settings.model import LocationSettings, Settings
 from ledger.core.settings.spelling import misspelling_among
 from ledger.core.signers import Signer
-from ledger.judge.plan import recorded_terms, terms_for
+from ledger.judge.plan import Terms, recorded_terms, terms_for
 from ledger.judge.verdict import Judge, Verdict
 from ledger.sources.indexes import configured_indexes
 from ledger.sources.local import path_label
@@ -83,17 +83,7 @@ class Planner:
         self, history: History, variables: Mapping[str, str] | None = None
     ) -> list[PlanEntry]:
         """What a command that writes about this release adds: its plan, if that has changed."""
-        terms, release = terms_for(history, self.plan(history), variables), history.release
-        if terms == recorded_terms(history):
-            return []
-        return [
-            PlanEntry(
-                project=release.project,
-                version=release.version,
-                plan=terms.plan,
-                variables=terms.variables,
-            )
-        ]
+        return plan_entries(history, terms_for(history, self.plan(history), variables))
 
     def as_written(self, history: History, typed: str | None = None) -> Release:
         """The release, with the spelling of its project that templates get."""
@@ -165,6 +155,13 @@ class Planner:
         from ledger.signing.fingerprints import fingerprint_of_file
 
         return {"key": fingerprint_of_file(self.settings.root / key)}
+
+
+def plan_entries(history: History, terms: Terms) -> list[PlanEntry]:
+    if terms == recorded_terms(history):
+        return []
+    project, version = history.release.project, history.release.version
+    return [PlanEntry(project=project, version=version, plan=terms.plan, variables=terms.variables)]
 
 
 def _by_name(label: str, location: LocationSettings) -> str:

@@ -85,7 +85,7 @@ def derive(store: Reader, judge: Judge, release: Release, verdict: Verdict | Non
         verdict = verdict or judge.verdict(store.history(release, visits=True))
         steps = {name: verdict.step_or_obstacle(name) for name in STEPS}
         precedent = verdict.precedent
-        judge.remember(release, precedent)
+        judge.go_on_from(verdict)
     publish = steps["publish"] if isinstance(steps["publish"], PublishVerdict) else None
     tables = {
         "step_states": rows.step_rows(steps),
