@@ -85,9 +85,14 @@ def changes_in_words(old: Sequence[Member], new: Sequence[Member], most: int) ->
         return "it was repackaged: all of its members are the same"
     listed = [each for each in changes if each.note != VERSION_ONLY]
     listed.sort(key=lambda e: (_ADDED_FIRST.index(e.change), not e.path.endswith(".pth")))
-    shown = ", ".join(f"{each.path} {each.change}" for each in listed[:most])
+    shown = ", ".join(map(_in_words, listed[:most]))
     more = ", ..." if len(listed) > most else ""
     return f"it differs in {plural(len(listed), 'member')}{': ' if shown else ''}{shown}{more}"
+
+
+def _in_words(change: MemberChange) -> str:
+    mode = f" (mode {change.old_mode} to {change.new_mode})" if change.old_mode else ""
+    return f"{change.path} {change.change}{mode}"
 
 
 def is_sharp(old_size: int | None, new_size: int | None) -> bool:

@@ -1,18 +1,19 @@
 """Proving that two files are the same but for a code signature, without the bytes of either."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ledger.core.artifacts import Artifact
+from ledger.core.entries import Record
 from ledger.core.formats import COMPRESSIONS
 from ledger.core.model import Member, Members
 from ledger.core.traits import Traits
 
 SIGNATURE_ALONE = "only the code signature differs"
 
-_SEAL = re.compile(r"(?:^|/)_CodeSignature/CodeResources\Z")
-"""The part of an Apple bundle's signature that covers its other files."""
+_SEAL = re.compile(r"(?:^|/)(?:_CodeSignature|Contents)/CodeResources\Z|\A\.signature\.p7s\Z")
+"""Signatures that are members: an Apple bundle's, its stapled ticket, and a NuGet package's."""
 _RECORD = re.compile(r"[^/]+\.dist-info/RECORD")
 
 
@@ -29,6 +30,12 @@ def looked_at(artifact: Artifact, members: Members) -> Looked:
     return Looked(artifact.traits, members(artifact.sha256 or ""), not artifact.problems)
 
 
+def before_signing(records: Iterable[Record], sha256: str | None) -> set[str]:
+    """What the bytes with this SHA-256 were before only their signature changed."""
+    links = (e.replaces for e in records if e.replaces and e.digests.get("sha256") == sha256)
+    return {each.sha256 for each in links if each.signature_only}
+
+
 def differ_in_signature_alone(old: Looked, new: Looked) -> bool:
     """For two files with different bytes. It says nothing of whether a signature is valid."""
     if not (old.traits and new.traits and old.is_sound and new.is_sound):
@@ -41,18 +48,17 @@ def differ_in_signature_alone(old: Looked, new: Looked) -> bool:
     # A sound wheel's RECORD follows from its other members.
     is_wheel = bool(old.traits.package and old.traits.package.kind == "wheel")
     before, after = (
-        {
-            e.path: e
-            for e in side
-            if not (_SEAL.search(e.path) or (is_wheel and _RECORD.fullmatch(e.path)))
-        }
+        {e.path: e for e in side if not (is_wheel and _RECORD.fullmatch(e.path))}
         for side in (old.members, new.members)
     )
-    if before.keys() != after.keys() or before == after:
+    return before != after and all(
+        _SEAL.search(path) or _is_same_program(before.get(path), after.get(path))
+        for path in before.keys() | after.keys()
+    )
+
+
+def _is_same_program(old: Member | None, new: Member | None) -> bool:
+    if not (old and new):
         return False
-    return all(is_same_program(each, after[path]) for path, each in before.items())
-
-
-def is_same_program(old: Member, new: Member) -> bool:
     is_same = old.sha256 == new.sha256 or (old.unsigned and old.unsigned == new.unsigned)
     return bool(is_same) and (old.type, old.mode) == (new.type, new.mode)

@@ -3,11 +3,14 @@
 import re
 
 from ledger.core.names.kinds import kind_of
+from ledger.core.names.variants import variant_of
 
 START_SIZE = 512
 """How many bytes `format_of` needs."""
 
 LFS_POINTER, WEB_PAGE, TEXT, OTHER = "lfs-pointer", "html", "text", "other"
+UNREAD_CHECKSUMS = "unread-checksums"
+"""Named like a checksum file, and in no form that is read."""
 COMPRESSIONS = ("gzip", "bzip2", "xz", "lzma", "zstd")
 PROGRAMS = ("elf", "pe", "mach-o", "wasm")
 
@@ -112,18 +115,24 @@ def belies(name: str, format: str) -> bool:
     """Whether a file of this format cannot be what its name says."""
     if promised := promised_by(name):
         return format not in promised
-    is_binary = suffix_of(name) in _BINARY_SUFFIXES or kind_of(name) is not None
-    return format == LFS_POINTER or (format == WEB_PAGE and is_binary)
+    return format == LFS_POINTER or (format == WEB_PAGE and _is_no_page(name))
+
+
+def _is_no_page(name: str) -> bool:
+    """A program's name may have no suffix, but then it names a platform."""
+    suffix = suffix_of(name.rpartition("/")[2])
+    if suffix in _BINARY_SUFFIXES or kind_of(name):
+        return True
+    return not suffix.isalpha() and "os" in variant_of(name.rpartition("/")[2])
 
 
 def is_worth_noting(name: str, start: bytes) -> bool:
     """Quick, since it is asked of every file, and of most there is nothing to say."""
     if start.startswith(_TELLING_MARKS):
         return True
-    suffix = suffix_of(name)
-    if suffix in _BINARY_SUFFIXES:
-        return _PAGE.match(start) is not None
-    return suffix in _PROMISED and bool(start)
+    if b"<" in start and _PAGE.match(start) and _is_no_page(name):
+        return True
+    return suffix_of(name) in _PROMISED and bool(start)
 
 
 def describe_format(format: str) -> str:

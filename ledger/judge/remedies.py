@@ -33,9 +33,9 @@ class Commands:
     def replace(self) -> str:
         return f"{self.collect()} --replace REASON"
 
-    def waive(self, code: str, name: str, at: str | None = None) -> str:
-        where = ("--at", at) if at else ()
-        return self.of("waive", code, "--name", _exactly(name), *where, *_REASON)
+    def waive(self, code: str, name: str, at: str | None = None, *, rule: str = "") -> str:
+        narrowed = [*(("--at", at) if at else ()), *(("--rule", rule) if rule else ())]
+        return self.of("waive", code, "--name", _exactly(name), *narrowed, *_REASON)
 
     def waive_cell(self, cell: dict[str, str]) -> str:
         values = (f"{key}={value}" for key, value in sorted(cell.items()))

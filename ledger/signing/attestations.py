@@ -22,6 +22,7 @@ from ledger.core.version import VERSION
 from ledger.signing.bundle import MEDIA_TYPE, UnverifiableError
 from ledger.signing.client_calls import cause
 from ledger.signing.libraries import signing_libraries
+from ledger.signing.root_files import MAX_TRUST_FILE, read_roots
 from ledger.signing.statement import PAYLOAD_TYPE, Statement
 
 if TYPE_CHECKING:
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 
 MAX_PROVENANCE_SIZE = 4 * 2**20
 MAX_ATTESTATIONS = 64
-MAX_ROOT_SIZE = 16 * 2**20
 
 # The first is published under the host of an index. Either will do: the certificate has the facts.
 _PREDICATES = ("/attestations/publish/v1", "//slsa.dev/provenance/v1")
@@ -152,7 +152,8 @@ class AttestationVerifier:
         self.root = "cached" if offline else "public"
         """Names the trusted root, without loading it."""
         if trusted_root:
-            self.root = f"sha256:{sha256_hex(read_bounded(trusted_root, MAX_ROOT_SIZE))}"
+            read_roots(trusted_root)  # The wrong file is a mistake to mend, and no outage.
+            self.root = f"sha256:{sha256_hex(read_bounded(trusted_root, MAX_TRUST_FILE))}"
         self._lock = threading.Lock()
         self._loaded: Sequence[Verifier] | LedgerError | None = None
 

@@ -13,8 +13,7 @@ from sigstore.verify import Verifier
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.core.text import read_unicode
 from ledger.signing.client_calls import cause, within_deadline
-
-_MAX_FILE_SIZE = 16 * 2**20
+from ledger.signing.root_files import MAX_TRUST_FILE, read_roots, unusable_root
 
 # The client reports a bad document through its own errors, pydantic's, cryptography's and plain
 # lookups, so the handlers below catch Exception.
@@ -24,7 +23,7 @@ def load_trust_config(path: Path | None) -> ClientTrustConfig:
     """The services to sign with, and the root that vouches for them."""
     if path is None:
         return _fetch_public_config("Check the network, or sign with --key or --trust-config")
-    text = read_unicode(path, _MAX_FILE_SIZE)
+    text = read_unicode(path, MAX_TRUST_FILE)
     try:
         config = ClientTrustConfig.from_json(json.dumps(json.loads(text)))
         # Both halves are checked only when used, and a mistake should show before any signing.
@@ -45,20 +44,11 @@ def load_verifiers(path: Path | None, *, offline: bool) -> list[Verifier]:
         if offline:
             return [_offline_verifier()]
         return [Verifier(trusted_root=_fetch_public_config(advice).trusted_root)]
-    text = read_unicode(path, _MAX_FILE_SIZE)
+    roots = read_roots(path)
     try:
-        roots = [document.get("trustedRoot", document) for document in _documents(text)]
-        # gh lists GitHub's own instance too, which has no log and so can vouch for nothing here.
-        verifiers = [_verifier(root) for root in roots if root.get("tlogs")]
-        if not verifiers:
-            raise ValueError("it names no transparency log")
+        return list(map(_verifier, roots))
     except Exception as error:
-        raise LedgerError(
-            f"{path} is not a usable Sigstore trusted root: {cause(error)}. Give a "
-            "trusted_root.json, a trust configuration, or the output of "
-            "`gh attestation trusted-root`"
-        ) from error
-    return verifiers
+        raise unusable_root(path, error) from error
 
 
 def _fetch_public_config(advice: str) -> ClientTrustConfig:
@@ -84,18 +74,6 @@ def _offline_verifier() -> Verifier:
             f"cannot use the cached public Sigstore trust root: {cause(error)}. "
             "Name a root with --trusted-root"
         ) from error
-
-
-def _documents(text: str) -> list[dict[str, Any]]:
-    """The JSON objects that follow one another in `text`."""
-    documents = []
-    while text := text.lstrip():
-        document, end = json.JSONDecoder().raw_decode(text)
-        if not isinstance(document, dict):
-            raise ValueError("it holds JSON that is not an object")
-        documents.append(document)
-        text = text[end:]
-    return documents
 
 
 def _verifier(root: dict[str, Any]) -> Verifier:

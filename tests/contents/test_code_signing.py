@@ -2,7 +2,7 @@
 
 import json
 import struct
-from hashlib import sha256
+from hashlib import sha256, sha512
 from pathlib import Path
 
 import pytest
@@ -18,6 +18,7 @@ from tests.support.releases import (
     artifacts,
     built,
     configure,
+    decide,
     github_job,
     sign,
     write_wheels,
@@ -179,6 +180,45 @@ def test_what_cannot_be_a_replacement_records_nothing(cli, collect):
         assert "--adopt" in cli(*theirs).err
         assert cli.rows("select count(*) as n from records") == [{"n": 1}]
         cli.ok(*theirs, "--adopt", "ours after all")
+
+
+@pytest.mark.parametrize("release", [DEMO, "demo@0.9"])
+def test_bytes_of_a_known_build_do_not_borrow_another(cli, collect, release):
+    with github_job():
+        collect({"a.dat": b"old", "b.dat": b"b"})
+    with github_job(run=8, commit=OTHER_COMMIT):
+        collect({"a.dat": b"new"}, release=release)
+    collect({"a.dat": b"new"}, *REPLACE)
+    assert built(cli, "--commit", COMMIT) == (1, "other-commit")
+
+
+def test_a_program_that_a_rebuild_reproduces_is_of_the_new_commit_too(cli, collect, pairs):
+    with github_job():
+        collect({"demo": pairs["demo-intel"][0], "a.dat": b"old"})
+    with github_job(run=8, commit=OTHER_COMMIT):
+        collect({"demo": pairs["demo-intel"][1], "a.dat": b"new"}, *REPLACE)
+    assert built(cli, "--commit", OTHER_COMMIT) == (0,)
+
+
+def test_a_file_in_another_folder_is_refused(collect):
+    collect({"win/a.dat": b"old", "notes": b""})
+    assert "recorded as win/a.dat" in collect({"a.dat": b"new", "notes": b""}, *REPLACE).err
+
+
+def test_signing_keeps_a_waiver_and_outdates_a_checksum_file(cli, collect, pairs):
+    old, new = pairs["demo64.exe"]
+    collect(
+        {"demo-arm64.exe": old, "SHA512SUMS": f"{sha512(old).hexdigest()}  demo-arm64.exe".encode()}
+    )
+    decide(cli, "waive", DEMO, "mislabelled", "--rule", "program")
+    assert collect({"demo-arm64.exe": new}, *REPLACE).code == 0
+    assert sign(cli).findings == [("mismatch", "SHA512SUMS")]
+
+
+def test_a_signature_may_be_a_member(collect):
+    collect({"a.nupkg": zip_bytes({"a": b""})})
+    new = zip_bytes({"a": b"", ".signature.p7s": b"0"})
+    assert collect({"a.nupkg": new}, *REPLACE).data["replaced"][0]["signature_only"]
 
 
 def test_the_guide_runs(cli, pairs, program):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.archives import tar_bytes, wheel_bytes, zip_bytes
 from tests.support.commands import write_files
-from tests.support.releases import DEMO, configure, decide, rules, sign
+from tests.support.releases import DEMO, configure, decide, named_command, rules, sign
 
 SECRET = b"[pypi]\nusername = __token__\npassword = pypi-SECRET\n"
 
@@ -47,9 +47,10 @@ def test_credentials_are_forbidden_and_fixtures_are_not(cli, collect, path, text
 def test_forbid_judges_what_was_recorded_before_it_was_set(cli, collect):
     files = {"demo-1.0/web/app.js.map": b"", "demo-1.0/tests/test_a.py": b""}
     collect({"demo-1.0.tar.gz": tar_bytes(files)})
-    for globs, found in (('"*.map"', 1), ('"tests/*"', 1), ('"./tests/*"', 0), ('"*.pdb"', 0)):
-        configure(f"[project.demo]\nforbid = [{globs}]")
-        assert build(cli) == [("forbidden", "forbid")] * found
+    fitting = ("*.map", "tests/*", "tests/", "tests", "/tests/*")
+    for glob in (*fitting, "./tests/*", "*.pdb", "test"):
+        configure(f'[project.demo]\nforbid = ["{glob}"]')
+        assert build(cli) == [("forbidden", "forbid")] * (glob in fitting)
 
 
 def test_forbid_fails_the_build_job_and_is_not_met_by_not_looking(cli, collect):
@@ -63,6 +64,13 @@ def test_forbid_fails_the_build_job_and_is_not_met_by_not_looking(cli, collect):
         {"code": "forbidden"}
     ]
     cli.ok("audit")
+
+
+def test_the_waiver_that_a_message_names_is_for_its_rule_alone(cli, collect):
+    configure('[project.demo]\nforbid = "*.map"')
+    findings = collect({"demo.zip": zip_bytes({".netrc": b"x", "a.map": b""})}).data["findings"]
+    cli.ok(*named_command(findings[-1]["message"]))
+    assert build(cli) == [("forbidden", "credentials")]
 
 
 def test_a_waiver_does_not_cover_a_rule_that_is_broken_later(cli, collect):
@@ -132,6 +140,9 @@ def test_a_slip_in_these_settings_is_refused(collect, text, said):
         ("checksums.txt", "sha256sum app.dat"),
         ("demo_1.0_checksums.txt", 'sha256sum "$PWD/app.dat"'),
         ("app.dat.sha256", "sha256sum < app.dat | cut -c-64"),
+        ("sha256.sum", "sha256sum app.dat"),
+        ("checksums.txt", "b2sum app.dat"),
+        ("app.dat.sha256", "sha256sum app.dat | sed s/app/before/"),
         ("SHA512SUMS", "sha512sum --tag app.dat"),
         ("app.dat.md5", "md5sum -b app.dat | iconv -t utf-16"),
     ],
@@ -154,7 +165,9 @@ def test_an_update_feed_from_before_code_signing_is_a_mismatch(cli, collect):
     digest = base64.b64encode(hashlib.sha512(b"unsigned").digest()).decode()
     feed = f"version: 1.0\nfiles:\n  - url: app.dat\n    sha512: {digest}\npath: app.dat\n"
     feed += f"sha512: {digest}\n"
-    collect({"latest.yml": feed.encode(), "app.dat": b"codesign"})
+    collect(
+        {"beta.yml": feed.replace("app.dat", "My-App-1.dat").encode(), "My App 1.dat": b"codesign"}
+    )
     assert build(cli) == [("mismatch", "checksums")]
 
 
@@ -171,4 +184,5 @@ def test_lines_that_are_about_nothing_here_raise_no_alarm(cli, collect):
 def test_a_digest_that_was_not_computed_is_said(cli, collect):
     collect({"app.dat": b"new"})
     collect({"SHA512SUMS": f"{'0' * 128}  app.dat\n".encode()})
-    assert "SHA512SUMS was not compared" in cli("checklist", DEMO).text
+    collect({"a.sha256": b"", "SHA256SUMS": f"{'0' * 64}  older.dat\n".encode()})
+    assert cli("checklist", DEMO).text.count("was not compared") == 3

@@ -104,6 +104,12 @@ def test_diff_prints_a_shared_change_once(cli):
     assert "Alike in all 3 pairs" in out
 
 
+def test_archives_with_top_folders_of_their_own_share_a_change_too(cli):
+    for folder, text in (("old", b"a\n"), ("new", b"b\n")):
+        write_files(folder, {f"{each}.tgz": tar_bytes({f"{each}/README": text}) for each in "xy"})
+    assert cli("diff", "old", "new").out.count("+b\n") == 1
+
+
 def test_a_mismatch_keeps_every_changed_member_with_added_ones_first(cli, collect):
     files = {f"demo/m{number:02}.py": b"" for number in range(13)}
     collect(wheels("1.0", THREE[:1], files))

@@ -71,6 +71,7 @@ def _facts(story: "Story") -> Iterator[tuple[str, str]]:
         yield "attested", f"by {describe_certificate(certificate)}, says an attestation"
         stated = {"commit": certificate.commit, "identity": certificate.identity}
         yield from ((f"  {key}", text) for key, text in stated.items() if text)
+    yield from (("attestation", doubt) for doubt in story.attestation_doubts)
     yield from (("bad archive", problem) for problem in story.problems)
     for signature in story.signatures:
         who = describe_signer(signature.signer)

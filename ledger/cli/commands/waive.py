@@ -39,6 +39,10 @@ def command(
         list[str] | None, Option("--at", metavar="LOCATION", help="Findings at this location.")
     ] = None,
     more: Annotated[list[str] | None, Argument(metavar="K=V", hidden=True)] = None,
+    rule: Annotated[
+        str | None,
+        Option("--rule", metavar="RULE", help="Findings that break this rule about contents."),
+    ] = None,
     revoke: Revoke = False,
     var: Variables = None,
     commit: Commit = None,
@@ -57,6 +61,7 @@ def command(
         name=name,
         variant=key_values([*(variant or ()), *(more or ())], "--variant"),
         at=at_most_one(at, "--at"),
+        rule=rule,
         revoke=revoke,
         variables=key_values(var, "--var"),
         commit=commit,

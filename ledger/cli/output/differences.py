@@ -1,7 +1,7 @@
 """The pairs of a comparison. A change that several of them share is printed once."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ledger.cli.output.page import Element, Line, Patch, Table, size_text
@@ -17,12 +17,18 @@ _Shown = tuple[tuple[str, str, str], str | None]
 
 
 def pair_sections(pairs: "Sequence[Pair]", patches: bool) -> Iterator[Element]:
-    holders: dict[_Shown, list[int]] = defaultdict(list)
+    holders: dict[Hashable, tuple[_Shown, list[int]]] = {}
     for number, pair in enumerate(pairs, 1):
-        for shown in dict.fromkeys((_row(e), e.patch if patches else None) for e in _listed(pair)):
-            holders[shown].append(number)
+        # Each archive may have a top folder that is named for its platform.
+        has_top = len({each.path.partition("/")[0] for each in pair.members}) == 1
+        for each in _listed(pair):
+            row, patch = _row(each), each.patch if patches else None
+            path = each.path.partition("/")[2] if has_top and "/" in each.path else each.path
+            key = (row[0], path, row[2], patch and patch.split("\n", 2)[2])
+            numbers = holders.setdefault(key, ((row, patch), []))[1]
+            numbers += [] if number in numbers[-1:] else [number]
     groups: dict[tuple[int, ...], list[_Shown]] = defaultdict(list)
-    for shown, numbers in holders.items():
+    for shown, numbers in holders.values():
         groups[tuple(numbers)].append(shown)
     shared = sorted((each for each in groups if each[1:]), key=lambda each: (-len(each), each))
     for number, pair in enumerate(pairs, 1):

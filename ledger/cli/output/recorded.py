@@ -24,7 +24,8 @@ def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
         if len(result.artifacts) <= _MOST_ROWS:
             yield artifact_table(result.artifacts)
         for each in result.replaced:
-            yield Line(f"replaced {each.name}: {each.difference}")
+            old = (each.old_sha256 or "a claim")[:12]
+            yield Line(f"replaced {each.name} (was {old}): {each.difference}")
         claimed = result.claimed
         yield Line(
             f"{_releases(result.releases)}: {plural(len(result.artifacts), 'artifact')}, "

@@ -86,7 +86,7 @@ def program_objection(name: str, traits: Traits) -> str | None:
     machines = {machine for each in native for machine in each.machines}
     if native and (_fit(machines, arch) or _is_excused(name, native, machines, arch)):
         return None
-    example = (native or programs)[0]
+    example = min(native or programs, key=lambda each: each.path.count("/"))
     stated = " ".join(filter(None, (system, arch)))
     if not example.path:
         return f"it is {_described(example)}, and its name says {stated}"
@@ -110,11 +110,18 @@ def _is_for_platform(binary: Binary, tag: Tag) -> bool:
     axes = axes_of_tags(str(tag))
     if not _is_for_system(binary, axes.get("os", "")):
         return False
-    if axes.get("libc") == "glibc" and "-musl" in binary.python:
+    if _other_libc(binary, axes.get("libc", "")):
         return False
     # Several old macOS tags, such as `intel` and `universal`, name more than one machine.
     is_old = re.search(r"macosx.*_(?:intel|universal|fat\w*)\Z", tag.platform)
     return bool(is_old) or _fit(binary.machines, axes.get("arch", ""))
+
+
+def _other_libc(binary: Binary, libc: str) -> bool:
+    """Before 3.11, Python called every Linux's modules `gnu`."""
+    if libc == "musl":
+        return bool(re.match(r"cpython-3(?:1[1-9]|[2-9]\d).*-(?:gnu|android)", binary.python))
+    return libc == "glibc" and bool(re.search("-musl|-android", binary.python))
 
 
 def _serve_python(builds: Sequence[Binary], tag: Tag) -> bool:
@@ -162,5 +169,6 @@ def _is_excused(name: str, native: Sequence[Binary], machines: set[str], arch: s
 
 
 def _described(binary: Binary) -> str:
-    system = f" on {binary.system}" if binary.system else ""
+    libc = re.search("(?<=-linux-)(?:gnu|musl|android)", binary.python)
+    system = f" on {binary.system}" if binary.system else f" with {libc[0]}" if libc else ""
     return f"{_FORMAT_NAMES.get(binary.format)} code for {' and '.join(binary.machines)}{system}"

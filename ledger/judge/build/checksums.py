@@ -7,35 +7,80 @@ from collections.abc import Container, Iterator, Sequence
 from ledger.core.artifacts import Artifact
 from ledger.core.digests import Comparison, compare
 from ledger.core.findings import Finding
+from ledger.core.formats import UNREAD_CHECKSUMS
 from ledger.core.model import some_of
+from ledger.core.names.variants import accompanied_by, is_sidecar
 from ledger.core.traits import Listed
+from ledger.judge.inventory import Inventory
 from ledger.judge.remedies import Commands
 
+Lines = list[tuple[Listed, list[Artifact]]]
+"""Each with the contents of the name that it is about."""
 
-def contradictions(artifacts: Sequence[Artifact], commands: Commands) -> Iterator[Finding]:
-    for listing, pairs in _listings(artifacts):
-        differing = (
-            e for line, e in pairs if all(compare(line, o) is Comparison.DIFFER for o in e)
-        )
-        if wrong := {contents[0].name for contents in differing}:
-            remedy, name = commands.replace(), listing.name
-            message = f"{name} contradicts {some_of(wrong)}. Write it anew, then run: {remedy}"
+
+def contradictions(inventory: Inventory, artifacts: Sequence[Artifact]) -> Iterator[Finding]:
+    for listing, lines in _listings(artifacts):
+        if wrong := [(line, e[0].name) for line, e in lines if _contradicts(line, e, inventory)]:
+            remedy, name = Commands(inventory.release).replace(), listing.name
+            message = (
+                f"{name}, read as {min(wrong[0][0].digests)}, contradicts "
+                f"{some_of({each for _, each in wrong})}. If it has other digests than those, put "
+                f'"checksums" in allow in ledger.toml. Otherwise write it anew, and run: {remedy}'
+            )
             yield Finding(
                 "mismatch", message, name, sha256=listing.sha256, rule="checksums", remedy=remedy
             )
 
 
 def uncompared(artifacts: Sequence[Artifact]) -> Iterator[str]:
-    """A note for each file with digests that were not computed, as it was collected apart."""
-    for listing, pairs in _listings(artifacts):
-        if any(line.digests.keys().isdisjoint(contents[0].digests) for line, contents in pairs):
+    for each in artifacts:
+        if each.traits and each.traits.format == UNREAD_CHECKSUMS:
+            yield f"{each.name} was not compared: it cannot be read. ledger import would say why"
+    for listing, lines in _listings(artifacts):
+        if not lines:
+            yield f"{listing.name} was not compared: it lists no file of this release"
+        elif any(line.digests.keys().isdisjoint(contents[0].digests) for line, contents in lines):
             yield f"{listing.name} was not compared: collect it together with the files it lists"
 
 
-def _listings(
-    artifacts: Sequence[Artifact],
-) -> Iterator[tuple[Artifact, list[tuple[Listed, list[Artifact]]]]]:
-    """Each checksum file, and each of its lines with the contents of the name that it is about."""
+def names_meant(listing: str, lines: Sequence[Listed], known: Container[str]) -> Iterator[str]:
+    """For each line, the artifact that it is about, or else nothing."""
+    folder = posixpath.dirname(listing)
+    paths = [line.name.replace("\\", "/") for line in lines]
+    last_parts = Counter(posixpath.basename(each) for each in set(paths))
+    for path in paths:
+        last = posixpath.basename(path)
+        # It may have the path that a file had where it was built.
+        spellings = (path, last) if last_parts[last] == 1 else (path,)
+        names = [posixpath.normpath(posixpath.join(folder, each)) for each in spellings]
+        # An update feed has a name as it will be uploaded, with hyphens for its spaces.
+        names += _with_spaces(names[0]) if listing.endswith(".yml") else ()
+        if len(lines) == 1 and is_sidecar(listing):
+            own = accompanied_by(listing)
+            # `tool.gz.sha256` may be about the `tool` inside. Otherwise the file was renamed.
+            names += [] if posixpath.basename(own).startswith(f"{last}.") else [own]
+        yield next((each for each in names if each in known), "")
+
+
+def _with_spaces(name: str) -> Iterator[str]:
+    return (name.replace("-", " ", count) for count in range(1, min(name.count("-"), 8) + 1))
+
+
+def _contradicts(line: Listed, contents: Sequence[Artifact], inventory: Inventory) -> bool:
+    # A bare digest's length does not tell SHA-512 from BLAKE2b.
+    if any(set(line.digests.values()) <= set(each.digests.values()) for each in contents):
+        return False
+    comparisons = {compare(line, each) for each in contents}
+    if comparisons != {Comparison.INCOMPARABLE}:
+        return comparisons == {Comparison.DIFFER}
+    # A file that was replaced may have the digest which its successor was not measured with.
+    return any(
+        each.entry.measured and line.digests.items() <= each.entry.digests.items()
+        for each in inventory.records_by_name[contents[0].name]
+    )
+
+
+def _listings(artifacts: Sequence[Artifact]) -> Iterator[tuple[Artifact, Lines]]:
     listings = [(each, each.traits.listed) for each in artifacts if each.traits]
     listings = [each for each in listings if each[1]]
     named = defaultdict(list)
@@ -48,15 +93,3 @@ def _listings(
             listing,
             [(line, named[name]) for line, name in meant if name not in ("", listing.name)],
         )
-
-
-def names_meant(listing: str, lines: Sequence[Listed], known: Container[str]) -> Iterator[str]:
-    """A line may have the path that a file had where it was built, if its last part is unique."""
-    folder = posixpath.dirname(listing)
-    paths = [line.name.replace("\\", "/") for line in lines]
-    last_parts = Counter(posixpath.basename(each) for each in set(paths))
-    for path in paths:
-        last = posixpath.basename(path)
-        spellings = (path, last) if last_parts[last] == 1 else (path,)
-        names = (posixpath.normpath(posixpath.join(folder, each)) for each in spellings)
-        yield next((each for each in names if each in known), "")

@@ -55,7 +55,7 @@ class ContentRules:
             yield from self._found("mislabelled", each, iter([("dependencies", how)]))
         if "checksums" in self.terms.plan.allow:
             return
-        yield from contradictions(artifacts, self._commands)
+        yield from contradictions(self.inventory, artifacts)
 
     def notes(self, artifacts: Sequence[Artifact]) -> Iterator[str]:
         """What is too common in sound files to fail a release."""
@@ -107,7 +107,7 @@ class ContentRules:
     ) -> Iterator[Finding]:
         for rule, how in objections:
             if rule not in self.terms.plan.allow:
-                waive = self._commands.waive(code, artifact.name)
+                waive = self._commands.waive(code, artifact.name, rule=rule)
                 always = f'put "{rule}" in allow in ledger.toml, or ' if rule in ALLOWABLE else ""
                 yield Finding(
                     code,

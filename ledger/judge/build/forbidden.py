@@ -21,8 +21,10 @@ class Forbidding:
 
     def __init__(self, globs: Sequence[str], version: str) -> None:
         # A glob need not spell out the folders above, such as the one that an sdist begins with.
-        anywhere = [f"*/{each}" for each in globs if "/" in each and not each.startswith("./")]
-        self._is_forbidden = cache(partial(matches, globs=[*globs, *anywhere], version=version))
+        # As in .gitignore, one that fits a folder forbids all that is in it.
+        spelt = [glob for each in globs for glob in (each.strip("/"), each.strip("/") + "/*")]
+        anywhere = [f"*/{each}" for each in spelt if "/" in each and not each.startswith("./")]
+        self._is_forbidden = cache(partial(matches, globs=[*spelt, *anywhere], version=version))
 
     def objections(self, members: Sequence[Member]) -> Iterator[Objection]:
         if paths := [each.path for each in members if self._is_forbidden(each.path)]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 from ledger.core.artifacts import Artifact, unify
+from ledger.core.code_signing import before_signing
 from ledger.core.entries import Waiver
 from ledger.core.findings import Finding
 from ledger.core.history import Stored
@@ -224,6 +225,10 @@ class BuildStep:
             return not (is_cell and self._was_filled(finding.variant or {}, waiver.batch))
 
         waiver = inventory.decisions.waiver_of(finding, lasts)
+        for unsigned in before_signing((each.entry for each in namesakes), finding.sha256):
+            waiver = waiver or inventory.decisions.waiver_of(
+                replace(finding, sha256=unsigned), lasts
+            )
         return excused(finding, waiver.entry) if waiver else finding
 
     def _was_filled(self, cell: Cell, unseen_by: str | None) -> bool:

@@ -34,6 +34,21 @@ def attested_origins(history: History, name: str, sha256: str | None) -> list[Ce
     return list(dict.fromkeys(each for look in looks for each in look.entry.certificates))
 
 
+def doubts_about(history: History, name: str, sha256: str | None) -> Iterator[tuple[str, str]]:
+    """Each location whose last answer was not a set of valid attestations, and what it was."""
+    looks = history.provenance_by_file.get((name, sha256 or ""), ())
+    for location in dict.fromkeys(each.entry.location for each in looks):
+        here = [each for each in looks if each.entry.location == location]
+        for last in (each.entry for each in unanswered(history, here, here)):
+            if last.failures:
+                yield location, f"fails: {last.failures[0]}"
+            elif not last.certificates:
+                yield (
+                    location,
+                    f"not verified: {last.problem}" if last.problem else "none is served",
+                )
+
+
 @dataclass(frozen=True)
 class Attestations:
     """`served` are the names that were found here with the right bytes."""
@@ -109,7 +124,8 @@ class Attestations:
         else:
             message = (
                 f"it has no attestation, and location.{self.place.name} demands one. Publish one "
-                "and check again, or limit `attested` to later versions with `when` in ledger.toml"
+                "and check again. To spare old releases, move `attested` to a second location "
+                "with the same source and a `when`"
             )
         return self._finding("unsigned", artifact, message, check, lacking)
 

@@ -30,13 +30,19 @@ class _Choice:
     glob: str | None
     variant: dict[str, str]
     address: str | None
+    rule: str | None
 
     def fits(self, subject: Subject, variant: dict[str, str] | None) -> bool:
-        is_there = self.address in (None, subject.location)
+        is_there = self.address in (None, subject.location) and self.rule in (None, subject.rule)
         return is_there and picks(subject, variant, [self.glob] if self.glob else [], self.variant)
 
     def __str__(self) -> str:
-        parts = (self.glob, describe_variant(self.variant), self.address and f"at {self.address}")
+        parts = (
+            self.glob,
+            describe_variant(self.variant),
+            self.address and f"at {self.address}",
+            self.rule and f"with the rule {self.rule}",
+        )
         return " ".join(filter(None, parts))
 
 
@@ -48,6 +54,7 @@ def waive(
     name: str | Iterable[str] | None = None,
     variant: Mapping[str, str] | None = None,
     at: StrPath | None = None,
+    rule: str | None = None,
     revoke: bool = False,
     variables: Mapping[str, str] | None = None,
     commit: str | None = None,
@@ -56,12 +63,14 @@ def waive(
     config: StrPath | None = None,
     network: Network | None = None,
 ) -> AmendResult:
-    """Excuse today's findings of one code, picked by name, by variant or by location."""
+    """Excuse today's findings of one code, picked by name, variant, location or rule."""
     if code not in WAIVABLE:
         hint = did_you_mean(code, WAIVABLE)
         raise LedgerError(f"{code} cannot be waived; only {', '.join(WAIVABLE)} can.{hint}")
-    if not (name or variant or at):
-        raise LedgerError("say what is waived: --name GLOB, --variant KEY=VALUE or --at LOCATION")
+    if not (name or variant or at or rule):
+        raise LedgerError(
+            "say what is waived: --name GLOB, --variant KEY=VALUE, --at LOCATION or --rule RULE"
+        )
     grounds, values = Grounds.of(reason, by), parse_labels(variant, "--variant")
     globs = [storable(each, "--name") for each in several(name or ())]
     planner = Planner(load_settings(config), (network or Network()).indexes)
@@ -69,7 +78,7 @@ def waive(
         verdict = planner.verdict(store, release, variables, commit)
         address = Locator(verdict, planner).address_of(several(at)[0]) if at else None
         spelt: list[str | None] = [with_version(each, verdict.release.version) for each in globs]
-        choices = [_Choice(code, glob, values, address) for glob in spelt or [None]]
+        choices = [_Choice(code, glob, values, address, rule) for glob in spelt or [None]]
         if revoke:
             given = {e.id: e for each in choices for e in _given(verdict, each)}
             waivers = [each.entry for each in given.values()]
@@ -139,7 +148,8 @@ def _given(verdict: Verdict, choice: _Choice) -> list[Stored[Waiver]]:
     variants = {each.name: each.variant for each in verdict.inventory.artifacts}
 
     def fits(waiver: Waiver) -> bool:
-        if (waiver.glob, waiver.variant, None) == (choice.glob, choice.variant, choice.address):
+        picked = (choice.glob, choice.variant, choice.address, choice.rule)
+        if (waiver.glob, waiver.variant, None, None) == picked:
             return True
         return any(
             choice.fits(each, variants.get(each.name or "") or variant_of(each.name or ""))
@@ -160,4 +170,5 @@ def _described(waiver: Waiver) -> list[str]:
 
 def _text(subject: Subject) -> str:
     where = f" at {subject.location}" if subject.location else ""
-    return (subject.name or describe_variant(subject.cell)) + where
+    rule = f" ({subject.rule})" if subject.rule else ""
+    return (subject.name or describe_variant(subject.cell)) + where + rule

@@ -112,10 +112,12 @@ def _dependencies(before: Artifact, after: Artifact) -> Iterator[str]:
 def _members(old: Sequence[Member], new: Sequence[Member], *, is_wheel: bool) -> Iterator[str]:
     changes, paths = compare_members(old, new), {each.path: each for each in new}
     added = [paths[each.path] for each in changes if each.change == "added"]
+    removed = {each.path for each in changes if each.change == "removed"}
     found = {
         "package gone": _packages(old) - _packages(new) if is_wheel else set(),
         "new .pth file": {each.path for each in added if each.path.endswith(".pth")},
         "new program": {each.path for each in added if _is_program(each)},
+        "program gone": {each.path for each in old if each.path in removed and _is_program(each)},
         "no longer executable": {
             each.path
             for each in changes

@@ -16,7 +16,7 @@ from ledger.core.items import ABSENT
 from ledger.core.model import Build, Release, plural, storable
 from ledger.core.text import StrPath
 from ledger.judge.inventory import Inventory, State
-from ledger.judge.publish.attestations import attested_origins
+from ledger.judge.publish.attestations import attested_origins, doubts_about
 from ledger.store import search
 from ledger.store.database import ledger_path
 from ledger.store.reader import Reader
@@ -55,6 +55,7 @@ class Story:
     checks: tuple[Check, ...]
     attested: tuple[Certificate, ...] = ()
     """The jobs that valid attestations name. None of them makes this a `build` of ours."""
+    attestation_doubts: tuple[str, ...] = ()
     replaces: Replaced | None = None
     replaced_by: tuple[str, ...] = ()
     """The SHA-256 of the bytes that have taken its place."""
@@ -190,6 +191,9 @@ def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:
                 signatures=tuple(signatures),
                 checks=tuple(checks),
                 attested=tuple(attested_origins(named, record.name, sha256)),
+                attestation_doubts=tuple(
+                    f"at {at}: {why}" for at, why in doubts_about(named, record.name, sha256)
+                ),
                 replaces=record.replaces,
                 replaced_by=tuple(sorted({e.digests["sha256"] for e in successors if e.measured})),
             )

@@ -1,5 +1,6 @@
 """What `collect` reads of a few files before it measures them all."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,8 +23,13 @@ def algorithms_listed(offers: Sequence[Offer], fetcher: Fetcher) -> dict[str, se
         with suppress(LedgerError):  # Measuring it will say what is wrong.
             traits = examine(offer, fetcher.http, read_members=True).traits
             lines = traits.listed if traits else ()
+            # `b2sum` writes digests as long as those of SHA-512.
+            also = () if re.search(r"512|\.yml", offer.claim.name) else ("blake2b",)
             meant = names_meant(offer.claim.name, lines, names)
-            return [(name, set(line.digests)) for name, line in zip(meant, lines, strict=True)]
+            return [
+                (name, {*line.digests, *(also if "sha512" in line.digests else ())})
+                for name, line in zip(meant, lines, strict=True)
+            ]
         return []
 
     listings = [e for e in offers if is_checksum_file(e.claim.name) and not e.is_wrapper]

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from posixpath import basename
 from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from ledger.core.artifacts import Artifact, by_name
+from ledger.core.artifacts import Artifact
 from ledger.core.code_signing import SIGNATURE_ALONE, Looked, differ_in_signature_alone, looked_at
 from ledger.core.digests import Comparison, compare
 from ledger.core.entries import Record, Replaced
@@ -37,15 +38,17 @@ class Replacement:
 
 def replace_recorded(intake: "Intake", store: Reader, grounds: Grounds) -> None:
     """Adds the decisions to `intake`, and ties its records to those that they replace."""
-    names = {each.name for records in intake.records.values() for each in records}
     is_any_known = False
     for release, records in intake.records.items():
-        inventory = Inventory(store.history(release, sorted({each.name for each in records})))
-        is_any_known |= bool(inventory.history.records)
+        inventory = Inventory(store.history(release))
+        _refuse_other_folder(records, inventory)
+        new = {each.name for each in records} - inventory.records_by_name.keys()
+        is_any_known |= any(each.name not in new for each in records)
+        intake.notes += [f"new, and so in the place of nothing: {some_of(new)}"] if new else []
         intake.builds |= inventory.history.builds
-        replacing = _Replacing(intake, inventory, grounds)
-        records[:] = [new for each in by_name(records).values() for new in replacing.of(each)]
+        records[:] = _Replacing(intake, inventory, grounds, store).records(records)
     if not is_any_known:
+        names = {each.name for records in intake.records.values() for each in records}
         known = (e.entry.name for each in intake.records for e in store.history(each).records)
         raise LedgerError(
             f"there is nothing to replace: {some_of(list(map(str, intake.records)))} has no "
@@ -53,22 +56,46 @@ def replace_recorded(intake: "Intake", store: Reader, grounds: Grounds) -> None:
         )
 
 
+def _refuse_other_folder(records: Sequence[Record], inventory: Inventory) -> None:
+    """The unsigned file would stay in the release, beside the signed one."""
+    given = {each.name for each in records}
+    left = {basename(e.name): e.name for e in inventory.artifacts if e.name not in given}
+    for name in sorted(given - inventory.records_by_name.keys()):
+        if other := left.get(basename(name)):
+            raise LedgerError(
+                f"nothing was replaced: {name} is recorded as {other}. Lay the folder out as it "
+                "was when that was collected. If it is a further file, collect it without --replace"
+            )
+
+
 class _Replacing:
-    def __init__(self, intake: "Intake", inventory: Inventory, grounds: Grounds) -> None:
+    def __init__(
+        self, intake: "Intake", inventory: Inventory, grounds: Grounds, store: Reader
+    ) -> None:
         self._intake, self._inventory, self._grounds = intake, inventory, grounds
+        self._store = store
         self._members = members_in(intake.archives)
         self._decisions = intake.decided.setdefault(inventory.release, [])
         self._current: dict[tuple[str, bool], list[Artifact]] = {}
         for each in inventory.artifacts:
             self._current.setdefault((each.name, each.is_wrapper), []).append(each)
 
-    def of(self, namesakes: Sequence[Record]) -> Iterator[Record]:
-        """The records to write for one name."""
-        for is_wrapper in (False, True):
-            if alike := [each for each in namesakes if each.wrapper == is_wrapper]:
-                yield from self._of_one_file(alike)
+    def records(self, given: Sequence[Record]) -> list[Record]:
+        """Those to write."""
+        files: dict[tuple[str, bool], list[Record]] = {}
+        for each in given:
+            files.setdefault((each.name, each.wrapper), []).append(each)
+        steps = [(records, self._take_out(records)) for records in files.values()]
+        is_rebuild = any(old and not old[1].signature_only for _, old in steps)
+        return [
+            linked
+            for records, old in steps
+            for each in records
+            for linked in (self._linked(each, *old, is_rebuild=is_rebuild) if old else [each])
+        ]
 
-    def _of_one_file(self, records: Sequence[Record]) -> Sequence[Record]:
+    def _take_out(self, records: Sequence[Record]) -> tuple[Artifact, Replacement] | None:
+        """Withdraws the other contents of one file's name, and gives the one most like it."""
         new = next((each for each in records if each.measured), None)
         if new is None or any(compare(new, each) is Comparison.DIFFER for each in records):
             raise LedgerError(
@@ -80,7 +107,7 @@ class _Replacing:
         current = self._current.get((new.name, new.wrapper), [])
         outgoing = [each for each in current if compare(each, new) is Comparison.DIFFER]
         if not outgoing:
-            return records
+            return None
         self._decisions += [self._grounds.withdrawing(each.records) for each in outgoing]
         replacements = [self._compared(each, new) for each in outgoing]
         self._intake.replaced += replacements
@@ -90,7 +117,7 @@ class _Replacing:
                 f"nothing was replaced: the host's {new.name} is not ours with a code signature, "
                 "and a host's word does not make it ours. If you trust it, add --adopt REASON"
             )
-        return [one for each in records for one in self._linked(each, old, link)]
+        return old, link
 
     def _compared(self, old: Artifact, new: Record) -> Replacement:
         sha256 = new.digests["sha256"]
@@ -105,18 +132,36 @@ class _Replacing:
         release = self._inventory.release
         return Replacement(release, new.name, old.sha256, sha256, is_signed, difference)
 
-    def _linked(self, new: Record, old: Artifact, link: Replacement) -> Iterator[Record]:
-        """A file that was only signed, or names no commit, is of the build that it replaces."""
+    def _linked(
+        self, new: Record, old: Artifact, link: Replacement, *, is_rebuild: bool
+    ) -> Iterator[Record]:
+        """A file that was only signed, or has no commit anywhere, is of the build it replaces.
+
+        In a rebuild, a program that came out the same is of the new build as well.
+        """
         labels = old.records[0].labels | new.labels
         replaces = Replaced(old.sha256, link.signature_only) if old.sha256 else None
         new = structs.replace(new, labels=labels, variant=new.variant | labels, replaces=replaces)
         own = self._intake.builds.get(new.build or "")
-        is_rebuilt = bool(new.adoption or (own and own.commit)) and not link.signature_only
-        if is_rebuilt or not new.measured:
+        has_commit = bool(own and own.commit)
+        inherits = new.measured and (
+            link.signature_only or not (has_commit or new.adoption or self._was_built(link))
+        )
+        if not inherits or (has_commit and is_rebuild):
             yield new
-        elif not old.builds:
-            adoption = next((each.adoption for each in old.records if each.adoption), None)
-            yield structs.replace(new, build=None, lineage=None, attempt=None, adoption=adoption)
-        else:
-            for build in old.builds:
-                yield structs.replace(new, build=build, lineage=None, attempt=None)
+        if inherits:
+            yield from self._as_of(new, old)
+        if inherits and old.builds and not link.signature_only:
+            self._intake.notes.append(
+                f"{new.name} came with no commit, so it counts as of the build that it replaces"
+            )
+
+    def _was_built(self, link: Replacement) -> bool:
+        return any(each.build for each in self._store.records_where("sha256", [link.new_sha256]))
+
+    @staticmethod
+    def _as_of(new: Record, old: Artifact) -> Iterator[Record]:
+        adoptions = (each.adoption for each in old.records if each.adoption and not old.builds)
+        new = structs.replace(new, lineage=None, attempt=None, adoption=next(adoptions, None))
+        builds: Sequence[str | None] = old.builds
+        return (structs.replace(new, build=each) for each in builds or [None])

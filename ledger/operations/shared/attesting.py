@@ -40,7 +40,7 @@ _Found = tuple[tuple[Attestation, ...], str | None]
 class Attestor:
     """One for each command, safe to share between threads.
 
-    Only creating it can raise, for a `trusted_root` that cannot be read.
+    Only creating it can raise, for a `trusted_root` that is none.
     """
 
     def __init__(

@@ -152,8 +152,9 @@ def _looked_into(
 
         traits, problems = read_plain(file)
         return Examined(name, measurement, problems=problems, traits=traits)
-    if is_checksum_file(name) and measurement.size <= MAX_CHECKSUM_FILE:
-        return Examined(name, measurement, traits=checksum_traits(start + file.read(), name))
+    if is_checksum_file(name):
+        text = start + file.read() if measurement.size <= MAX_CHECKSUM_FILE else b""
+        return Examined(name, measurement, traits=checksum_traits(text, name))
     return Examined(name, measurement)
 
 
