@@ -8,12 +8,15 @@ from urllib.parse import quote
 from ledger.core.errors import LedgerError
 
 SERVICES = {
+    "conda": "conda.package",
     "crate": "cargo",
     "gentoo": "gentoo",
     "gh-release": "github.release",
     "gh-run": "github.run",
+    "npm": "npm.package",
     "oci": "oci.image",
     "pypi": "pypi.index",
+    "s3": "s3",
 }
 """The scheme of each kind of service, and its module in `ledger.sources`."""
 
@@ -25,11 +28,14 @@ VARIABLE = re.compile(r"\{env:([A-Za-z_]\w*)\}", re.ASCII)
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW(?:OR)?D|(?:API|ACCESS)_?KEY", re.I)
 _SHORTEST_SECRET = 6
 _URL = re.compile(r"[A-Za-z][\w+.-]{0,30}://[^\s'\"]+")
-_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
-_BARE_LOGIN = re.compile(r"""(?<![^\s'"(=/])[^/\s:@'"(=]+:[^\s/]*@(?=[\w.-]+(?::\d+\b|/))""")
+# The second form has a password with a bare slash in it, as AWS's secret keys do.
+_LOGIN = re.compile(r"(?<=://)(?:[^/\s]*@|[\w.%+-]+:(?![:{]|\d+[/:])[^\s@]*@)")
+_BARE_LOGIN = re.compile(
+    r"""(?<![^\s'"(=/])(?!npm:@)[^/\s:@'"(=]+:[^\s/]*@(?=[\w.-]+(?::\d+\b|/))"""
+)
 _QUERY = re.compile(r"""\?[^\s'"?]*=[^\s'"]*?(?=[.,:)]*(?:[\s'"]|$))""")
 # Debian's pool, and indexes like it, file packages under their first letter.
-_CONDA_TOKEN = re.compile(r"(?<!/source)(?<!/Packages)/t/[^/?#\s]+(?=/)")
+_CONDA_TOKEN = re.compile(r"(?<!/source)(?<!/Packages)/t/[^/?#\s]+?(?=/|::)")
 _LIKE_AN_ADDRESS = re.compile(
     r"://|https?:|[^/\\]:[^/\\]*@|[^/\\]@[\w-]+(?:\.[\w-]+)*(?::\d+)?/|\?[^/]*="
     r"|^[\s'\"<]*(?:[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{2,}|[\d.]{7,}|[\w.-]{2,}:\d+)(?::\d+)?/"
@@ -46,6 +52,11 @@ def is_url(spec: str) -> bool:
 def is_remote(label: str) -> bool:
     is_service = label.partition(":")[0] in SERVICES
     return is_service or is_url(label) or label.startswith((RECORDED_URLS, "{env:"))
+
+
+def is_run(label: str) -> bool:
+    """A CI run is where files were made. It never gains any, and keeps them only for a time."""
+    return label.startswith("gh-run:")
 
 
 def resembles_address(text: str) -> bool:

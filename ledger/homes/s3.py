@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.errors import NotThereError, UnreachableError
 from ledger.homes import layout
 from ledger.homes.protocol import HomeFile, Upload
-from ledger.transfer.buckets import Bucket
+from ledger.transfer.buckets import Bucket, split_address
 from ledger.transfer.client import Http
 from ledger.transfer.parallel import in_parallel
 
@@ -19,10 +19,7 @@ _ROOM_TO_GROW = 2**20
 class S3Home:
     def __init__(self, address: str, http: Http) -> None:
         """`address` is `BUCKET/PREFIX/`."""
-        name, _, prefix = address.partition("/")
-        steps = [step for step in prefix.split("/") if step]
-        if {".", ".."} & set(steps):
-            raise LedgerError("the prefix of a home cannot have . or .. as a folder")
+        name, steps = split_address(address)
         self._bucket = Bucket(name, http)
         self._prefix = "".join(f"{step}/" for step in steps)
         self._label = f"s3://{name}/{self._prefix}"

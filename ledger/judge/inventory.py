@@ -145,7 +145,7 @@ class Inventory:
         return findings
 
     def supersession_notes(self, names: Container[str] | None = None) -> list[str]:
-        superseded = self.superseded_records
+        superseded = [e for e in self.superseded_records if (e.batch, e.line) not in self._rezipped]
         today = {(each.name, each.sha256) for each in self.artifacts} if superseded else set()
         return [
             f"{record.name}: {describe(record)} from {self.history.provenance(record)} "
@@ -164,20 +164,43 @@ class Inventory:
 
     @cached_property
     def _states(self) -> dict[tuple[str, int], State]:
-        states: dict[tuple[str, int], State] = {
-            (each.batch, each.line): "superseded" for each in self._superseded()
-        }
+        outdated = ((each.batch, each.line) for each in self._superseded())
+        states: dict[tuple[str, int], State] = dict.fromkeys(
+            (*self._rezipped, *outdated), "superseded"
+        )
         for name in self.decisions.withdrawals_by_name:
             for each in self.records_by_name.get(name, ()):
                 if self.decisions.withdrawals_of(each):
                     states[each.batch, each.line] = "withdrawn"
         return states
 
+    @cached_property
+    def _rezipped(self) -> set[tuple[str, int]]:
+        """An upload without a digest is zipped anew for each download, and its first zip stands.
+
+        That holds only for packaging, where a change shows in the files that were taken out.
+        """
+        records = self.history.records
+        if not (wrappers := [each for each in records if each.entry.wrapper]):
+            return set()
+        packaging = {each.batch for each in records if each.entry.inside}
+        claimed = {_upload(e.entry) for e in wrappers if e.entry.digests and not e.entry.measured}
+        first: dict[object, str] = {}
+        return {
+            (each.batch, each.line)
+            for each in reversed(wrappers)
+            if (zip_ := each.entry).measured and not zip_.problems and each.batch in packaging
+            if _upload(zip_) not in claimed
+            and first.setdefault(_upload(zip_), zip_.digests["sha256"]) != zip_.digests["sha256"]
+        }
+
     def _superseded(self) -> Iterator[Stored[Record]]:
         lineages: dict[tuple[str, str], list[Stored[Record]]] = defaultdict(list)
         outputs: dict[tuple[str, str], set[str]] = defaultdict(set)
         for each in self.history.records:
             if (lineage := each.entry.lineage) and each.entry.attempt is not None:
+                if (each.batch, each.line) in self._rezipped:
+                    continue
                 lineages[each.entry.name, lineage].append(each)
                 outputs[each.batch, lineage].add(each.entry.name)
         repeated = {key: attempts for key, attempts in lineages.items() if len(attempts) > 1}
@@ -205,6 +228,10 @@ class _Legs:
             mine, theirs = self._outputs[one.batch, lineage], self._outputs[other.batch, lineage]
             self._known[key] = mine <= theirs or theirs <= mine
         return self._known[key]
+
+
+def _upload(wrapper: Record) -> tuple[str, str | None, int | None]:
+    return wrapper.name, wrapper.origin.source if wrapper.origin else None, wrapper.attempt
 
 
 def _is_contested(attempts: Sequence[Stored[Record]]) -> bool:

@@ -1,8 +1,9 @@
-"""Choosing the Python or Cargo index, and keeping its password apart from its address."""
+"""Choosing the Python, Cargo or npm index, and keeping its password apart from its address."""
 
 import os
 import re
 from contextlib import suppress
+from dataclasses import astuple
 from urllib.parse import urlsplit
 
 from ledger.core.addresses import VARIABLE
@@ -42,10 +43,11 @@ def remembered_indexes(index: str | None, given: Indexes) -> Indexes:
     Only the default index gives way, and only to a flag: that is how a mirror of it is named.
     """
     if index is None:
-        return Indexes(python=given.python or DEFAULT_INDEX, crates=given.crates or DEFAULT_INDEX)
+        return Indexes(*(each or DEFAULT_INDEX for each in astuple(given)))
     return Indexes(
         python=_with_password(index, python_indexes(given)),
         crates=_with_password(index, [given.crates or ""]),
+        npm=index,
     )
 
 
@@ -55,7 +57,7 @@ def configured_indexes(index: str | None, given: Indexes) -> Indexes:
         return given
     public = public_index(index, "index =") if not VARIABLE.search(index) else None
     if public is None or "@" in index:
-        return Indexes(index, index)
+        return Indexes(index, index, index)
     return remembered_indexes(public, given)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 
+from msgspec import structs
 from packaging.version import Version
 
 from ledger.core.digests import Comparison, compare
@@ -10,6 +11,8 @@ from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import storable
 from ledger.core.names.versions import parse_version
 from ledger.sources.protocol import Listing, Offer, Source
+
+MAX_LINKS_OF_A_NAME = 16
 
 
 class ListedSource(Source):
@@ -43,15 +46,23 @@ def by_name(offers: Iterable[Offer], what: str) -> dict[str, Offer]:
         if not name:
             raise UnreachableError(f"{what} is malformed: a file has no name. Tell its operator")
         earlier = named.setdefault(name, offer)
-        if earlier is offer:
-            continue
-        if compare(earlier.claim, offer.claim) is Comparison.DIFFER:
-            raise UnreachableError(
-                f"{what} names {name} twice, with different contents. Remove one of them"
-            )
-        if len(offer.claim.digests) > len(earlier.claim.digests):
-            named[name] = offer
+        if earlier is not offer:
+            named[name] = _with_copy(earlier, offer, what)
     return dict(sorted(named.items()))
+
+
+def _with_copy(earlier: Offer, offer: Offer, what: str) -> Offer:
+    """The link with the most digests stands for all. Of equals that is the last, as for pip."""
+    name, known = offer.claim.name, (structs.replace(earlier, copies=()), *earlier.copies)
+    if any(compare(each.claim, offer.claim) is Comparison.DIFFER for each in known):
+        raise UnreachableError(
+            f"{what} names {name} twice, with different contents. Remove one of them"
+        )
+    links = [offer, *(e for e in known if (e.claim, e.address) != (offer.claim, offer.address))]
+    if len(links) > MAX_LINKS_OF_A_NAME:
+        raise UnreachableError(f"{what} links {name} over {MAX_LINKS_OF_A_NAME} times. Keep one")
+    best, *copies = sorted(links, key=lambda each: -len(each.claim.digests))
+    return structs.replace(best, copies=tuple(copies))
 
 
 def no_such_version(index: str, project: str, wanted: str, known: Iterable[str]) -> NotThereError:

@@ -1,6 +1,7 @@
 """The tokens and logins that sources look up for a service."""
 
 import os
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from ledger.core.errors import LedgerError
@@ -17,6 +18,13 @@ def token_in(*variables: str) -> str | None:
                 raise LedgerError(f"{variable} holds characters that no token has. Set it again")
             return token
     return None
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def credential_in_netrc(url: str) -> FixedCredential | None:

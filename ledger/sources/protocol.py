@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from ledger.core.errors import LedgerError
+from ledger.core.errors import LedgerError, UnreachableError
 from ledger.core.model import Build, Claim, Release
+from ledger.core.names.forms import other_forms
 from ledger.transfer.request import Request
 
 
@@ -19,6 +20,7 @@ class Offer(Struct, frozen=True, gc=False):
     must all hold for this one to be whole, such as an image's layers. `is_wrapper`, given the
     download's last URL and content type, tells whether the host says that it zipped the upload.
     `uploaded_at` is the host's own word, and `provenance` where it keeps the file's attestations.
+    `copies` are further links of the same name. An installer may take any, so all must match.
     """
 
     claim: Claim
@@ -28,6 +30,7 @@ class Offer(Struct, frozen=True, gc=False):
     is_wrapper: Callable[[str, str], bool] | None = None
     uploaded_at: str | None = None
     provenance: Request | None = None
+    copies: "tuple[Offer, ...]" = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,9 @@ class Listing:
     `release` is set where the source names its own, and `build` where it is a CI run. `pin` is
     the digest that a movable name, such as an image's tag, stands for now. Where it
     `wraps`, a file may be served inside an offer of another name.
+
+    `other_names` gives the names that this host may have for a recorded one. What is `delisted`
+    is offered to no installer, and concerns only a release that has it.
     """
 
     offers: Mapping[str, Offer]
@@ -46,6 +52,12 @@ class Listing:
     notes: tuple[str, ...] = ()
     wraps: bool = False
     is_draft: bool = False
+    other_names: Callable[[str], Sequence[str]] = other_forms
+    delisted: Mapping[str, Offer] = field(default_factory=dict)
+
+
+class NotListedError(UnreachableError):
+    """The host denies its listing, and may still serve files by name."""
 
 
 class Source(ABC):
@@ -59,7 +71,7 @@ class Source(ABC):
     spec: str | None = None
     """For a service, the short spelling that opens this source again. Holds no secret."""
     index: str | None = None
-    """The public URL of the Python or Cargo index in use, unless that is the default one."""
+    """The public URL of the Python, Cargo or npm index in use, unless that is the default one."""
     query = ""
     """The part of a URL that may be a secret, and is never stored."""
 
@@ -95,3 +107,4 @@ class Indexes:
 
     python: str | None = field(default=None, repr=False)
     crates: str | None = field(default=None, repr=False)
+    npm: str | None = field(default=None, repr=False)

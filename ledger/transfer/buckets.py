@@ -1,13 +1,16 @@
-"""Listing, reading and writing an S3 bucket. Only `AWS_*` variables say where, and as whom."""
+"""Listing, reading and writing an S3 bucket. AWS's own settings say where, and as whom."""
 
+import configparser
 import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import quote, unquote_plus, urlencode
 from xml.etree import ElementTree
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.text import read_unicode
 from ledger.transfer.client import Http
 from ledger.transfer.request import Reply, Request, public_url
 from ledger.transfer.sigv4 import AwsSignature
@@ -22,7 +25,13 @@ _CURES = {
     "ExpiredToken": _CHECK_KEYS,
     "RequestTimeTooSkewed": "Set this machine's clock",
     "AccessDenied": "The key needs s3:ListBucket and s3:GetObject, and s3:PutObject to write",
+    "InvalidObjectState": "Restore the object from its archive",
 }
+_KEY_NAMES = ("aws_access_key_id", "aws_secret_access_key", "aws_session_token")
+
+
+class DeniedError(UnreachableError):
+    """The keys, if any, are valid, and lack the right."""
 
 
 @dataclass(frozen=True)
@@ -32,12 +41,27 @@ class StoredObject:
     key: str
     size: int = 0
     etag: str = ""
+    modified: str = ""
+
+
+def split_address(address: str) -> tuple[str, list[str]]:
+    """The bucket of `BUCKET/PREFIX/`, and the parts of the prefix."""
+    name, *steps = address.split("/")
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{1,254}", name, re.ASCII):
+        raise LedgerError("that is no name of a bucket. Write s3://BUCKET/PREFIX/")
+    if not is_addressable(address):
+        raise LedgerError("a prefix in a bucket cannot have . or .. as a folder")
+    return name, [*filter(None, steps)]
+
+
+def is_addressable(key: str) -> bool:
+    """A URL drops `.` and `..`, and would lead to another object."""
+    return {".", ".."}.isdisjoint(key.split("/"))
 
 
 class Bucket:
     def __init__(self, name: str, http: Http) -> None:
-        if not re.fullmatch(r"[A-Za-z0-9][\w.-]{1,254}", name, re.ASCII):
-            raise LedgerError("that is no name of a bucket. Write s3://BUCKET/PREFIX/")
+        """`name` is from `split_address`."""
         region = _variable("AWS_REGION") or _variable("AWS_DEFAULT_REGION") or "us-east-1"
         if not re.fullmatch(r"[\w-]+", region):
             raise LedgerError("AWS_REGION is no name of a region, such as eu-west-1")
@@ -66,7 +90,10 @@ class Bucket:
             query["continuation-token"] = token
 
     def get(self, key: str, limit: int) -> bytes:
-        return self._http.get(self._request(quote(key)), limit).body
+        return self._http.get(self.request_for(key), limit).body
+
+    def request_for(self, key: str) -> Request:
+        return self._request(quote(key))
 
     def put(self, key: str, body: bytes, *, overwrite: bool = False) -> str | None:
         """The new object's ETag; None if the key was taken, and so left alone."""
@@ -93,6 +120,7 @@ class Bucket:
                     decode(each.findtext("{*}Key", "")),
                     int(each.findtext("{*}Size", "")),
                     each.findtext("{*}ETag", "").strip('"'),
+                    each.findtext("{*}LastModified", ""),
                 )
                 for each in page.iterfind("{*}Contents")
             ]
@@ -115,14 +143,17 @@ class Bucket:
             return NotThereError(message)
         if region != self._region:
             return UnreachableError(f"{message}. Set AWS_REGION to {region[:40]}")
-        if refusal.status == 403 and not self._signature:
-            return UnreachableError(f"{message}. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
         cure = _CURES.get(code, "Check AWS_ENDPOINT_URL and AWS_REGION")
-        return UnreachableError(f"{message}. {cure}")
+        if refusal.status == 403 and not self._signature:
+            cure = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        return (DeniedError if code == "AccessDenied" else UnreachableError)(f"{message}. {cure}")
 
 
 def _variable(name: str) -> str:
-    value = os.environ.get(name, "").strip()
+    return _checked(name, os.environ.get(name, "").strip())
+
+
+def _checked(name: str, value: str) -> str:
     if not (value.isascii() and value.isprintable()):
         raise LedgerError(f"{name} holds a character that does not belong there")
     return value
@@ -144,7 +175,20 @@ def _amazon_url(bucket: str, region: str) -> str:
 
 def _signature(region: str) -> AwsSignature | None:
     """None without keys, which will do for a public bucket."""
-    key_id, secret = _variable("AWS_ACCESS_KEY_ID"), _variable("AWS_SECRET_ACCESS_KEY")
+    keys = [_variable(name.upper()) for name in _KEY_NAMES]
+    key_id, secret, token = keys if any(keys[:2]) else _stored_keys()
     if bool(key_id) != bool(secret):
         raise LedgerError("set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither")
-    return AwsSignature(region, key_id, secret, _variable("AWS_SESSION_TOKEN")) if key_id else None
+    return AwsSignature(region, key_id, secret, token) if key_id else None
+
+
+def _stored_keys() -> list[str]:
+    """Those that `aws configure` keeps for the profile in use."""
+    named = os.environ.get("AWS_SHARED_CREDENTIALS_FILE") or "~/.aws/credentials"
+    path, profiles = Path(os.path.expanduser(named)), configparser.RawConfigParser()
+    try:
+        profiles.read_string(read_unicode(path, 2**20) if os.path.isfile(path) else "")
+    except configparser.Error:  # Its message may quote a key.
+        raise LedgerError("AWS's credentials file is malformed. Run aws configure") from None
+    profile = _variable("AWS_PROFILE") or "default"
+    return [_checked(name, profiles.get(profile, name, fallback="")) for name in _KEY_NAMES]

@@ -26,13 +26,16 @@ def netrc_logins(
     notify: Callable[[str], None] = lambda message: None,
 ) -> dict[str, tuple[str, str]]:
     """User and password by host. The `default` entry would follow a redirect to any host."""
-    try:
-        hosts = netrc.netrc(os.environ.get("NETRC") or None).hosts
-    except FileNotFoundError:
+    named = os.environ.get("NETRC")
+    paths = map(os.path.expanduser, [named] if named else ["~/.netrc", "~/_netrc"])
+    if not (path := next(filter(os.path.exists, paths), None)):
         return {}
+    try:
+        # Given a path, the parser accepts a file that others can read, as it does for pip.
+        hosts = netrc.netrc(path).hosts
     except (netrc.NetrcParseError, OSError, UnicodeError):
         # The parser's own message may quote a password.
-        notify("the netrc file is unreadable, malformed or open to others, and is not used")
+        notify("the netrc file is unreadable or malformed, and is not used")
         return {}
     return {
         host.lower(): (user, password or "")

@@ -10,6 +10,7 @@ from ledger.core.artifacts import Artifact, by_name
 from ledger.core.entries import Record
 from ledger.core.errors import LedgerError
 from ledger.core.model import Member, Release
+from ledger.core.names.forms import other_forms
 from ledger.core.names.versions import earlier_versions, later_versions, version_order
 from ledger.judge.inventory import Inventory
 from ledger.judge.verdict import export_of
@@ -37,8 +38,11 @@ class Lookup:
 
     def records_named(self, names: Collection[str]) -> dict[str, list[Record]]:
         if new := [name for name in names if name not in self._named and name.isprintable()]:
-            found = by_name(self._ask(lambda store: store.records_where("name", new)) or ())
-            self._named |= {name: found.get(name, []) for name in new}  # Whole, for other threads.
+            forms = {name: (name, *other_forms(name)) for name in new}
+            asked = [*{form for each in forms.values() for form in each}]
+            found = by_name(self._ask(lambda store: store.records_where("name", asked)) or ())
+            # Added whole, for other threads.
+            self._named |= {n: [e for form in forms[n] for e in found.get(form, ())] for n in new}
         return {name: self._named.get(name, []) for name in names}
 
     def records_of(self, sha256: str) -> Sequence[Record]:

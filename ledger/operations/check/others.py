@@ -72,7 +72,8 @@ class OtherFiles:
             try:
                 if offer is None:
                     return Observation(name, ABSENT)
-                return Observation(name, "ok", None, None, offer, examine(offer, self.fetcher.http))
+                examined = self.location.fetch(offer, lambda at: examine(at, self.fetcher.http))
+                return Observation(name, "ok", None, None, offer, examined)
             except LedgerError as error:
                 return (
                     Observation(name, ABSENT)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os.path import exists
 from pathlib import PureWindowsPath
 
+from ledger.core.addresses import is_run
 from ledger.core.artifacts import Artifact
-from ledger.core.errors import LedgerError, NotThereError
+from ledger.core.errors import ExpiredError, LedgerError, NotThereError
 from ledger.core.items import ABSENT
 from ledger.core.manifest import EXPORT_FILES
 from ledger.core.model import Claim
@@ -27,7 +28,7 @@ from ledger.operations.check.renames import pair_renamed
 from ledger.operations.check.wrappers import WrapperSearch
 from ledger.operations.shared.attesting import Attestor
 from ledger.operations.shared.examine import examine
-from ledger.sources.protocol import Listing, Offer
+from ledger.sources.protocol import Listing, NotListedError, Offer
 
 
 @dataclass
@@ -53,6 +54,18 @@ class LocationSurvey:
 
     def observations(self) -> Iterator[Observation]:
         """As they are made. A later one on an artifact replaces an earlier one."""
+        if not self._location.may_expire:
+            yield from self._observations()
+            return
+        for each in self._observations():
+            is_unread = each.artifact and not each.artifact.measured
+            if each.outcome != "expired" or is_unread or each.name in self.doubted:
+                yield each
+            else:
+                label, release = self._location.label, self._inventory.release
+                self.notes.append(f"uploads of {label} have expired; {release} has other hosts")
+
+    def _observations(self) -> Iterator[Observation]:
         location = self._location
         try:
             listing = self._listing()
@@ -84,7 +97,22 @@ class LocationSurvey:
     def _listing(self) -> Listing | None:
         if (source := self._location.source) is None:
             return None
-        return source.list() if source.is_local else self._fetcher.call(source.list)
+        read = partial(self._location.read_listing, self._inventory)
+        try:
+            return read() if source.is_local else self._fetcher.call(read)
+        except NotListedError as error:
+            self.notes.append(f"a file that was added at {source.label} would not show, as {error}")
+            return None
+        except NotThereError as error:
+            if is_run(source.label) and self._was_there(source.label):
+                raise ExpiredError("the run has been deleted, and its uploads with it") from error
+            raise
+
+    def _was_there(self, label: str) -> bool:
+        places = (e.place for e in self.others.verdict.places if e.place.address == label)
+        return any(each.evidence.has_found_anything for each in places) or any(
+            each.came_from(label) for each in self._inventory.artifacts
+        )
 
     def _listed(self, listing: Listing, artifacts: Sequence[Artifact]) -> Iterator[Observation]:
         extras = self._unrecorded(listing)
@@ -159,21 +187,27 @@ class LocationSurvey:
         ]
 
     def _download(self, artifacts: Sequence[Artifact], pin: str | None) -> Iterator[Observation]:
+        def observe(offer: Offer, artifact: Artifact) -> Observation:
+            def read(at: Offer) -> Observation:
+                examined = examine(
+                    at,
+                    self._fetcher.http,
+                    artifact.digests,
+                    artifact if artifact.size is not None else _sized(artifact, at),
+                    read_members=not artifact.measured,
+                )
+                return compared(artifact, at, examined, pin)
+
+            try:
+                return location.fetch(offer, read)
+            except LedgerError as error:
+                return failed(artifact.name, error, artifact)
+
         def verify(job: tuple[Offer | None, Artifact]) -> Observation:
             offer, artifact = job
             if offer is None:
                 return absent(artifact, pin)
-            try:
-                examined = examine(
-                    offer,
-                    self._fetcher.http,
-                    artifact.digests,
-                    artifact if artifact.size is not None else _sized(artifact, offer),
-                    read_members=not artifact.measured,
-                )
-            except LedgerError as error:
-                return failed(artifact.name, error, artifact)
-            seen = compared(artifact, offer, examined, pin)
+            seen = min((observe(each, artifact) for each in (offer, *offer.copies)), key=_mildness)
             if seen.outcome == "ok" and (served := _served_name(artifact.name)) != artifact.name:
                 return _renamed(artifact, served)
             if seen.outcome != "ok" or not seen.served_sha256:
@@ -233,3 +267,8 @@ def _renamed(artifact: Artifact, name: str) -> Observation:
 def _sized(artifact: Artifact, offer: Offer) -> Claim:
     """Where no size was recorded, the host's own bounds the download."""
     return Claim(artifact.name, offer.claim.size, artifact.digests)
+
+
+def _mildness(seen: Observation) -> tuple[bool, bool]:
+    """Of the links of one name, the worst counts."""
+    return seen.outcome != "mismatch", seen.outcome == "ok"

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from msgspec import structs
+
 from ledger.core.artifacts import Artifact, Key
 from ledger.core.digests import Comparison, compare, describe
 from ledger.core.errors import LedgerError, MismatchError
@@ -106,7 +108,13 @@ class WrapperSearch:
                 return True
             return is_distribution(path) and not matches(path, self._location.exclude)
 
+        # Such a zip is a file of the release, whatever its members are called.
+        unwrapped = {e.name for e in artifacts if e.measured and _is_an_upload(e, self._location)}
+        unwrapped -= {each.name for each in artifacts if each.is_wrapper}
+
         def download(offer: Offer) -> tuple[Offer, Examined | LedgerError]:
+            if offer.claim.name in unwrapped:
+                offer = structs.replace(offer, is_wrapper=None)
             try:
                 return offer, examine(
                     offer,
@@ -136,10 +144,7 @@ class WrapperSearch:
 
     def _is_meant(self, artifact: Artifact, seen: Examined, upload: Examined) -> bool:
         """Keeps a wrapper apart from a file of the same name inside it."""
-        is_listed_upload = artifact.name == upload.name and any(
-            record.origin and record.origin.source == self._location.label and not record.inside
-            for record in artifact.records
-        )
+        is_listed_upload = artifact.name == upload.name and _is_an_upload(artifact, self._location)
         if artifact.is_wrapper or is_listed_upload:
             return seen is upload
         is_inner = any(record.inside for record in artifact.records) or any(
@@ -200,6 +205,10 @@ class WrapperSearch:
             for inner in upload.inside
             if inner.name not in self._recorded and self._minds(inner.name)
         ]
+
+
+def _is_an_upload(artifact: Artifact, run: Location) -> bool:
+    return any(e.origin and e.origin.source == run.label and not e.inside for e in artifact.records)
 
 
 def _holders(artifact: Artifact) -> set[str]:

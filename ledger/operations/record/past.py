@@ -1,7 +1,7 @@
 """Collecting every version that a host has. A second run goes on where the first one stopped."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ledger.core.addresses import SERVICES, is_url
@@ -18,6 +18,7 @@ from ledger.judge.inventory import Inventory
 from ledger.operations.record.adopting import NotAdoptedError
 from ledger.operations.record.save import RecordResult
 from ledger.operations.shared.context import Fetcher
+from ledger.sources.naming import as_recorded
 from ledger.sources.protocol import Listing, Source
 from ledger.sources.resolve import fill_in, open_source
 from ledger.store.database import holds_ledger, reading
@@ -101,12 +102,14 @@ class Past:
                 yield fill_in(template, release), release if self.named else None
 
     def _is_recorded(self, listing: Listing, release: Release | None) -> bool:
-        claims = [e.claim for name, e in listing.offers.items() if selected(name, *self.filters)]
-        if not (claims and release and self.ledger and holds_ledger(self.ledger)):
-            return not claims
+        offers = {name: e for name, e in listing.offers.items() if selected(name, *self.filters)}
+        if not (offers and release and self.ledger and holds_ledger(self.ledger)):
+            return not offers
         with reading(self.ledger) as store:
             history = store.history(store.resolve(release), visits=True)
         inventory = Inventory(history)
+        listing = replace(listing, offers=offers, delisted={})
+        listing = as_recorded(listing, inventory.artifacts, inventory.withdrawn_names)
         sightings = (each for visit in history.visits for each in visit.sightings)
         doubted = {e.name for e in sightings if e.outcome == "unexpected"} if self.adoption else ()
         settled = {
@@ -119,5 +122,5 @@ class Past:
             each.name in inventory.withdrawn_names
             or each.name in EXPORT_FILES
             or (each.name in settled and compare(settled[each.name], each) is not Comparison.DIFFER)
-            for each in claims
+            for each in (offer.claim for offer in listing.offers.values())
         )

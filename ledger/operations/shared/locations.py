@@ -1,29 +1,37 @@
 """Opening the places where a release is supposed to be served."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 from ledger.core.addresses import RECORDED_URLS, is_complete, is_remote
 from ledger.core.artifacts import Artifact
 from ledger.core.entries import Origin
-from ledger.core.errors import LedgerError, did_you_mean
+from ledger.core.errors import LedgerError, NotThereError, did_you_mean
 from ledger.core.history import History
 from ledger.core.model import Claim
+from ledger.core.names.forms import other_forms
+from ledger.judge.inventory import Inventory
 from ledger.judge.publish.places import Place, places_of, publishable
+from ledger.judge.publish.runs import is_relieved
 from ledger.judge.verdict import Verdict
 from ledger.operations.shared.planning import Planner
 from ledger.sources.indexes import remembered_indexes
-from ledger.sources.protocol import Offer, Source
+from ledger.sources.naming import as_recorded
+from ledger.sources.protocol import Listing, Offer, Source
 from ledger.sources.resolve import fill_in, open_source, require_present
 from ledger.transfer.request import Request, origin_of
+
+Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
 class Location:
     """Without a `source`, each file is at the URL that was recorded with it.
 
-    A served file is a stranger only if it passes `include` and `exclude`.
+    A served file is a stranger only if it passes `include` and `exclude`. What `may_expire`
+    is a CI run that nobody asked for, of a release that is served elsewhere.
     """
 
     label: str
@@ -34,11 +42,35 @@ class Location:
     partial: bool = False
     alias: str | None = None
     urls: Mapping[str, str] = field(default_factory=dict)
+    may_expire: bool = False
+    _listed: list[Listing] = field(default_factory=list, init=False, compare=False)
+    """The latest listing, if there is one."""
+
+    def read_listing(self, inventory: Inventory) -> Listing | None:
+        """What is served, under the names that the release has for it."""
+        self._listed.clear()
+        if listing := self.source and self.source.list():
+            self._listed.append(
+                as_recorded(listing, inventory.artifacts, inventory.withdrawn_names)
+            )
+        return next(iter(self._listed), None)
 
     def locate(self, name: str) -> Offer | None:
+        if self._listed and (offer := self._listed[0].offers.get(name)):
+            return offer
         if self.source:
             return self.source.locate(name)
         return Offer(Claim(name), Request(self.urls[name])) if name in self.urls else None
+
+    def fetch(self, offer: Offer, read: Callable[[Offer], Read]) -> Read:
+        """With no listing to look it up in, a name that is not found is tried in its other form."""
+        forms = () if self._listed else other_forms(offer.claim.name)
+        for other in filter(None, map(self.locate, forms)):
+            try:
+                return read(offer)
+            except NotThereError:
+                offer = other
+        return read(offer)
 
 
 @dataclass(frozen=True)
@@ -63,10 +95,16 @@ class Locator:
             else:
                 closed.append(place)
         decisions, taken = self.verdict.inventory.decisions, {each.label for each in locations}
-        return locations + [
+        locations += [
             each
             for label, each in origins.items()
             if label not in taken and not decisions.retirements_at(label, None)
+        ]
+        return [
+            replace(each, may_expire=True)
+            if not each.alias and is_relieved(each.label, each.expected, self.places)
+            else each
+            for each in locations
         ], closed
 
     def host(self, place: Place) -> Location | None:
@@ -173,9 +211,8 @@ class Locator:
         """A ledger may come from anyone, so it must steer us to no local file and no secret."""
         if not (is_remote(label) and is_complete(label)) or label.startswith(RECORDED_URLS):
             return None
-        spec, _, index = (
-            label.partition(" at ") if label.startswith(("pypi:", "crate:")) else (label, "", "")
-        )
+        has_index = label.startswith(("pypi:", "crate:", "npm:"))
+        spec, _, index = label.partition(" at ") if has_index else (label, "", "")
         indexes = remembered_indexes(index or None, self.planner.indexes)
         source = open_source(spec, self.planner.http, indexes)
         return None if source.is_local else source

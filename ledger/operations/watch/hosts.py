@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from ledger.core.addresses import is_url
+from ledger.core.addresses import is_run, is_url
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.model import Release
 from ledger.core.names.globs import VERSION_MARK, matches
@@ -105,7 +105,7 @@ def _found(release: Release, judge: Judge, planner: Planner) -> Iterator[Host]:
         template = _as_template(spec, release.version.removeprefix("v"))
         indexes = remembered_indexes(source.index, planner.indexes)
         called = f"{template} at {source.index}" if source.index else template
-        if not spec.startswith("gh-run:"):  # A run is where files were made, and never changes.
+        if not is_run(spec):
             opener = partial(_open, template, release.project, planner.http, indexes)
             only = None if VERSION_MARK in template else release.version
             yield Host(release.project, called, None, template, indexes, opener, only=only)
@@ -113,7 +113,8 @@ def _found(release: Release, judge: Judge, planner: Planner) -> Iterator[Host]:
 
 def _as_template(spec: str, version: str) -> str:
     """The version is sought in a path or a tag, and never in the name of a host."""
-    head = re.match(r".*?://[^/]*" if is_url(spec) else r".*[=@:]", spec)
+    is_path = is_url(spec) or spec.startswith("s3:")
+    head = re.match(r".*?://[^/]*" if is_path else r".*[=@:]", spec)
     start = head.end() if head else 0
     before, mark, after = spec[start:].rpartition(version)
     return f"{spec[:start]}{before}{VERSION_MARK}{after}" if mark else spec

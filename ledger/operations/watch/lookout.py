@@ -32,6 +32,7 @@ from ledger.store.strangers import served_of, stranger_releases
 from ledger.transfer.parallel import in_parallel
 
 _HOSTS_AT_ONCE = 8
+_NAMING_RELEASES = ("pypi:", "crate:", "npm:", "conda:")
 
 
 @dataclass
@@ -159,11 +160,14 @@ class Lookout:
     def _adopting(self, host: Host) -> str:
         source, index = host.template, host.open("0").index
         short = source.removesuffix(VERSION_MARK).rstrip("=@:")
-        if template_for_all(short) == source and source.startswith(("pypi:", "crate:")):
-            words = [short]
+        if template_for_all(short) == source and source.startswith(_NAMING_RELEASES):
+            words = [as_written(short)]
         else:
             words = [as_written(source), "--release", f"{host.project}@{VERSION_MARK}"]
-        if index:
+        setting = ""
+        if index and source.startswith("npm:"):
+            setting = f"NPM_CONFIG_REGISTRY={shlex.quote(index)} "
+        elif index:
             words += ["--crate-index" if source.startswith("crate:") else "--index-url", index]
         words += [word for glob in host.ignore for word in ("--exclude", glob)]
-        return shlex.join(["ledger", "collect", *words, "--adopt", "REASON"])
+        return setting + shlex.join(["ledger", "collect", *words, "--adopt", "REASON"])

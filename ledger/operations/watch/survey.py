@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
+from ledger.core.artifacts import Artifact
 from ledger.core.clock import now
-from ledger.core.digests import Comparison, compare
+from ledger.core.digests import WEAK, Comparison, compare
 from ledger.core.entries import PlanEntry
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
@@ -27,6 +28,8 @@ from ledger.operations.check.strangers import Strangers
 from ledger.operations.shared.planning import Planner
 from ledger.operations.watch.compare import Comparing, is_as_it_was, listed_as
 from ledger.operations.watch.hosts import HostListing, Shelf
+from ledger.operations.watch.vacancy import vacancy
+from ledger.sources.naming import as_recorded
 from ledger.store.reader import Reader
 from ledger.store.strangers import served_of
 
@@ -89,6 +92,7 @@ class Survey:
         for listing in listings:
             served = served_of(store, listing.host.project) if store else {}
             variables = _variables_of(listing.host.project, judge)
+            first_case = len(self._cases)
             last_at = {each.source.label: each for each in listing.shelves}
             for shelf in listing.shelves:
                 known = served.get((shelf.release.version, shelf.source.label))
@@ -101,6 +105,8 @@ class Survey:
                         raise
                     message = f"{shelf.release} at {shelf.host.called} cannot be judged: {error}"
                     self.findings.append(Finding("unchecked", message, release=shelf.release))
+            cases = self._cases[first_case:]
+            self.findings += vacancy(listing, [(each.shelf, each.verdict) for each in cases])
 
     def _add(
         self, shelf: Shelf, judge: Judge, variables: Mapping[str, str], has_strangers: bool
@@ -114,7 +120,21 @@ class Survey:
         place = places.get(shelf.source.label)
         if not shelf.host.name or (place and place.name):  # Otherwise its `when` leaves it out.
             plans = self.planner.entries(history, stated)
+            artifacts, withdrawn = verdict.inventory.artifacts, verdict.inventory.withdrawn_names
+            shelf = replace(shelf, listing=as_recorded(shelf.listing, artifacts, withdrawn))
             self._cases.append(_Case(shelf, verdict, plans, has_strangers))
+            self._mind_digests(shelf, artifacts)
+
+    def _mind_digests(self, shelf: Shelf, artifacts: Sequence[Artifact]) -> None:
+        for each in artifacts:
+            offer = shelf.listing.offers.get(each.name)
+            listed = offer.claim.digests.keys() if offer else set()
+            if listed - WEAK and listed.isdisjoint(each.digests):
+                note = (
+                    f"{shelf.host.called} lists no digest that the ledger has: only check sees "
+                    f"other bytes. Collect with --digest {min(listed - WEAK)}"
+                )
+                self.notes += [] if note in self.notes else [note]
 
     def look(self) -> None:
         """Reads what is new, and tells the recording of it."""

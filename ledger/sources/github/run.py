@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -37,6 +38,7 @@ class _Artifact(Struct):
     size_in_bytes: Size | None = None
     expired: bool = False
     digest: str | None = None
+    created_at: datetime | None = None
 
 
 class _Page(Struct):
@@ -110,7 +112,7 @@ def _list(repository: Repository, run_id: str, attempt: int | None) -> Listing:
 
 
 def _every_artifact(repository: Repository, run_id: str, what: str) -> list[_Artifact]:
-    """Oldest first."""
+    """Oldest first. Ids are not in the order of time."""
     by_id: dict[int, _Artifact] = {}
     count = 0
     for page in repository.pages(f"actions/runs/{run_id}/artifacts", _Page, what):
@@ -122,7 +124,9 @@ def _every_artifact(repository: Repository, run_id: str, what: str) -> list[_Art
             f"{what} counts {count:,}, yet holds {len(by_id):,}. "
             "Try again once the run has finished"
         )
-    return [by_id[key] for key in sorted(by_id)]
+    return sorted(
+        by_id.values(), key=lambda e: (e.created_at.timestamp() if e.created_at else 0, e.id)
+    )
 
 
 def _offer(repository: Repository, artifact: _Artifact, tokenless: _Tokenless, what: str) -> Offer:

@@ -12,7 +12,7 @@ from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.names.variants import canonical_value
 from ledger.sources.listed import ListedSource, by_name
-from ledger.sources.oci.login import is_loopback
+from ledger.sources.logins import is_loopback
 from ledger.sources.oci.registry import (
     INDEX_TYPES,
     Descriptor,

@@ -4,7 +4,6 @@ import os
 import re
 import threading
 from base64 import b64decode
-from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit, urlunsplit
 
@@ -13,7 +12,7 @@ from msgspec import Struct
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.text import read_unicode
-from ledger.sources.logins import credential_in_netrc
+from ledger.sources.logins import credential_in_netrc, is_loopback
 from ledger.sources.replies import MIB, decode, malformed, resolve_link
 from ledger.transfer.client import Http
 from ledger.transfer.logins import basic
@@ -114,13 +113,6 @@ class RegistryLogin:
         return f"Bearer {token}"
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def same_site(registry: str, realm: str) -> bool:
     """Whether a realm is the registry's own host, or lies in the domain just above that."""
     if registry == realm:
@@ -134,11 +126,13 @@ def same_site(registry: str, realm: str) -> bool:
 
 def _stored_login(url: str) -> str | None:
     host = urlsplit(url).netloc
+    # Docker files the login for its own registry-1.SITE under an older name, index.SITE.
+    hosts = {host, re.sub(r"^registry-1\.", "index.", host)}
     path = Path(os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker"), "config.json")
     try:
         text = read_unicode(path, MIB) if path.is_file() else "{}"
         for key, stored in (msgspec.json.decode(text, type=_DockerConfig).auths or {}).items():
-            if re.sub(r"^https?://", "", key).partition("/")[0].lower() != host:
+            if re.sub(r"^https?://", "", key).partition("/")[0].lower() not in hosts:
                 continue
             if stored.auth:
                 user, _, password = b64decode(stored.auth).decode().partition(":")

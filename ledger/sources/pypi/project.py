@@ -1,16 +1,14 @@
 """All that a Python index lists of one project, read once and grouped by version."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from urllib.parse import urlsplit
 
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.names.versions import parse_version
+from ledger.sources.fallbacks import aside, get_own_page
 from ledger.sources.links import Links
 from ledger.sources.pypi.page import ACCEPT, File, by_spelling, read_page
 from ledger.sources.replies import MIB, refused_at
@@ -51,19 +49,12 @@ def read_project(http: Http, base: str, name: str, login: FixedCredential | None
 def _read(http: Http, base: str, name: str, login: FixedCredential | None) -> Project:
     what = f"the page of {name} at {base}"
     explain = partial(_explain, base)
-
-    def refuse_fallback(source: str, target: str) -> None:
-        if _is_fallback(http, name, login, source, target):
-            raise _FallbackError(urlsplit(target).hostname)
-
-    url = f"{base}{name}/"
-    request = Request(url, {"Accept": ACCEPT}, login, explain, on_redirect=refuse_fallback)
+    request = Request(f"{base}{name}/", {"Accept": ACCEPT}, login, explain)
     try:
-        reply = http.get(request, MAX_PAGE)
-    except (NotThereError, _FallbackError) as error:
-        aside = f", and redirects to {error}" if isinstance(error, _FallbackError) else ""
+        reply = get_own_page(http, request, name, MAX_PAGE)
+    except NotThereError as error:
         raise NotThereError(
-            f"{base} has no project {name}{aside}. "
+            f"{base} has no project {name}{aside(error)}. "
             "Check the name, or name another index with --index-url"
         ) from error
     page = read_page(reply, what)
@@ -76,41 +67,6 @@ def _read(http: Http, base: str, name: str, login: FixedCredential | None) -> Pr
         group.files += files
     status = page.project_status.status if page.project_status else None
     return Project(what, status, groups, Links(reply.url, Request("", {}, login, explain), what))
-
-
-class _FallbackError(Exception):
-    pass
-
-
-def _is_fallback(
-    http: Http, name: str, login: FixedCredential | None, source: str, target: str
-) -> bool:
-    """Whether a redirect hands a project that an index lacks over to another index.
-
-    An index that has moved, or is only another name for one, sends its root there as well.
-    """
-    last_part = urlsplit(target).path.rstrip("/").rpartition("/")[2]
-    if _is_same_host(source, target) or canonicalize_name(last_part) != name:
-        return False
-
-    def stop_at_other_host(_: str, location: str) -> None:
-        if not _is_same_host(source, location):
-            raise _FallbackError(location)
-
-    root = source.partition("?")[0].rstrip("/").rpartition("/")[0] + "/"
-    try:
-        with suppress(LedgerError):
-            http.get(Request(root, {"Accept": ACCEPT}, login, on_redirect=stop_at_other_host), MIB)
-    except _FallbackError as moved:
-        return not _is_same_host(str(moved), target)
-    return True
-
-
-def _is_same_host(one: str, other: str) -> bool:
-    """A change of scheme brings a change of port."""
-    first, second = urlsplit(one), urlsplit(other)
-    is_upgrade = first.scheme != second.scheme and first.hostname == second.hostname
-    return is_upgrade or origin_of(one) == origin_of(other)
 
 
 def _explain(base: str, reply: Reply) -> LedgerError | None:
