@@ -10,7 +10,7 @@ import time
 from contextlib import chdir
 from pathlib import Path
 
-from bench import byte_jobs, growth_jobs, index_jobs, ledger_jobs
+from bench import byte_jobs, growth_jobs, index_jobs, ledger_jobs, source_jobs
 from bench.job import Job, Size, shell
 
 SLOW = 5.0
@@ -34,6 +34,10 @@ SETUPS = {
     "check far matrix": (byte_jobs.check, "far", "matrix", 1.2, 15),
     "check far small": (byte_jobs.check, "far", "small", 1, None),
     "check far history": (index_jobs.check_history,),
+    "check far conda": (source_jobs.against_a_base_url, "conda"),
+    "check far npm": (source_jobs.against_a_base_url, "npm"),
+    "check far S3": (source_jobs.against_a_base_url, "S3"),
+    "channel of 200,000": (source_jobs.large_channel,),
     "watch HTML": (index_jobs.watch, "html"),
     "watch JSON": (index_jobs.watch, "json"),
     "verify matrix": (byte_jobs.verify, "matrix", None),

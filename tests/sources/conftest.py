@@ -1,9 +1,21 @@
+import os
+
 import pytest
 
 from ledger.core.errors import LedgerError
 from ledger.sources.hosted import open_hosted
 from ledger.sources.protocol import Indexes
 from ledger.transfer.client import Http
+
+
+@pytest.fixture(autouse=True)
+def no_client_settings(tmp_path, monkeypatch):
+    """The machine's own would name other hosts, and logins for them."""
+    for name in [each for each in os.environ if each.upper().startswith(("NPM_", "AWS_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("NPM_CONFIG_USERCONFIG", str(tmp_path / "user.npmrc"))
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "aws-credentials"))
+    monkeypatch.setenv("BINSTAR_CONFIG_DIR", str(tmp_path / "binstar"))
 
 
 @pytest.fixture

@@ -40,8 +40,7 @@ class Upload:
     digest: str | None = ""
     """By default, that of `body`."""
     size: int | None = None
-    created_at: str = "2026-03-01T12:00:00Z"
-    """Stated for assets."""
+    created_at: str | None = "2026-03-01T12:00:00Z"
     id: int = field(default_factory=lambda: next(_ids))
 
     def __post_init__(self):
@@ -145,6 +144,11 @@ class GitHub:
         self.releases.append(release)
         return release
 
+    def delete_run(self, run):
+        """As retention does. The repository stays."""
+        self.runs.remove(run)
+        self.add_run(run.repository, run.id + 1)
+
     def rate_limit(self, after=0, seconds=1, status=403, primary=False):
         """Answer `after` more API requests, then refuse all for `seconds`."""
         self._limit = _Limit(after, seconds, status, primary)
@@ -195,8 +199,10 @@ class GitHub:
             if path == f"actions/runs/{run.id}":
                 return _json(_run_json(run))
             if path == f"actions/runs/{run.id}/artifacts":
-                newest_first = [self._artifact_json(run, upload) for upload in run.uploads[::-1]]
-                return self._page(incoming, newest_first, "artifacts")
+                by_id = sorted(run.uploads, key=lambda upload: -upload.id)
+                return self._page(
+                    incoming, [self._artifact_json(run, e) for e in by_id], "artifacts"
+                )
             for upload in run.uploads:
                 if path != f"actions/artifacts/{upload.id}/zip":
                     continue
@@ -204,7 +210,8 @@ class GitHub:
                     return _error(403, "You must have the actions scope to download artifacts.")
                 if upload.expired:
                     return _error(410, "Artifact has expired")
-                return self._redirect(upload, zipped=not upload.raw)
+                # A raw zip is stored with the type and the ending of a wrapper.
+                return self._redirect(upload, not upload.raw or upload.name.endswith(".zip"))
         return None
 
     def _route_releases(self, incoming, path, releases):
@@ -272,7 +279,7 @@ class GitHub:
             "archive_download_url": f"{url}/zip",
             "expired": upload.expired,
             "digest": upload.digest,
-            "created_at": None,
+            "created_at": upload.created_at,
             "workflow_run": {"id": run.id, "head_sha": run.commit},
         }
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import socket
 import subprocess
 import tempfile
@@ -21,11 +22,11 @@ LAYER = "application/vnd.oci.image.layer.v1.tar+gzip"
 
 
 @contextmanager
-def serving(command):
+def serving(command, log_path=None):
     """Run `command(port)` for the length of the block. Gives the port once it is listened on."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with tempfile.TemporaryFile() as log:
+    with open(log_path, "a+b") if log_path else tempfile.TemporaryFile() as log:
         process = subprocess.Popen(command(port), stdout=log, stderr=log)
         try:
             deadline = time.monotonic() + 60
@@ -106,6 +107,11 @@ class Registry:
         self.client.put(url, content=body, headers={"Content-Type": media_type}).raise_for_status()
         return descriptor_of(body, media_type)
 
+    def manifest_requests(self):
+        """The path of each, from the access log."""
+        log = (self.storage.parent / "log").read_text()
+        return re.findall(r'"GET (\S+/manifests/\S+) HTTP', log)
+
     def stored(self, digest):
         """The file in which the registry keeps a layer, config, manifest or index."""
         value = digest.removeprefix("sha256:")
@@ -147,7 +153,7 @@ def docker_registry(folder, program="docker-registry"):
         return [program, "serve", str(settings)]
 
     with (
-        serving(command) as port,
+        serving(command, Path(folder, "log")) as port,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=30) as client,
     ):
         yield Registry(f"127.0.0.1:{port}", storage, client)

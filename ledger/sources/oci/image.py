@@ -93,6 +93,7 @@ def _parse(text: str, http: Http) -> tuple[Registry, str]:
 def _list(registry: Registry, reference: str) -> Listing:
     body = registry.top(reference).body
     pin = f"sha256:{sha256_hex(body)}"
+    registry.http.once(_key(registry, Descriptor(pin, len(body))), lambda: body)
     what = f"the manifest of {registry.title}"
     top = decode(body, _Top, what)
     if (top.manifests is None) == (top.layers is None):
@@ -161,8 +162,16 @@ def _subject(entry: Descriptor) -> str | None:
 
 
 def _fetch(registry: Registry, entry: Descriptor) -> bytes:
-    claim = entry.claim(f"manifest {entry.digest}")
-    return registry.document(registry.manifest_request(entry.digest), claim)
+    """Once, since a registry may count each manifest as a pull."""
+    claim, request = (
+        entry.claim(f"manifest {entry.digest}"),
+        registry.manifest_request(entry.digest),
+    )
+    return registry.http.once(_key(registry, entry), partial(registry.document, request, claim))
+
+
+def _key(registry: Registry, manifest: Descriptor) -> tuple[object, ...]:
+    return "oci-manifest", registry.url, manifest.digest, manifest.size
 
 
 def _manifest(registry: Registry, entry: Descriptor) -> ImageManifest:
@@ -221,7 +230,8 @@ def _offer(
     parts = {part.claim.name: part for part in offer.parts}
     for entry in attestations:
         attestation = _manifest_offer(registry, f"attestation {entry.digest}", entry)
-        for part in (replace(attestation, parts=()), *attestation.parts):
+        # Its own bytes are proven by now, unless that failed.
+        for part in attestation.parts or [attestation]:
             parts.setdefault(part.claim.name, part)
     return replace(offer, variant=_variant(platform), parts=tuple(parts.values()))
 
