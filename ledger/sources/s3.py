@@ -29,7 +29,8 @@ class Objects(Source):
 
     def list(self) -> Listing:
         self._listing = None
-        self._listing = self._http.once((self._name, self._prefix, self.file_name), self._read)
+        key = ("s3", self._name, self._prefix, self.file_name)
+        self._listing = self._http.once(key, self._read)
         return self._listing
 
     def locate(self, name: str) -> Offer | None:

@@ -131,7 +131,7 @@ def test_an_index_must_be_a_url():
 def test_a_stored_default_index_wins_over_flags_and_variables(monkeypatch):
     monkeypatch.setenv("PIP_INDEX_URL", "https://example.org/other/")
     flags = Indexes("https://example.org/a", "https://example.org/b")
-    assert remembered_indexes(None, flags) == flags
+    assert remembered_indexes(None, flags) == Indexes(flags.python, flags.crates, npm="")
     indexes = remembered_indexes(None, Indexes())
     assert opened("pypi:a==1", indexes).index is None
     assert opened("crate:a@1.0.0", indexes).index is None
@@ -140,7 +140,7 @@ def test_a_stored_default_index_wins_over_flags_and_variables(monkeypatch):
 def test_a_stored_index_takes_its_own_password_only(monkeypatch):
     stored = "https://example.org/simple/"
     given = Indexes("https://me:wrong@example.org/other", "sparse+https://me:c@example.org/simple")
-    assert remembered_indexes(stored, given) == Indexes(stored, given.crates)
+    assert remembered_indexes(stored, given) == Indexes(stored, given.crates, stored)
     monkeypatch.setenv("PIP_INDEX_URL", "http://[broken")
     monkeypatch.setenv("UV_INDEX_URL", "https://me:right@EXAMPLE.org/simple")
     assert remembered_indexes(stored, given).python == "https://me:right@EXAMPLE.org/simple"

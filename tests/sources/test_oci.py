@@ -41,7 +41,7 @@ def test_one_offer_for_each_platform(registry, hosted, damaged):
     for platform, offer in zip(platforms, listing.offers.values(), strict=True):
         assert f"sha256:{offer.claim.digests['sha256']}" == image.manifests[platform]
         roles = [part.claim.name.split()[0] for part in offer.parts]
-        assert roles == ["config", "layer", "attestation", "config", "layer"]
+        assert roles == ["config", "layer", "config", "layer"]
         assert damaged(offer) == []
 
 

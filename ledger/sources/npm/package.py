@@ -79,7 +79,7 @@ class _Package:
                 "the registry; a private package needs a login in .npmrc"
             ) from error
         page = decode(reply.body, _Page, self.title)
-        if page.name != self.name:
+        if page.name.lower() != self.name.lower():
             raise malformed(self.title, "it describes another package")
         return page.versions, Links(reply.url, Request("", {}, login, self._explain), self.title)
 
