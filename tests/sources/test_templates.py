@@ -11,7 +11,7 @@ from tests.support.releases import configure
 from tests.support.server import Answer, Server, redirect, static
 
 PAGE = Path(__file__).parents[2] / "docs" / "registries.md"
-FILES = {"demo-1.2.0.pom": b"<project/>", "demo-1.2.0-linux.exe": b"program"}
+FILES = {"demo-1.2.0.pom": b"<project/>", "demo-1.2.0-linux.bin": b"program"}
 FOLDERS = {
     "maven": "/releases/org/example/demo/1.2.0/",
     "gitlab": "/api/v4/projects/acme%2Fdemo/packages/generic/demo/1.2.0/",
