@@ -7,6 +7,7 @@ from msgspec import structs
 
 from ledger.core.artifacts import Artifact
 from ledger.core.digests import Comparison, compare
+from ledger.core.model import escapes
 from ledger.sources.protocol import Listing, Offer
 
 
@@ -41,6 +42,8 @@ def as_recorded(
 
 
 def _candidates(listing: Listing, name: str) -> Iterator[Offer]:
+    if escapes(name):  # A build machine's own path is no spelling of a name.
+        return
     names = (name, *listing.other_names(name))
     for offers in (listing.offers, listing.delisted):
         yield from (offers[each] for each in names if each in offers)
