@@ -46,6 +46,7 @@ def clean_environment(tmp_path_factory):
         patch.setenv("LEDGER_DEBUG", "1")
         patch.setenv("NETRC", str(nowhere / "netrc"))
         patch.setenv("DOCKER_CONFIG", str(nowhere / "docker"))
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(nowhere / "aws"))
         yield
 
 

@@ -15,16 +15,17 @@ from ledger.transfer.request import Request
 class Offer(Struct, frozen=True, gc=False):
     """One file that a source serves: what the source claims about it, and where it is.
 
-    `address` is a local path or a request, or the reason why a listed file cannot be had.
-    `variant` holds axes that the source states beyond the name. `parts` are further files that
-    must all hold for this one to be whole, such as an image's layers. `is_wrapper`, given the
-    download's last URL and content type, tells whether the host says that it zipped the upload.
-    `uploaded_at` is the host's own word, and `provenance` where it keeps the file's attestations.
-    `copies` are further links of the same name. An installer may take any, so all must match.
+    `address` is a local path, a request, the bytes if listing them took a download already, or
+    the reason why a listed file cannot be had. `variant` holds axes that the source states beyond
+    the name. `parts` are further files that must all hold for this one to be whole, such as an
+    image's layers. `is_wrapper`, given the download's last URL and content type, tells whether the
+    host says that it zipped the upload. `uploaded_at` is the host's own word, and `provenance`
+    where it keeps the file's attestations. `copies` are further links of the same name. An
+    installer may take any, so all must match.
     """
 
     claim: Claim
-    address: str | Request | LedgerError
+    address: str | Request | bytes | LedgerError
     variant: dict[str, str] | None = None
     parts: "tuple[Offer, ...]" = ()
     is_wrapper: Callable[[str, str], bool] | None = None

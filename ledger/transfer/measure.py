@@ -1,5 +1,6 @@
 """Measuring the bytes at an address, be it a local path or a URL."""
 
+import io
 import os
 import stat
 from collections.abc import Collection, Iterator
@@ -19,7 +20,7 @@ _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY
 
 
 def measure(
-    address: str | Request | LedgerError,
+    address: str | Request | bytes | LedgerError,
     http: Http,
     algorithms: Collection[str] = (),
     expected: Content | None = None,
@@ -27,6 +28,9 @@ def measure(
     """Size and digests in one pass. A download stops once it outgrows the `expected` size."""
     if isinstance(address, LedgerError):
         raise address
+    if isinstance(address, bytes):
+        meter = Meter(algorithms).read(io.BytesIO(address))
+        return Measurement(meter.size, meter.digests)
     if isinstance(address, Request):
         from ledger.transfer.served import measure_served
 
@@ -42,7 +46,7 @@ def measure(
 
 @contextmanager
 def measured_file(
-    address: str | Request | LedgerError,
+    address: str | Request | bytes | LedgerError,
     http: Http,
     algorithms: Collection[str] = (),
     expected: Content | None = None,
@@ -50,6 +54,9 @@ def measured_file(
     """As `measure`, and also the measured bytes. A download is kept in a nameless file."""
     if isinstance(address, LedgerError):
         raise address
+    if isinstance(address, bytes):
+        yield measure(address, http, algorithms), io.BytesIO(address)
+        return
     if isinstance(address, Request):
         from ledger.transfer.served import measure_served
 

@@ -85,9 +85,9 @@ def test_a_zip_that_is_itself_the_release_conflicts_when_it_changes(cli, run):
 
 def test_an_upload_that_gave_nothing_is_pointed_out(cli, run, wheels):
     run.add("wheels", zip_bytes(wheels))
-    run.add("tool.zip", zip_bytes({"tool": b"program"}))
+    run.add("tool", zip_bytes({"tool": b"program"}))
     [note] = cli.ok("collect", run.spec)["notes"]
-    assert "nothing was taken out of tool.zip," in note
+    assert "nothing was taken out of tool," in note
 
 
 @pytest.mark.parametrize("flags", [(), ("--no-download",)])

@@ -6,6 +6,7 @@ from ledger.core.errors import LedgerError
 from ledger.sources.hosted import open_hosted
 from ledger.sources.protocol import Indexes
 from ledger.transfer.client import Http
+from ledger.transfer.request import Reply
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +48,8 @@ def fetch(http):
     def get(offer):
         if isinstance(offer.address, LedgerError):
             raise offer.address
+        if isinstance(offer.address, bytes):
+            return Reply(200, "", {}, offer.address)
         return http.get(offer.address, 2**24)
 
     return get

@@ -150,6 +150,13 @@ def test_a_stranger_hides_neither_in_its_name_nor_in_a_new_subdir(cli, channel):
     assert check(cli, channel, BUILDS).findings == [("unexpected", name) for name in strangers]
 
 
+def test_a_template_gets_the_name_as_the_channel_spells_it(cli, channel):
+    channel.publish(BUILDS, name="my_demo")
+    configure(f'[location.main]\nsource = "conda:{channel.url}::{{project}}=={{version}}"\n')
+    cli.ok("collect", f"conda:{channel.url}::my_demo", "--no-contents")
+    cli.ok("check", "my-demo@1.0")
+
+
 def test_an_md5_is_claimed_where_there_is_no_sha256(channel, hosted):
     channel.publish(BUILDS, sha256=None, md5="a" * 32)
     assert hosted(channel.spec).list().offers[LINUX].claim.digests == {"md5": "a" * 32}

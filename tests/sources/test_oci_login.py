@@ -64,10 +64,10 @@ def test_an_anonymous_token_asks_only_to_pull(guarded, hosted):
 
 
 def test_many_downloads_renew_a_token_once(guarded, hosted, fetch):
-    offer = hosted(guarded.spec).list().offers["demo/linux-amd64"]
+    offer = hosted(guarded.spec).list().offers["demo/linux-amd64"].parts[0]
     guarded.good = "run out"
     with ThreadPoolExecutor(12) as pool:
-        assert {reply.body for reply in pool.map(fetch, [offer] * 12)} == {IMAGE}
+        assert {reply.body for reply in pool.map(fetch, [offer] * 12)} == {SETTINGS}
     assert len(guarded.grants) == 2
 
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from unicodedata import normalize
@@ -14,6 +15,7 @@ from ledger.transfer.request import Reply
 from tests.support.archives import wheel_bytes, zip_bytes
 from tests.support.commands import write_files
 from tests.support.github import COMMIT
+from tests.support.registry import docker_registry
 from tests.support.releases import DEMO, configure, decide, names
 from tests.support.server import Answer, Server, redirect, static
 
@@ -47,6 +49,7 @@ def test_retention_is_no_alarm_once_the_release_has_another_host(cli, github, ru
     cli.ok("check", DEMO, "--at", github.add_release("octo/demo", "v1.0", WHEELS).spec)
     assert "has other hosts" in cli.ok("check", "--all")["notes"][0]
     assert cli.json("check", DEMO, "--at", run.spec).codes == ["expired"] * 2
+    assert cli.rows("select code from findings where step = 'publish'") == []
     assert cli.json("check", DEMO, "--at", "gh-run:octo/demo/99").codes == ["missing"]
 
 
@@ -86,6 +89,29 @@ def test_two_receipts_conflict_where_the_zip_itself_counts(cli, run, inside, dig
         run.add("site", zip_bytes({**inside, receipt: b""}), digest=digest)
         cli.ok("collect", run.spec, "--receipt", receipt)
     assert cli.json("merge", "one", "two").findings == [("conflict", "site")]
+
+
+def test_a_raw_zip_is_a_file_of_the_release(cli, run):
+    tool = zip_bytes({"bin/tool": b"program", "NOTICE": b"another notice"})
+    files = {"tool.zip": tool, "NOTICE": b"notice", **WHEELS}
+    run.add("tool.zip", tool, raw=True)
+    run.add("NOTICE", b"notice", raw=True)
+    run.add("wheels.zip", zip_bytes(WHEELS))
+    assert cli.ok("collect", run.spec)["notes"] == []
+    cli.ok("check", BUILD)
+    assert cli.ok("check", BUILD, "--at", write_files("all", files))["locations"][0]["matched"] == 3
+    Path("all/tool.zip").unlink()
+    assert cli.json("check", BUILD, "--at", "all").findings == [("missing", "tool.zip")]
+
+
+def test_each_manifest_of_an_image_is_asked_for_once(cli, program, tmp_path):
+    with docker_registry(tmp_path / "registry", program("docker-registry")) as registry:
+        image = registry.push_image(
+            "team/demo", "1", [f"linux/a{n}" for n in range(8)], attest=True
+        )
+        cli.ok("collect", image.spec, "--release", DEMO)
+        assert cli.ok("check", DEMO)["locations"][0]["matched"] == 8
+        assert Counter(Counter(registry.manifest_requests()).values()) == {2: 1 + 8 + 8}
 
 
 def test_an_index_that_forwards_a_project_lacks_its_files(cli):

@@ -241,6 +241,19 @@ def test_a_package_names_its_release_and_its_digests_are_claims(cli, host):
     assert ours["digests"]["sha256"] == theirs["digests"]["sha256"]
 
 
+@only("conda", "npm")
+def test_a_hosts_name_for_a_recorded_file_is_no_other_file(cli, host):
+    built = Path("1.0.0", host.name)
+    cli.ok("collect", built, "--release", host.release, "--db", "flat.db")
+    result = cli.ok("collect", host.spec, "--db", "flat.db")
+    assert ([each["name"] for each in result["artifacts"]], result["added"]) == ([built.name], 0)
+    host.publish("1.0.1")
+    newer = host.template.format(version="1.0.1")
+    built.unlink()
+    compared = cli.json("diff", host.release, newer, "--db", "flat.db").data
+    assert (len(compared["pairs"]), compared["findings"], compared["added"]) == (1, [], [])
+
+
 @only("s3")
 def test_one_object_and_keys_from_a_profile(cli, host, monkeypatch):
     keys = "[ci]\naws_access_key_id = acme-key\naws_secret_access_key = " + SECRET

@@ -30,7 +30,8 @@ def command(
         Argument(
             metavar="SOURCE",
             help="A file, folder, glob or URL; pypi:NAME==VERSION, gh-run:OWNER/REPO/ID, "
-            "gh-release:OWNER/REPO@TAG, crate:NAME@VERSION or oci:REGISTRY/REPO:TAG. "
+            "gh-release:OWNER/REPO@TAG, crate:NAME@VERSION, npm:NAME@VERSION, "
+            "conda:CHANNEL_URL::NAME==VERSION, s3://BUCKET/PREFIX/ or oci:REGISTRY/REPO:TAG. "
             "Without a version, all of them.",
         ),
     ],

@@ -25,7 +25,8 @@ def pair_up(
 ) -> tuple[list[tuple[File, File]], list[File], list[File]]:
     """The pairs, the removed and the added. A key pairs only where it is unique on both sides."""
     pairs: list[tuple[File, File]] = []
-    for key in (_same_name, _name_less_version, _name_less_numbers, _kind_and_variant):
+    keys = (_same_name, _name_less_version, _name_less_numbers, _kind_and_variant)
+    for key in (*keys, _package_and_variant, _package):
         before, after = _unique(old, key), _unique(new, key)
         shared = before.keys() & after.keys()
         pairs += [(file, after[each]) for each, file in before.items() if each in shared]
@@ -63,3 +64,16 @@ def _kind_and_variant(file: Named) -> Hashable:
     """For a wheel whose platform tag moved on, as from manylinux2014 to manylinux_2_28."""
     own = release_of(file.name)
     return own and (own.project, file.name.rpartition(".")[2], _variant(file))
+
+
+def _package_and_variant(file: Named) -> Hashable:
+    return (package := _package(file)) and (package, _variant(file))
+
+
+def _package(file: Named) -> Hashable:
+    """A conda build's hash changes, a channel adds a subdir, and npm's registry drops the scope."""
+    name = file.name.rpartition("/")[2]
+    if conda := re.fullmatch(r"(.+)-[^-]+-([^-]*_)?\d+(\.conda|\.tar\.bz2)", name):
+        return conda[1], re.sub(r"h[0-9a-f]{7}", "", conda[2] or ""), conda[3]
+    npm = re.fullmatch(r"(?:.*-)?([^-]+)-\d+\.\d+\.\d+\.tgz", name)
+    return npm and npm[1]

@@ -15,6 +15,7 @@ from ledger.core.plan import DEFAULT_MAX_AGE, PlannedLocation
 from ledger.judge.inventory import Inventory
 from ledger.judge.plan import Terms
 from ledger.judge.publish.evidence import Evidence
+from ledger.judge.publish.runs import is_relieved
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,12 @@ def places_of(inventory: Inventory, terms: Terms) -> list[Place]:
             is_host=not is_configured and is_remote(address) and evidence.has_found_anything,
             retirements=decisions.retirements_at(address, None),
         )
-    return list(places.values())
+    return [
+        replace(each, is_host=False)
+        if not each.name and is_relieved(each.address, each.due, places.values())
+        else each
+        for each in places.values()
+    ]
 
 
 def _joined(first: Place | None, second: Place) -> Place:

@@ -94,6 +94,7 @@ class _Places:
                     with suppress(LedgerError):
                         locations += _opened(locator, place)
         self._locations = [(each, {one.name for one in each.expected}) for each in locations]
+        self._inventory = locator.verdict.inventory
         self._is_listed: dict[int, bool] = {}
         self._lock = Lock()
 
@@ -113,8 +114,7 @@ class _Places:
             if position not in self._is_listed:
                 self._is_listed[position] = False
                 with suppress(LedgerError):
-                    if location.source:
-                        location.source.list()
+                    location.read_listing(self._inventory)
                     self._is_listed[position] = True
             return self._is_listed[position]
 

@@ -27,6 +27,7 @@ from ledger.operations.record.outcomes import (
 )
 from ledger.operations.record.past import Past, templates_among
 from ledger.operations.record.previews import algorithms_listed, packaged_release
+from ledger.operations.record.recorded_names import take_recorded_names
 from ledger.operations.record.save import Intake, RecordResult, parse_labels, save
 from ledger.operations.record.stated_build import stated_build, with_stated
 from ledger.operations.shared.attesting import Attestor
@@ -106,6 +107,8 @@ def collect(
         intake = Intake(replacing=replacing)
         specs = [fill_in(spec, named) for spec in given]
         places = [place for spec in specs for place in _list(spec, fetcher, own, *filters)]
+        if not receipt:
+            take_recorded_names(places, named, ledger)
         jobs = _assign_releases(places, named, settings)
         intake.spellings = _spellings(jobs, named)
         attesting = Attesting(intake, attestor, jobs, None if receipt else ledger)
@@ -157,8 +160,9 @@ def collect(
 
 def _spellings(jobs: Sequence[Job], named: Release | None) -> dict[Release, str]:
     """How each project was written. A wheel's name does not say, since it is escaped."""
-    crates = (job.release for job in jobs if job.offer.claim.name.endswith(".crate"))
-    return {each: each.written for each in (*crates, *([named] if named else []))}
+    exact = (".crate", ".tgz", ".conda", ".tar.bz2")
+    packages = (job.release for job in jobs if job.offer.claim.name.endswith(exact))
+    return {each: each.written for each in (*packages, *([named] if named else []))}
 
 
 def _is_taken_out(unpack: tuple[str, ...], exclude: tuple[str, ...], path: str) -> bool:

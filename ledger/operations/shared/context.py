@@ -84,7 +84,7 @@ class Fetcher:
                 self.progress.advance(1)
                 yield outcome
 
-        is_remote = any(offer and isinstance(offer.address, Request) for offer, _ in jobs)
+        is_remote = any(offer and isinstance(offer.address, Request | bytes) for offer, _ in jobs)
         running = self.pool.map(work, large) if is_remote else in_parallel(work, large, CORES)
         with running as finished:
             self.progress.start(task, len(jobs))

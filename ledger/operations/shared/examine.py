@@ -82,7 +82,7 @@ def examine(
             look = partial(_looked_into, wanted=read_members, repeats=repeats)
             if not measurement.digests:
                 examined = Examined(name, measurement)
-            elif _is_wrapped(offer, measurement.reply, file):
+            elif _is_wrapped(offer, measurement.reply, file, unwrap):
                 examined = _unwrap(name, measurement, file, algorithms, look, unwrap)
             else:
                 examined = look(name, measurement, file)
@@ -107,7 +107,9 @@ def _by_its_start(name: str, measurement: Measurement) -> Examined | None:
     return _looked_into(name, measurement, BytesIO(measurement.start), wanted=True, repeats=None)
 
 
-def _is_wrapped(offer: Offer, reply: Reply | None, file: IO[bytes]) -> bool:
+def _is_wrapped(
+    offer: Offer, reply: Reply | None, file: IO[bytes], wanted: Callable[[str], bool]
+) -> bool:
     """The host's label counts, unless the name and the zip's own paths speak against it.
 
     A store may label every download alike, and either mistake drops a wheel from the release.
@@ -131,6 +133,9 @@ def _is_wrapped(offer: Offer, reply: Reply | None, file: IO[bytes]) -> bool:
         return is_labelled
     if name in paths or not has_suffix:
         return True
+    if name.lower().endswith(".zip") and offer.claim.digests:
+        # A raw zip is labelled like a wrapper. Taken for one, it would go unsigned and unchecked.
+        return is_labelled and any(map(wanted, paths))
     is_wheel = kind_of(name) == "wheel" and any(p.endswith(".dist-info/WHEEL") for p in paths)
     return is_labelled and not is_wheel
 

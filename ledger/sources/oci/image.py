@@ -243,7 +243,7 @@ def _manifest_offer(registry: Registry, name: str, entry: Descriptor) -> Offer:
         parts = tuple(_blobs(registry, _manifest(registry, entry)))
     except LedgerError as error:
         return Offer(claim, error)
-    return Offer(claim, registry.manifest_request(entry.digest), parts=parts)
+    return Offer(claim, _fetch(registry, entry), parts=parts)
 
 
 def _blobs(registry: Registry, manifest: ImageManifest) -> Iterator[Offer]:
