@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from urllib.parse import quote
 
 from ledger.core.errors import LedgerError
@@ -118,9 +119,14 @@ def without_tokens(address: str, also: Collection[str] = ()) -> str:
     return host[0] + path
 
 
+@lru_cache(maxsize=1024)
+def _is_named_as_secret(variable: str) -> bool:
+    return _SECRET_NAME.search(variable) is not None
+
+
 def _secrets(also: Collection[str]) -> list[tuple[str, str]]:
     """The longest first. Of a variable that holds a URL, the secret is in its path."""
-    names = (name for name in os.environ if name in also or _SECRET_NAME.search(name))
+    names = (name for name in os.environ if name in also or _is_named_as_secret(name))
     values = ((name, re.sub(r"^.*?://[^/]*", "", os.environ[name].strip())) for name in names)
     found = [(name, value.strip("/")) for name, value in values]
     return sorted(

@@ -40,6 +40,15 @@ def served_of(store: Reader, project: str) -> dict[tuple[str, str], dict[str, Se
     return served
 
 
+def doubted_attestations(store: Reader, project: str) -> list[tuple[str, str, str]]:
+    """The version, address and code of each such finding, as of the last write."""
+    query = (
+        "SELECT DISTINCT version, location, code FROM main.step_findings WHERE project = ?"
+        " AND step = 'publish' AND reason IS NULL AND code IN ('bad-signature', 'other-commit')"
+    )
+    return store.connection.execute(query, [project]).fetchall() if store.format > 1 else []
+
+
 def has_own_records(store: Reader, release: Release) -> bool:
     """Whether any of it was built or measured here, rather than taken from a host."""
     query = (

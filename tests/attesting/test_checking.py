@@ -117,7 +117,7 @@ def test_the_right_root_ends_what_a_wrong_one_found(project, sigstore):
     with SigstoreDouble() as other:
         other.write_trusted_root(Path("other.json"))
     assert project.check(root="other.json").codes == ["bad-signature"]
-    Path("broken.json").write_text("{}")
+    Path("broken.json").write_text('{"tlogs": [{}]}')
     assert project.check(root="broken.json").codes == ["bad-signature"]
     assert project.check().codes == project.standing() == []
     assert project.check(root="absent.json").code == 2
@@ -187,7 +187,7 @@ def test_what_cannot_be_verified_blocks_only_where_demanded(
     answers = {"refusal": Answer(status=403), "login page": Answer(b"<html>")}
     answers["size"] = Answer(b" " * 5 * 2**20)
     project.index.answer = answers.get(obstacle, project.index.answer)
-    Path("broken.json").write_text("{}")
+    Path("broken.json").write_text('{"tlogs": [{}]}')
     root = Path("broken.json" if obstacle == "root" else "root.json").absolute()
     with monkeypatch.context() as patch:
         if obstacle == "library":
@@ -250,3 +250,38 @@ def test_a_stranger_is_described(project, sigstore):
         for _ in range(2 * MAX_OUTAGES):
             assert "could not be verified" in describe(offer, sha256)
     assert len(project.server.requests) == MAX_OUTAGES
+
+
+def test_a_root_that_is_none_does_not_switch_verifying_off(project, sigstore):
+    project.build()
+    project.index.serve(attestation(sigstore, data=b"other"))
+    Path("page.json").write_text("<html>")
+    assert project.check(root="page.json").code == 2
+
+
+def test_adopting_again_tries_again_and_show_and_watch_tell(project, cli, sigstore):
+    project.configure()
+    trust = ("--trusted-root", "root.json")
+    adopt = ("collect", "pypi:demo", "--index-url", project.index_url, *trust)
+    project.index.serve(attestation(sigstore, data=b"other"))
+    assert [cli(*adopt).code for _ in range(2)] == [1, 1]
+    assert "fails: it covers other bytes" in cli("show", WHEEL).out
+    project.check()
+    assert "still has a finding (bad-signature)" in cli("watch", *trust).out
+    project.index.serve(attestation(sigstore))
+    assert cli(*adopt).code == 0
+    assert len(cli.rows("SELECT * FROM builds")) == 1
+
+
+def test_a_strangers_attestation_is_tried_again_and_it_is_named_once(project, cli, sigstore):
+    second = (
+        f'[location.new]\nsource = "pypi:{{project}}=={{version}}"\nindex = "{project.index_url}"'
+    )
+    project.configure(f"{second}\n{ATTESTED}\n[project.demo]")
+    project.index.answer = Answer(b"<html>")
+    watch = ("watch", "--trusted-root", "root.json")
+    assert "could not be verified" in cli(*watch).out
+    project.index.serve(attestation(sigstore))
+    (finding,) = cli.json(*watch).data["findings"]
+    assert "attested by" in finding["message"]
+    assert "attested by" in cli.rows("strangers")[0]["message"]

@@ -94,9 +94,9 @@ def executable(path, mode=0o755):
     return entry
 
 
-def conda_bytes(project, version, files):
-    index = json.dumps({"name": project, "version": version}).encode()
-    stem = f"{project}-{version}-0.tar.zst"
+def conda_bytes(project, version, files, build="0", **about):
+    index = json.dumps({"name": project, "version": version, "build": build, **about}).encode()
+    stem = f"{project}-{version}-{build}.tar.zst"
     parts = {
         "metadata.json": b'{"conda_pkg_format_version": 2}',
         f"pkg-{stem}": tar_bytes(files, "zst"),

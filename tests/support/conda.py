@@ -2,28 +2,21 @@
 
 import json
 import subprocess
-import zipfile
 from pathlib import Path
 
-from ledger.core.compression import zstd
 from tests.conftest import unavailable
-from tests.support.archives import tar_bytes, zip_bytes
+from tests.support.archives import conda_bytes, tar_bytes
 from tests.support.server import Answer
 
 
 def conda_package(name, version, subdir, build="0", extension=".conda", code=b""):
     """Its path in a channel, and its bytes."""
-    about = {"name": name, "version": version, "build": build, "build_number": 0, "subdir": subdir}
-    info = {"info/index.json": json.dumps({**about, "depends": []}).encode()}
-    files, stem = {"lib/main.py": code}, f"{name}-{version}-{build}"
-    if extension == ".tar.bz2":
-        return {f"{subdir}/{stem}{extension}": tar_bytes(info | files, "bz2")}
-    parts = {
-        "metadata.json": b'{"conda_pkg_format_version": 2}',
-        f"pkg-{stem}.tar.zst": zstd.compress(tar_bytes(files, "")),
-        f"info-{stem}.tar.zst": zstd.compress(tar_bytes(info, "")),
-    }
-    return {f"{subdir}/{stem}{extension}": zip_bytes(parts, zipfile.ZIP_STORED)}
+    about = {"build_number": 0, "subdir": subdir, "depends": []}
+    files, path = {"lib/main.py": code}, f"{subdir}/{name}-{version}-{build}{extension}"
+    if extension == ".conda":
+        return {path: conda_bytes(name, version, files, build, **about)}
+    index = json.dumps({"name": name, "version": version, "build": build, **about}).encode()
+    return {path: tar_bytes({"info/index.json": index} | files, "bz2")}
 
 
 def conda_index(conda, folder, *options):

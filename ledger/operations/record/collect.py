@@ -120,6 +120,8 @@ def collect(
 
         def work(job: Job) -> tuple[Job, Examined | LedgerError | None]:
             extra = listed.get(job.offer.claim.name) if listed else None
+            if job.offer.claim.name.endswith(".tgz"):  # An npm registry lists no SHA-256.
+                extra = {"sha512", *(extra or ())}
             outcome = _fetch(
                 look, fetcher, algorithms | extra if extra else algorithms, download, job
             )

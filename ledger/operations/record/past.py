@@ -15,6 +15,7 @@ from ledger.core.names.globs import VERSION_MARK, selected
 from ledger.core.names.versions import version_order
 from ledger.judge.adoption import is_vouched_for
 from ledger.judge.inventory import Inventory
+from ledger.judge.publish.attestations import doubts_about
 from ledger.operations.record.adopting import NotAdoptedError
 from ledger.operations.record.save import RecordResult
 from ledger.operations.shared.context import Fetcher
@@ -116,6 +117,7 @@ class Past:
             each.name: each
             for each in inventory.artifacts
             if each.measured or not self.measures
+            if not (self.measures and any(doubts_about(history, each.name, each.sha256)))
             if each.name not in doubted or is_vouched_for(inventory, each)
         }
         return all(

@@ -33,6 +33,8 @@ from ledger.transfer.request import Request, origin_of
 MAX_OUTAGES = 8
 """In a row at one host, after which its other provenance is not asked for."""
 
+UNVERIFIED = "its attestation could not be verified"
+
 _Found = tuple[tuple[Attestation, ...], str | None]
 """The attestations that are served, and why some or all could not be verified."""
 
@@ -100,7 +102,7 @@ class Attestor:
             return f"its attestation fails: {failure}"
         if signers := {describe_certificate(e.certificate) for e in attestations if e.certificate}:
             return f"attested by {' and '.join(sorted(signers))}"
-        return f"its attestation could not be verified: {problem}" if problem else "not attested"
+        return f"{UNVERIFIED}: {problem}" if problem else "not attested"
 
     def _look(self, offer: Offer, sha256: str, known: Sequence[Attestation]) -> _Found:
         if offer.provenance is None:

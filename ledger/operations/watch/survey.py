@@ -25,13 +25,14 @@ from ledger.operations.check.observations import Observation
 from ledger.operations.check.recording import Recording
 from ledger.operations.check.report import THIS_RUN
 from ledger.operations.check.strangers import Strangers
+from ledger.operations.shared.attesting import UNVERIFIED
 from ledger.operations.shared.planning import Planner
 from ledger.operations.watch.compare import Comparing, is_as_it_was, listed_as
-from ledger.operations.watch.hosts import HostListing, Shelf
+from ledger.operations.watch.hosts import Host, HostListing, Shelf
 from ledger.operations.watch.vacancy import vacancy
 from ledger.sources.naming import as_recorded
 from ledger.store.reader import Reader
-from ledger.store.strangers import served_of
+from ledger.store.strangers import doubted_attestations, served_of
 
 _NOT_READ = ("missing", "yanked")
 
@@ -86,6 +87,7 @@ class Survey:
     findings: list[Finding] = field(default_factory=list)
     unrecorded: list[Shelf] = field(default_factory=list)
     _cases: list[_Case] = field(default_factory=list)
+    _said: set[str] = field(default_factory=set)
 
     def prepare(self, listings: Sequence[HostListing], store: Reader | None, judge: Judge) -> None:
         """All that needs the ledger. It asks no host."""
@@ -105,6 +107,11 @@ class Survey:
                         raise
                     message = f"{shelf.release} at {shelf.host.called} cannot be judged: {error}"
                     self.findings.append(Finding("unchecked", message, release=shelf.release))
+            for version, at, code in (
+                doubted_attestations(store, listing.host.project) if store else ()
+            ):
+                if at in last_at:
+                    self._remind(Release(listing.host.project, version), code, listing.host)
             cases = self._cases[first_case:]
             self.findings += vacancy(listing, [(each.shelf, each.verdict) for each in cases])
 
@@ -163,6 +170,9 @@ class Survey:
         for each in comparing.observations():
             earlier = before[each.name].seen if each.name in before else None
             is_sure = each.offer and ("sha256" in each.offer.claim.digests or not self.rereads)
+            if each.offer and each.offer.provenance and earlier:
+                # An attestation can change, or become verifiable, while the file stays the same.
+                is_sure = is_sure and not (self.rereads or _is_unverified(earlier.sighting.message))
             if earlier and is_sure and _is_same(earlier.sighting, each):
                 case.sightings.append(earlier.sighting)
             elif (
@@ -173,6 +183,12 @@ class Survey:
                 case.sightings.append(_sighting(each))
             else:
                 yield each
+
+    def _remind(self, release: Release, code: str, host: Host) -> None:
+        self.notes.append(
+            f"{release} still has a finding ({code}) at {host.called}, which no listing can end. "
+            f"Run: {Commands(release).check(host.name)}"
+        )
 
     def _conclude(self, case: _Case) -> None:
         case.sightings.sort(key=lambda each: each.name)
@@ -186,15 +202,14 @@ class Survey:
             if each.finding
             and (each.state in ("mismatch", "unexpected") or (each.name, each.state) in sighted)
         ]
+        # Two locations may have one address, as where only later versions must be attested.
+        said = self._said
+        found = [each for each in found if each.message not in said]
         self.findings += found
-        if stale := [
-            e.state for e in after.values() if e.finding not in found and not e.excused_at
-        ]:
-            check = Commands(case.shelf.release).check(case.shelf.host.name)
-            self.notes.append(
-                f"{case.shelf.release} still has a finding ({min(stale)}) at "
-                f"{case.shelf.host.called}, which no listing can end. Run: {check}"
-            )
+        said |= {each.message for each in found}
+        unsaid = (e for e in after.values() if e.finding and e.finding.message not in said)
+        if stale := [each.state for each in unsaid if not each.excused_at]:
+            self._remind(case.shelf.release, min(stale), case.shelf.host)
         if not case.verdict.inventory.history.records and any(not e.reason for e in found):
             self.unrecorded.append(case.shelf)
 
@@ -231,5 +246,13 @@ def _is_same(earlier: Sighting, observation: Observation) -> bool:
     return is_alike and (is_quoted or compare(was, claim) is not Comparison.DIFFER)
 
 
-def _gist(states: Mapping[str, FileState]) -> set[tuple[str, str, str | None]]:
-    return {(e.name, e.state, e.finding.sha256) for e in states.values() if e.finding}
+def _is_unverified(message: str | None) -> bool:
+    return UNVERIFIED in (message or "")
+
+
+def _gist(states: Mapping[str, FileState]) -> set[tuple[str, str, str | None, bool]]:
+    return {
+        (each.name, each.state, each.finding.sha256, _is_unverified(each.finding.message))
+        for each in states.values()
+        if each.finding
+    }
