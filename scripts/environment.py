@@ -32,6 +32,12 @@ def prepare(*extras: str) -> None:
 
 
 def pip(*arguments: object) -> None:
-    command = [PYTHON, "-m", "pip", "--quiet", "--disable-pip-version-check", *map(str, arguments)]
-    if subprocess.call(command):
+    """Run pip, and show what it said only if it fails: `--quiet` still lets warnings through."""
+    # A prompt for a login would wait unseen.
+    command = [PYTHON, "-m", "pip", "--quiet", "--no-input", "--disable-pip-version-check"]
+    done = subprocess.run(
+        [*command, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    if done.returncode:
+        sys.stderr.buffer.write(done.stdout)
         sys.exit(f"pip {arguments[0]} failed; its own message is above")

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.archives import executable, tar_bytes, wheel_bytes, zip_bytes
 from tests.support.commands import write_files
+from tests.support.manual import Reader
 from tests.support.programs import launcher
 from tests.support.releases import (
     COMMIT,
@@ -24,7 +25,6 @@ from tests.support.releases import (
     write_wheels,
 )
 from tests.support.server import Answer, Server
-from tests.test_docs import blocks, run_as_printed
 
 ONLY = "nly the code signature differs"
 REPLACE = ("--replace", "signed")
@@ -225,4 +225,4 @@ def test_the_guide_runs(cli, pairs, program):
     for folder, data in zip(("build", "codesigned"), pairs["demo64.exe"], strict=True):
         write_files(folder, {"demo-1.0-windows-x64.exe": data})
     configure('[[project.demo.expect]]\nos = "windows"')
-    run_as_printed("".join(blocks("code-signing.md", "sh")), program)
+    Reader("code-signing.md", program).finish()
