@@ -14,7 +14,14 @@ from tests.support.releases import configure, write_key
 SETTINGS = """home = "git:origin#ledger"
 
 [[project.demo.expect]]
-os = ["linux", "windows"]
+os = "linux"
+arch = "x86_64"
+libc = "glibc"
+python = ["3.12", "3.13"]
+
+[[project.demo.expect]]
+os = "windows"
+arch = "x86_64"
 python = ["3.12", "3.13"]
 
 [location.index]

@@ -8,7 +8,6 @@ any text, and a line that is indented continues the one above.
 import re
 import shlex
 import subprocess
-from itertools import product
 from pathlib import Path
 
 from tests.support.commands import LEDGER
@@ -27,9 +26,7 @@ GUIDES = {"README.md"} | {
         *("yanking", "watching", "alarm", "signing", "attestations"),
     )
 }
-TAGS = [
-    f"cp{n}-cp{n}-{on}" for n, on in product((312, 313), ("manylinux_2_28_x86_64", "win_amd64"))
-]
+TAGS = [f"cp{n}-cp{n}-{on}" for n in (312, 313) for on in ("manylinux_2_28_x86_64", "win_amd64")]
 
 # Whatever a page prints, no command may turn to the public Sigstore.
 PRELUDE = f"""
