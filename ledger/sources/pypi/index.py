@@ -1,16 +1,14 @@
 """`pypi:NAME==VERSION`: the files of one version on a Python index, public or private."""
 
 import re
-from contextlib import suppress
-from functools import cache, partial
-from importlib.util import find_spec
-from pathlib import Path
+from functools import partial
 
 from packaging.utils import canonicalize_name
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim, Release, plural, some_of
 from ledger.core.names.versions import parse_version
+from ledger.core.registries import DEFAULT_PYTHON_INDEX
 from ledger.sources.indexes import DEFAULT_INDEX, public_index, python_indexes
 from ledger.sources.listed import ListedSource, by_name, no_such_version
 from ledger.sources.protocol import Indexes, Listing, Offer
@@ -43,7 +41,8 @@ def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
     if PLACEHOLDER in name:
         return None
     index, login = _chosen(indexes)
-    project = read_project(http, index or _default_index(), canonicalize_name(name.strip()), login)
+    base = index or DEFAULT_PYTHON_INDEX
+    project = read_project(http, base, canonicalize_name(name.strip()), login)
     if project.status == "quarantined":
         return []
     return values_in(pattern.strip(), (group.spelt() for group in project.groups.values()))
@@ -63,24 +62,11 @@ def _chosen(indexes: Indexes) -> tuple[str | None, FixedCredential | None]:
     """The index in use, unless it is the default one, and the login in its URL."""
     named = next(iter(python_indexes(indexes)), DEFAULT_INDEX)
     index = public_index(named, "--index-url") if named else None
-    return None if index and index == _default_index() else index, credential_in(named)
-
-
-@cache
-def _default_index() -> str:
-    """pypi-simple's constant, read from its text: importing it takes longer than a checklist."""
-    package = find_spec("pypi_simple")
-    with suppress(OSError):
-        text = Path(package.origin).read_bytes() if package and package.origin else b""
-        if stated := re.search(rb'^PYPI_SIMPLE_ENDPOINT\b[^=\n]*= "(https://[^"]+)"', text, re.M):
-            return stated[1].decode()
-    from pypi_simple import PYPI_SIMPLE_ENDPOINT
-
-    return PYPI_SIMPLE_ENDPOINT
+    return None if index == DEFAULT_PYTHON_INDEX else index, credential_in(named)
 
 
 def _list(http: Http, wanted: Release, index: str | None, login: FixedCredential | None) -> Listing:
-    base = index or _default_index()
+    base = index or DEFAULT_PYTHON_INDEX
     project = read_project(http, base, wanted.project, login)
     group = project.groups.get(parse_version(wanted.version) or wanted.version)
     if not group and project.status == "quarantined":
