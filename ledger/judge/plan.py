@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ledger.core.errors import LedgerError
 from ledger.core.history import History
 from ledger.core.matrix.conditions import applies, is_specifier
+from ledger.core.names.versions import UNVERSIONED
 from ledger.core.plan import Plan, PlannedLocation
 from ledger.core.settings.spelling import near_miss_among
 
@@ -17,7 +18,10 @@ class Terms:
 
     def applies_to(self, location: PlannedLocation, version: str) -> bool:
         origin = f"ledger.toml: location.{location.name}"
-        return applies(location.when, origin, version, self.variables)
+        when = location.when
+        if version == UNVERSIONED:  # Such files may be of any version, so none is left out.
+            when = {key: each for key, each in when.items() if key != "version"}
+        return applies(when, origin, version, self.variables)
 
 
 def recorded_terms(history: History) -> Terms:

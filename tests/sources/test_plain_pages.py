@@ -50,7 +50,7 @@ def page(draw):
 
 
 def files(anchors):
-    found = filter(None, (_file(anchor, PAGE) for anchor in anchors))
+    found = filter(None, (_file(anchor, PAGE, "demo") for anchor in anchors))
     return [(each.filename, each.hashes, each.yanked) for each in found]
 
 

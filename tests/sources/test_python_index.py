@@ -193,6 +193,23 @@ def test_every_file_is_in_one_version_of_one_reading(http, form):
     assert (found, len(server.requests)) == (expected, 1)
 
 
+def test_old_binary_distributions_belong_to_their_version(listing_of):
+    endings = [".win32.exe", ".win-amd64.exe", ".win32-py2.5.exe", ".win-amd64-py2.6.msi"]
+    endings += [".macosx-10.6-universal.zip", ".freebsd-8.1-RELEASE-amd64.tar.gz"]
+    endings += [".cygwin-1.7.9-i686.tar.gz", ".solaris-2.10-sun4u.tar.Z"]
+    endings += ["-1.noarch.rpm", "-1.src.rpm", "-1.el6.x86_64.rpm", "-2.ppc64.rpm"]
+    names = sorted(f"a-b-1.0{each}" for each in endings)
+    assert list(listing_of(json_page(*({"filename": name} for name in names))).offers) == names
+
+
+def test_a_file_of_an_unknown_kind_is_listed_though_its_link_has_no_digest(listing_of):
+    files = ["a_b.pyz", "python-a-b_1.0-1_all.deb"]
+    others = [WHEEL, f"{WHEEL}.asc", f"{WHEEL}.metadata", "../", "?C=N", "/terms.pdf", "a-b.html"]
+    others += ["mailto:a-b@example.org", "https://git.example/a-b.git"]
+    page = html_page("".join(f'<a href="{each}">link</a>' for each in files + others).encode())
+    assert list(listing_of(page, "unversioned").offers) == files
+
+
 def test_a_name_with_two_hashes_spoils_only_its_version(http):
     twins = [{"filename": WHEEL, "hashes": {"sha256": digit * 64}} for digit in "01"]
     with Server(lambda incoming: json_page(*twins, {"filename": "a_b-2.0.zip"})) as server:

@@ -16,6 +16,9 @@ from ledger.core.text import natural
 
 VersionKey = tuple[Version, str]
 
+UNVERSIONED = "unversioned"
+"""The version under which an index lists the files whose names state none."""
+
 # Each place where a version may stand costs one reading of the whole name.
 _MAX_CANDIDATES = 8
 _PROJECT = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"

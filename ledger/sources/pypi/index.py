@@ -7,13 +7,13 @@ from packaging.utils import canonicalize_name
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim, Release, plural, some_of
-from ledger.core.names.versions import parse_version
+from ledger.core.names.versions import UNVERSIONED, parse_version
 from ledger.core.registries import DEFAULT_PYTHON_INDEX
 from ledger.sources.indexes import DEFAULT_INDEX, public_index, python_indexes
 from ledger.sources.listed import ListedSource, by_name, no_such_version
 from ledger.sources.protocol import Indexes, Listing, Offer
 from ledger.sources.pypi.page import File
-from ledger.sources.pypi.project import UNVERSIONED, VERSION, Project, read_project
+from ledger.sources.pypi.project import VERSION, Project, read_project
 from ledger.sources.replies import checked_digests, moment
 from ledger.sources.tags import PLACEHOLDER, values_in
 from ledger.transfer.client import Http

@@ -7,8 +7,10 @@ from typing import Annotated
 from urllib.parse import unquote, urljoin, urlsplit
 
 from msgspec import Meta, Struct, field
+from packaging.utils import canonicalize_name
 
 from ledger.core.errors import UnreachableError
+from ledger.core.names.variants import is_sidecar
 from ledger.sources.links import split_plain
 from ledger.sources.pypi.anchors import Anchor, UnsupportedVersionError, read_anchors
 from ledger.sources.replies import SHA256, Size, decode, malformed, media_type
@@ -20,8 +22,10 @@ ACCEPT = f"{JSON_TYPE}, {HTML_TYPE};q=0.2, text/html;q=0.1"
 
 _HASH_NAMES = hashlib.algorithms_guaranteed | {"blake2b_256"}
 _SUFFIX = re.compile(r"\.(whl|egg|zip|tar(\.\w+)?|tgz|tbz|tlz|txz|exe|msi|rpm|dmg)$", re.IGNORECASE)
-# What follows the version in the name of an old binary distribution.
-_OLD_PLATFORM = re.compile(r"[.-](win32|win-|linux-|macosx-|py\d)|-\d+\.(noarch|src|i\d86|x86_64)$")
+# The platform that distutils puts after the version in the name of an installer or a dumb archive.
+_OLD_PLATFORM = re.compile(
+    r"[.-](?:win32|py\d|(?:win|linux|macosx|darwin|cygwin|[a-z]+bsd|solaris|aix|hp-ux|irix\d*)-)"
+)
 
 
 class File(Struct, gc=False):
@@ -50,12 +54,12 @@ class Page(Struct):
     project_status: _Status | None = field(name="project-status", default=None)
 
 
-def read_page(reply: Reply, what: str) -> Page:
+def read_page(reply: Reply, project: str, what: str) -> Page:
     kind = media_type(reply.headers.get("content-type", ""))
     if kind in (JSON_TYPE, "application/json"):
         return decode(reply.body, Page, what)
     if kind in (HTML_TYPE, "text/html"):
-        return _read_html(reply, what)
+        return _read_html(reply, project, what)
     raise malformed(what, f"its content type is {kind[:80]!a}, neither JSON nor HTML")
 
 
@@ -84,16 +88,18 @@ def _version_in(ending: str) -> str:
     rest = ending[: suffix.start()]
     if suffix[1].lower() in ("whl", "egg"):
         return rest.partition("-")[0]
+    if suffix[1].lower() == "rpm":  # VERSION-RELEASE.ARCHITECTURE
+        return rest.rsplit("-", 1)[0]
     return _OLD_PLATFORM.split(rest)[0]
 
 
-def _read_html(reply: Reply, what: str) -> Page:
+def _read_html(reply: Reply, project: str, what: str) -> Page:
     has_length = reply.headers.keys() & {"content-length", "transfer-encoding"}
     if not has_length and b"<html" in (text := reply.body.lower()) and b"</html>" not in text:
         raise malformed(what, "it breaks off before its end")
     try:
         anchors, meta = read_anchors(reply.body, reply.url)
-        files = [file for anchor in anchors if (file := _file(anchor, reply.url))]
+        files = [file for anchor in anchors if (file := _file(anchor, reply.url, project))]
     except UnsupportedVersionError as error:
         raise malformed(what, "it is not in version 1 of the simple API") from error
     except (ValueError, AssertionError) as error:
@@ -108,7 +114,7 @@ def _read_html(reply: Reply, what: str) -> Page:
     return Page(files, project_status=_Status(meta.get("project-status")))
 
 
-def _file(anchor: Anchor, page_url: str) -> File | None:
+def _file(anchor: Anchor, page_url: str, project: str) -> File | None:
     """None for a link that only leads around the site."""
     link, yanked, provenance, upload_time, text = anchor
     url, _, fragment = link.partition("#")
@@ -124,15 +130,27 @@ def _file(anchor: Anchor, page_url: str) -> File | None:
     # Installers go by the URL, and servers that list a folder shorten the text.
     name = unquote(path.rpartition("/")[2])
     if not _is_distribution(name):
-        if not (hashes or _is_distribution(text)):
+        if hashes or _is_distribution(text):
+            name = text or name
+        elif not _is_other_file(name, url, page_url, project):
             return None
-        name = text or name
     is_yanked = yanked is not None and (yanked or True)
     return File(name, url, hashes, None, is_yanked, provenance, upload_time)
 
 
 def _is_distribution(name: str) -> bool:
     return name.endswith(".whl") or _SUFFIX.search(name) is not None
+
+
+def _is_other_file(name: str, url: str, page_url: str, project: str) -> bool:
+    """Whether a link without a digest is to a file of the project, such as a `.deb` or a `.pyz`.
+
+    A server that lists a folder also links to each file's signature and metadata.
+    """
+    stem, _, suffix = name.rpartition(".")
+    if project not in canonicalize_name(stem) or suffix in ("htm", "html") or is_sidecar(name):
+        return False
+    return urlsplit(urljoin(page_url, url)).netloc == urlsplit(page_url).netloc
 
 
 def _is_meant_as_digest(key: str, value: str) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 from packaging.version import Version
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
-from ledger.core.names.versions import parse_version
+from ledger.core.names.versions import UNVERSIONED, parse_version
 from ledger.sources.fallbacks import aside, get_own_page
 from ledger.sources.links import Links
 from ledger.sources.pypi.page import ACCEPT, File, by_spelling, read_page
@@ -17,8 +17,6 @@ from ledger.transfer.request import FixedCredential, Reply, Request, origin_of
 
 MAX_PAGE = 128 * MIB
 VERSION = r"\w[\w.!+~-]{0,255}"
-UNVERSIONED = "unversioned"
-"""Stands for a version of the files whose names give none that a source could spell."""
 
 
 @dataclass
@@ -57,7 +55,7 @@ def _read(http: Http, base: str, name: str, login: FixedCredential | None) -> Pr
             f"{base} has no project {name}{aside(error)}. "
             "Check the name, or name another index with --index-url"
         ) from error
-    page = read_page(reply, what)
+    page = read_page(reply, name, what)
     groups: dict[Version | str, Group] = {}
     for text, files in by_spelling(page.files, name).items():
         is_usable = re.fullmatch(VERSION, str(parse_version(text) or text))
