@@ -53,6 +53,7 @@ def live(world):
         hold_against_the_model(world)
         if step % 10 == 9:
             hold_the_answers_together(world)
+            try_a_fast_clock(world)
     merge_in_two_orders(world)
     for world.version in VERSIONS:
         end_every_alarm(world)
@@ -77,6 +78,21 @@ def hold_against_the_model(world):
         each["code"] not in ("conflict", "unexpected") for each in result.data["findings"]
     )
     assert passed["publish"] == is_published or (is_published and not is_plain), result.out
+
+
+def try_a_fast_clock(world):
+    """Matches that are dated a year ahead decide only where nothing else is wrong.
+
+    Chance seldom leads there, so every host is mended by such a clock, in a copy of the ledger.
+    """
+    before = world.db, dict(world.served), world.day
+    world.ledgers["fast.db"] = world.ledgers[world.db]
+    world.db, world.skew = shutil.copy(world.db, "fast.db"), 365
+    world.mend_all()
+    world.skew = 0.0
+    hold_against_the_model(world)
+    del world.ledgers["fast.db"]
+    world.db, world.served, world.day = before
 
 
 def hold_the_answers_together(world):
