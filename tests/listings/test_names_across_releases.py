@@ -20,7 +20,7 @@ def test_a_normalised_sdist_follows_one_in_the_old_spelling(cli, with_matrix):
 
 def test_an_axis_that_is_newly_understood_makes_no_earlier_build_missing(cli, monkeypatch):
     def collect(version):
-        folder = write_files(version, {f"demo_{version}_amd64.snap": version.encode()})
+        folder = write_files(version, {f"demo_{version}_amd64.snap": f"hsqs{version}".encode()})
         cli.ok("collect", folder, "--release", f"demo@{version}")
         return artifacts(cli, release=f"demo@{version}")[0]["variant"]
 
