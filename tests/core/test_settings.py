@@ -124,3 +124,35 @@ def test_a_plausible_label_is_accepted(load, label):
 def test_a_mistake_is_named(load, text, message):
     with pytest.raises(LedgerError, match=rf"ledger\.toml.*{message}"):
         load(text)
+
+
+@pytest.mark.parametrize("line", ['forbid = "*.pem"', 'allow = "program"', 'floor.glibc = "2.17"'])
+def test_a_rule_below_an_expect_block_is_no_axis(load, line):
+    with pytest.raises(LedgerError, match=r"Move it up, under \[project\.NAME\]"):
+        load(LINUX + line)
+
+
+@pytest.mark.parametrize(
+    "glob", ["*.{pem,key}", "*.pem, *.key", "*.pem *.key", "*.pem ", r"tests\*", "!keep.pem"]
+)
+def test_a_glob_that_would_forbid_nothing_is_refused(load, glob):
+    with pytest.raises(LedgerError, match="would forbid nothing"):
+        load(f"[project.demo]\nforbid = ['{glob}']")
+
+
+def test_a_forbidden_name_may_hold_a_space_or_the_version(load):
+    settings = load('[project.demo]\nforbid = ["My Notes/*", "demo-{version}/a,b"]')
+    assert settings.project("demo").forbid == ("My Notes/*", "demo-{version}/a,b")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('home =\xa0"a"', "NO-BREAK SPACE"),
+        ("home = \u201ca\u201d", "LEFT DOUBLE QUOTATION MARK"),
+        ('home = "a"\r[project.demo]', "carriage return"),
+    ],
+)
+def test_a_character_that_is_hard_to_see_is_named(load, line, cause):
+    with pytest.raises(LedgerError, match=f"line 2.*{cause}"):
+        load(f"# Settings\r\n{line}")

@@ -1,6 +1,7 @@
 """`ledger.toml`, read strictly: a mistake that went unnoticed could pass an incomplete release."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from pathlib import Path
 
@@ -12,12 +13,18 @@ from ledger.core.matrix.conditions import is_specifier
 from ledger.core.plan import ALLOWABLE, DEFAULT_MAX_AGE, Block
 from ledger.core.settings.model import LocationSettings, ProjectSettings, Settings
 from ledger.core.settings.search import find_settings
-from ledger.core.settings.spelling import MISPLACED, intended_key, intended_value
+from ledger.core.settings.spelling import MISPLACED, PROJECT_KEYS, intended_key, intended_value
 from ledger.core.settings.values import Setting
 from ledger.core.signers import Signer
 from ledger.core.text import StrPath, read_unicode
 
 MAX_SIZE = 16 * 2**20
+_OTHER_DIALECTS = {
+    r"^\s|\s$": "Remove the space around it",
+    r"\{[^{}]*,[^{}]*\}|[,; ]\s*\*\.": 'List the globs one by one, as in ["*.pem", "*.key"]',
+    r"\\": "Write / between folders",
+    r"^!": "There are no exceptions with !: use a narrower glob, or waive the finding",
+}
 
 
 def load_settings(path: StrPath | None) -> Settings:
@@ -28,10 +35,12 @@ def load_settings(path: StrPath | None) -> Settings:
     import tomllib
 
     path, root = found, Path() if path else found.parent
+    text = read_unicode(path, MAX_SIZE)
     try:
-        document = tomllib.loads(read_unicode(path, MAX_SIZE))
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise LedgerError(f"{path} is not valid TOML: {error}") from error
+        hint = _odd_character(text, error)
+        raise LedgerError(f"{path} is not valid TOML: {error}{hint}") from error
     top = Setting(path, "", document).table(("home", "project", "location"))
     projects: dict[str, ProjectSettings] = {}
     for name, entry in _section(top, "project").items():
@@ -41,6 +50,17 @@ def load_settings(path: StrPath | None) -> Settings:
     locations = (_location(*each, projects) for each in _section(top, "location").items())
     home = top["home"].text() if "home" in top else None
     return Settings(path, projects, tuple(locations), home, root)
+
+
+def _odd_character(text: str, error: Exception) -> str:
+    """Names what the parser stopped at, if an editor hides it or shows it like another."""
+    if not (place := re.search(r"at line (\d+), column (\d+)", str(error))):
+        return ""
+    line = text.replace("\r\n", "\n").split("\n")[int(place[1]) - 1]
+    found = line[int(place[2]) - 1 :][:1]
+    if found == "\r":
+        return ". A line ends in a bare carriage return. Save it with LF or CRLF"
+    return "" if found.isascii() else f". It has a {unicodedata.name(found, ascii(found))} there"
 
 
 def _section(top: dict[str, Setting], key: str) -> dict[str, Setting]:
@@ -62,9 +82,7 @@ def _globs(table: dict[str, Setting], key: str) -> tuple[str, ...]:
 
 
 def _project(name: str, entry: Setting) -> ProjectSettings:
-    table = entry.table(
-        ("expect", "ignore", "patterns", "signer", "unpublished", "forbid", "floor", "allow")
-    )
+    table = entry.table(("expect", *PROJECT_KEYS))
     patterns = tuple(_pattern(table["patterns"], text) for text in _texts(table, "patterns"))
     labels = {label for pattern in patterns for label in pattern.groupindex}
     blocks: list[Block] = []
@@ -80,10 +98,20 @@ def _project(name: str, entry: Setting) -> ProjectSettings:
         ignore=_globs(table, "ignore"),
         expect=tuple(blocks),
         patterns=patterns,
-        forbid=_globs(table, "forbid"),
+        forbid=_forbidden(table),
         floor=_floor(table["floor"]) if "floor" in table else {},
         allow=_allowed(table["allow"]) if "allow" in table else (),
     )
+
+
+def _forbidden(table: dict[str, Setting]) -> tuple[str, ...]:
+    """A glob in another tool's dialect would fit no member, and so let everything pass."""
+    globs = _globs(table, "forbid")
+    for glob in globs:
+        for pattern, fix in _OTHER_DIALECTS.items():
+            if re.search(pattern, glob):
+                raise table["forbid"].error(f"holds {glob!r}, which would forbid nothing. {fix}")
+    return globs
 
 
 def _floor(entry: Setting) -> dict[str, str]:

@@ -7,14 +7,12 @@ from ledger.core.model import AXES
 from ledger.core.names.variants import canonical_value
 from ledger.core.names.vocabulary import WORDS
 
+PROJECT_KEYS = ("ignore", "patterns", "signer", "unpublished", "forbid", "floor", "allow")
 BLOCK_KEYS = (*AXES, "name", "when", "variant")
 # TOML gives a key to the table above it, so these land in an expect block by mistake.
 MISPLACED = {
     "version": 'Write when = { version = ">=1.2" }',
-    "ignore": "Move it up, under [project.NAME]",
-    "patterns": "Move it up, under [project.NAME]",
-    "signer": "Move it up, under [project.NAME]",
-    "unpublished": "Move it up, under [project.NAME]",
+    **dict.fromkeys(PROJECT_KEYS, "Move it up, under [project.NAME]"),
     "home": "Move it to the top of the file",
     "expect": "Begin each block with [[project.NAME.expect]]",
 }

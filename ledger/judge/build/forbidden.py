@@ -22,7 +22,9 @@ class Forbidding:
     def __init__(self, globs: Sequence[str], version: str) -> None:
         # A glob need not spell out the folders above, such as the one that an sdist begins with.
         # As in .gitignore, one that fits a folder forbids all that is in it.
-        spelt = [glob for each in globs for glob in (each.strip("/"), each.strip("/") + "/*")]
+        # There, too, `**/` may stand for no folder at all.
+        plain = {glob.strip("/") for each in globs for glob in (each, each.replace("**/", ""))}
+        spelt = [glob for each in sorted(plain) for glob in (each, f"{each}/*")]
         anywhere = [f"*/{each}" for each in spelt if "/" in each and not each.startswith("./")]
         self._is_forbidden = cache(partial(matches, globs=[*spelt, *anywhere], version=version))
 
