@@ -10,7 +10,7 @@ from ledger.core.algorithms import known_algorithm
 from ledger.core.errors import LedgerError
 from ledger.core.model import plural
 
-WEAK = frozenset({"md5", "sha1"})
+WEAK = frozenset({"md2", "md4", "md5", "sha1"})
 CHUNK_SIZE = 256 * 1024
 
 

@@ -11,7 +11,7 @@ from ledger.listings.algorithms import DamagedLineError, parse_digest, parse_siz
 from ledger.listings.claims import Entries
 from ledger.listings.document import Document, ParsedListing
 
-SIGNS = (r"^version: ", r"^(?:path| *+- url): ", r"^[ -]*+sha(?:2|512): ")
+SIGNS = (r"^version:[ \xa0]", r"^(?:path| *+- url):[ \xa0]", r"^[ -]*+sha(?:2|512):[ \xa0]")
 _MAX_LENGTH = 2**18
 
 
@@ -30,8 +30,9 @@ class _File(msgspec.Struct):
 def read(document: Document) -> ParsedListing:
     import yaml  # type: ignore[import-untyped]
 
-    # What stands above the first key is a title.
-    text = re.sub(r"\A(?:(?!\w+:\s).*+\n)*+", "", "\n".join(document.lines()))
+    text = "\n".join(document.lines()).replace(":\xa0", ": ")
+    # What stands above the first key is a title. Its lines stay, so that line numbers are true.
+    text = re.sub(r"\A(?:(?!\w+:\s).*+\n)*+", lambda title: "\n" * title[0].count("\n"), text)
     entries = Entries(document)
     try:
         # Aliases would let a small file stand for a huge one.
@@ -47,6 +48,9 @@ def read(document: Document) -> ParsedListing:
                 entries.add(Claim(name, parse_size(file.size) if file.size else None, digests))
             elif file is not feed:
                 raise DamagedLineError("one of its files has no digest")
+    except yaml.MarkedYAMLError as error:
+        cause = f"it is no valid update feed: {error.problem}"
+        raise document.damaged(error.problem_mark.line + 1, cause) from error
     except (DamagedLineError, yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
         raise LedgerError(f"{document.label} is no valid update feed: {error}") from error
     return entries.listing("electron")

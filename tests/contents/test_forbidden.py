@@ -47,7 +47,7 @@ def test_credentials_are_forbidden_and_fixtures_are_not(cli, collect, path, text
 def test_forbid_judges_what_was_recorded_before_it_was_set(cli, collect):
     files = {"demo-1.0/web/app.js.map": b"", "demo-1.0/tests/test_a.py": b""}
     collect({"demo-1.0.tar.gz": tar_bytes(files)})
-    fitting = ("*.map", "tests/*", "tests/", "tests", "/tests/*")
+    fitting = ("*.map", "tests/*", "tests/", "tests", "/tests/*", "**/tests/**", "web/**/*.map")
     for glob in (*fitting, "./tests/*", "*.pdb", "test"):
         configure(f'[project.demo]\nforbid = ["{glob}"]')
         assert build(cli) == [("forbidden", "forbid")] * (glob in fitting)
@@ -179,6 +179,13 @@ def test_lines_that_are_about_nothing_here_raise_no_alarm(cli, collect):
         | {"checksums.txt": b"See the web site.", "x/B3SUMS": lines[1].encode(), "x/other": b"x"}
     )
     assert build(cli) == []
+
+
+@pytest.mark.parametrize("listed", ["caf\xe9.dat ", "cafe\u0301.dat"])
+def test_a_line_is_compared_though_it_spells_the_name_otherwise(cli, collect, listed):
+    sums = f"{'0' * 64}  {listed}\n{'0' * 64}  other.dat\n"
+    collect({"caf\xe9.dat": b"x", "SHA256SUMS": sums.encode()})
+    assert build(cli) == [("mismatch", "checksums")]
 
 
 def test_a_digest_that_was_not_computed_is_said(cli, collect):

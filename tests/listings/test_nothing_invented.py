@@ -137,6 +137,13 @@ releaseNotes: |
     ]
 
 
+def test_an_update_feed_that_was_copied_from_a_page():
+    feed = f"The feed\n\nversion:\xa01.0.0\npath:\xa0demo.exe\nsha2:\xa0{A}\n"
+    assert claims(feed, "latest.yml") == [Claim("demo.exe", None, {"sha256": A})]
+    with pytest.raises(LedgerError, match=r"latest\.yml, line 6: .* character '`'"):
+        claims(f"{feed}```\n", "latest.yml")
+
+
 def test_the_older_update_feed_claims_its_installer(cli):
     feed = f"version: 1.0.0\ngithubArtifactName: demo.exe\npath: Demo Setup.exe\nsha2: {A}\n"
     cli.ok("import", "-", "--release", DEMO, stdin=feed.encode())

@@ -9,6 +9,7 @@ from ledger.core.digests import Comparison, compare
 from ledger.core.findings import Finding
 from ledger.core.formats import UNREAD_CHECKSUMS
 from ledger.core.model import some_of
+from ledger.core.names.forms import other_forms
 from ledger.core.names.variants import accompanied_by, is_sidecar
 from ledger.core.traits import Listed
 from ledger.judge.inventory import Inventory
@@ -44,7 +45,7 @@ def uncompared(artifacts: Sequence[Artifact]) -> Iterator[str]:
 
 
 def names_meant(listing: str, lines: Sequence[Listed], known: Container[str]) -> Iterator[str]:
-    """For each line, the artifact that it is about, or else nothing."""
+    """For each line, the name in `known` that it is about, or an empty one."""
     folder = posixpath.dirname(listing)
     paths = [line.name.replace("\\", "/") for line in lines]
     last_parts = Counter(posixpath.basename(each) for each in set(paths))
@@ -53,6 +54,8 @@ def names_meant(listing: str, lines: Sequence[Listed], known: Container[str]) ->
         # It may have the path that a file had where it was built.
         spellings = (path, last) if last_parts[last] == 1 else (path,)
         names = [posixpath.normpath(posixpath.join(folder, each)) for each in spellings]
+        # An editor may leave a blank after a name, and macOS spells accents in its own way.
+        names += [other for each in names for other in (each.rstrip(), *other_forms(each))]
         # An update feed has a name as it will be uploaded, with hyphens for its spaces.
         names += _with_spaces(names[0]) if listing.endswith(".yml") else ()
         if len(lines) == 1 and is_sidecar(listing):
@@ -73,7 +76,8 @@ def _contradicts(line: Listed, contents: Sequence[Artifact], inventory: Inventor
     comparisons = {compare(line, each) for each in contents}
     if comparisons != {Comparison.INCOMPARABLE}:
         return comparisons == {Comparison.DIFFER}
-    # A file that was replaced may have the digest which its successor was not measured with.
+    # Today's file was not measured with this algorithm. If the line fits a file that it replaced,
+    # the line is stale.
     return any(
         each.entry.measured and line.digests.items() <= each.entry.digests.items()
         for each in inventory.records_by_name[contents[0].name]
