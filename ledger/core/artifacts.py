@@ -102,7 +102,7 @@ def conflicts(records: Iterable[Record]) -> Iterator[tuple[Record, Record]]:
 
 
 def content_of(record: Record) -> tuple[object, ...]:
-    """Equal for records that compare alike with every other."""
+    """A key for duplicates: records with the same key give the same result in any comparison."""
     return record.size, record.wrapper, record.measured, *sorted(record.digests.items())
 
 
@@ -139,7 +139,7 @@ def _may_wrap(one: Record, other: Record) -> bool:
 
 
 def merit(record: Record) -> tuple[bool | int, ...]:
-    """Of two records of one content, the one with more stands for the artifact."""
+    """A sort key. Of the records of one content, the highest gives the artifact its variant."""
     return (
         record.measured,
         "sha256" in record.digests,
@@ -150,6 +150,7 @@ def merit(record: Record) -> tuple[bool | int, ...]:
 
 
 def _stands_for(better: Record, record: Record) -> bool:
+    """Whether both are of one content: they agree, or `record` has no digest of its own to add."""
     comparison = compare(better, record)
     adds_nothing = not record.digests or record.digests == better.digests
     return comparison is Comparison.AGREE or (comparison is not Comparison.DIFFER and adds_nothing)

@@ -31,7 +31,7 @@ def looked_at(artifact: Artifact, members: Members) -> Looked:
 
 
 def before_signing(records: Iterable[Record], sha256: str | None) -> set[str]:
-    """What the bytes with this SHA-256 were before only their signature changed."""
+    """The SHA-256 of each file that this one replaced with only its code signature changed."""
     links = (e.replaces for e in records if e.replaces and e.digests.get("sha256") == sha256)
     return {each.sha256 for each in links if each.signature_only}
 

@@ -107,7 +107,7 @@ def suffix_of(name: str) -> str:
 
 
 def promised_by(name: str) -> tuple[str, ...]:
-    """The formats that a file of this name may have. None at all means any."""
+    """The formats that a file of this name may have. Empty if its suffix promises none."""
     return _PROMISED.get(suffix_of(name), ())
 
 
@@ -119,7 +119,7 @@ def belies(name: str, format: str) -> bool:
 
 
 def _is_no_page(name: str) -> bool:
-    """A program's name may have no suffix, but then it names a platform."""
+    """Whether the name is that of an archive or a program. Without a suffix, it names a system."""
     suffix = suffix_of(name.rpartition("/")[2])
     if suffix in _BINARY_SUFFIXES or kind_of(name):
         return True

@@ -57,7 +57,7 @@ class Occasions:
 
 @dataclass(frozen=True)
 class RepeatedVisit:
-    """What one location served of one release, and every occasion on which it was just so."""
+    """What one location served of one release, and every check that found exactly that."""
 
     visit: Visit
     sightings: Sequence[Sighting]

@@ -57,10 +57,10 @@ class Visit(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     outcome: str = "ok"
     message: str | None = None
     listed: bool = False
-    """The location was listed in full, so a name without a sighting was no stranger there."""
+    """The location was listed in full, so it had no strangers but those with a sighting."""
     partial: bool = False
     """It was asked for only a part of the release, as the URL of one file is."""
     draft: bool = False
     configured: bool = False
     listing_only: bool = False
-    """Nothing that was listed as recorded was downloaded, and none of that has a sighting."""
+    """Only the listing was read. A file that it lists as recorded has no sighting."""

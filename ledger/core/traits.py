@@ -7,7 +7,7 @@ from msgspec import Struct
 
 
 class Binary(Struct, frozen=True, omit_defaults=True, order=True):
-    """Machine code. `path` is the first member that is just so, and empty for the file itself."""
+    """Machine code. `path` is the first member of this kind, and empty for the file itself."""
 
     format: str
     machines: tuple[str, ...]

@@ -6,7 +6,7 @@ from ledger.judge.inventory import Inventory
 
 
 def is_a_hosts_word(record: Record) -> bool:
-    """A CI run is a host too, but it says what it built."""
+    """Whether it was taken from a host or its listing. A CI run's files count as built by us."""
     return bool(record.origin or record.listed_by or record.adoption) and not record.build
 
 
@@ -15,7 +15,7 @@ def is_from_a_host(artifact: Artifact) -> bool:
 
 
 def is_adopted(inventory: Inventory, artifact: Artifact) -> bool:
-    """By a decision, or else by being in a release that had nothing built here by then."""
+    """Whether it was collected from a host with `--adopt`, or before anything was built here."""
     if not is_from_a_host(artifact):
         return False
     if any(each.adoption for each in artifact.records):
@@ -28,6 +28,7 @@ def is_vouched_for(inventory: Inventory, artifact: Artifact) -> bool:
     """Whether somebody measured it here, built it or decided to adopt it."""
     if any(each.adoption or each.build for each in artifact.records):
         return True
-    # A check measures a claim from the host's bytes, and does not say so.
+    # `check` turns a claim into a measurement of the host's bytes, which looks like a local one.
+    # So beside a claim, only a record with a `folder` shows that the file was here.
     own = [each for each in artifact.records if not is_a_hosts_word(each)]
     return any(e.measured and e.folder for e in own) or (bool(own) and all(e.measured for e in own))

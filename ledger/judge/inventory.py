@@ -20,7 +20,7 @@ State = Literal["current", "superseded", "withdrawn"]
 
 
 class Inventory:
-    """It needs no plan. A history that is limited to some names gives the answers for those."""
+    """It needs no plan. Given the history of only some names, it is right about those names."""
 
     def __init__(self, history: History) -> None:
         self.history = history
@@ -176,9 +176,9 @@ class Inventory:
 
     @cached_property
     def _rezipped(self) -> set[tuple[str, int]]:
-        """An upload without a digest is zipped anew for each download, and its first zip stands.
+        """The later zips of an upload without a digest, which CI zips anew for each download.
 
-        That holds only for packaging, where a change shows in the files that were taken out.
+        They are set aside only if they were unpacked: a real change then shows in their files.
         """
         records = self.history.records
         if not (wrappers := [each for each in records if each.entry.wrapper]):

@@ -1,6 +1,5 @@
 """The sign step: does a manifest by the right signer cover exactly today's artifacts?"""
 
-import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,8 @@ from ledger.core.entries import ManifestEntry
 from ledger.core.findings import Finding
 from ledger.core.manifest import Manifest
 from ledger.core.names.globs import VERSION_MARK
+from ledger.core.names.versions import without_v
+from ledger.core.settings.quoting import toml_key, toml_text
 from ledger.core.signers import Signer, describe_signer
 from ledger.judge.inventory import Inventory
 from ledger.judge.plan import Terms
@@ -51,7 +52,8 @@ class SignStep:
         return (
             f"{describe_signer(signer)} is not the expected signer: {whose} "
             f"{' or '.join(map(describe_signer, expected))}. Sign as that one or, to accept both, "
-            f"put this under [project.{_key(release.project)}] in ledger.toml: signer = [{both}]"
+            f"put this under [project.{toml_key(release.project)}] in ledger.toml: "
+            f"signer = [{both}]"
         )
 
     def verdict(self, artifacts: Sequence[Artifact], now: str) -> StepVerdict:
@@ -77,7 +79,7 @@ class SignStep:
         return StepVerdict(every_finding=(finding,), summary=summary)
 
     def look_back(self) -> None:
-        """Read the earlier releases now, for objections that are sought with the ledger closed."""
+        """Read the earlier releases now, so that `objection_to` works once the ledger is closed."""
         if not self.terms.plan.signers:
             _ = self._previous, self._first_signers
 
@@ -87,7 +89,7 @@ class SignStep:
 
     @cached_property
     def _first_signers(self) -> list[Signer]:
-        """Whom later releases are held against must not change with a stray second export."""
+        """Those of the earliest standing manifests. A second export must not change the signer."""
         inventory = self.inventory
         shas = {entry.sha256 for entry, _ in inventory.standing_manifests}
         stored = [each for each in inventory.history.manifests if each.entry.sha256 in shas]
@@ -96,13 +98,13 @@ class SignStep:
 
 
 def is_among(signer: Signer, signers: Sequence[Signer]) -> bool:
-    """The tag or branch in an identity aside."""
+    """Whether it is one of `signers`, whatever tag or branch its identity names."""
     return _without_ref(signer) in map(_without_ref, signers)
 
 
 def _spelt_for(signer: Signer, version: str) -> list[Signer]:
     """A release that is recorded as `v1.0` has the tag `v1.0`, not `vv1.0`."""
-    spellings = (version, re.sub(r"^v(?=\d)", "", version))
+    spellings = (version, without_v(version))
     return [{k: v.replace(VERSION_MARK, each) for k, v in signer.items()} for each in spellings]
 
 
@@ -116,9 +118,5 @@ def _as_template(signer: Signer, version: str) -> Signer:
 
 
 def _as_toml(signer: Signer) -> str:
-    pairs = (f"{key} = {json.dumps(value)}" for key, value in sorted(signer.items()))
+    pairs = (f"{key} = {toml_text(value)}" for key, value in sorted(signer.items()))
     return f"{{ {', '.join(pairs)} }}"
-
-
-def _key(project: str) -> str:
-    return project if re.fullmatch(r"[\w-]+", project, re.ASCII) else json.dumps(project)

@@ -179,7 +179,7 @@ class Verdict:
 
     @cached_property
     def exports(self) -> list[Export]:
-        """Those that a host may serve."""
+        """The exports whose three files a host may serve."""
         manifests = self.signing.accepted or self.inventory.standing_manifests
         return [export_of(*pair) for pair in manifests]
 

@@ -28,7 +28,7 @@ _DIGEST = re.compile(
 
 
 def is_file_name(word: str) -> bool:
-    """Whether a word that no format calls a name can only be one, and not a key or a phrase."""
+    """Whether a word is surely a file's name, and not a key or a phrase, by its shape alone."""
     if not re.fullmatch(r"(?:[A-Za-z]:)?[\w./\\~][\w./\\~+@,-]*+", word) or _KEY.search(word[-9:]):
         return False
     if _SUFFIX.search(word[-14:]):

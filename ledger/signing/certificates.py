@@ -34,7 +34,7 @@ class _AnySigner:
 def verify_for_any_signer(
     bundle: str, verifiers: Sequence[Verifier]
 ) -> tuple[Statement, Certificate, bool]:
-    """Also whether the time of signing is proved. Without that, nothing is."""
+    """The last value says whether the time of signing is proved. If not, nothing is proved."""
     failures: list[Exception] = []
     is_dated = not log_entries.is_undated(bundle)
     for verifier in verifiers:
@@ -53,23 +53,33 @@ def verify_for_any_signer(
             return read_statement(*signed), certificate, is_dated
         except LedgerError as error:
             raise BadSignatureError(cause(error)) from error
+    failure = telling_failure(failures)
+    if isinstance(failure, CertValidationError):
+        raise BadSignatureError("the trusted root does not vouch for its certificate") from failure
+    raise BadSignatureError(f"it does not verify: {cause(failure)}") from failure
+
+
+def telling_failure(failures: Sequence[Exception]) -> Exception:
+    """Of each trusted root's failure, the one to report. Raises if the root itself is at fault."""
     # The root that knows the certificate has the most to say about what is wrong.
     failure = min(failures, key=lambda error: isinstance(error, CertValidationError))
     if isinstance(failure, MetadataError):
         raise LedgerError(
             f"the trusted root is incomplete: {cause(failure)}. Get the instance's whole root"
         ) from failure
-    if isinstance(failure, CertValidationError):
-        raise BadSignatureError("the trusted root does not vouch for its certificate") from failure
-    raise BadSignatureError(f"it does not verify: {cause(failure)}") from failure
+    return failure
+
+
+def identities_in(certificate: x509.Certificate) -> list[str]:
+    names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    return [
+        *names.get_values_for_type(x509.UniformResourceIdentifier),
+        *names.get_values_for_type(x509.RFC822Name),
+    ]
 
 
 def _facts_of(certificate: x509.Certificate) -> Certificate:
-    names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
-    identities = (
-        *names.get_values_for_type(x509.UniformResourceIdentifier),
-        *names.get_values_for_type(x509.RFC822Name),
-    )
+    identities = identities_in(certificate)
 
     def fact(number: int) -> str | None:
         return _extension(certificate, number)

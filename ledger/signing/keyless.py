@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cryptography import x509
 from sigstore import dsse, models
-from sigstore.errors import CertValidationError, MetadataError, VerificationError
+from sigstore.errors import MetadataError, VerificationError
 from sigstore.hashes import HashAlgorithm, Hashed  # type: ignore[attr-defined]
 from sigstore.oidc import ExpiredIdentity, IdentityToken
 from sigstore.sign import SigningContext
@@ -18,6 +18,7 @@ from ledger.core.errors import BadSignatureError, LedgerError, UnreachableError
 from ledger.core.signers import Signer
 from ledger.signing import log_entries
 from ledger.signing.bundle import Bundle, Envelope, read_bundle
+from ledger.signing.certificates import identities_in, telling_failure
 from ledger.signing.client_calls import cause, within_deadline
 from ledger.signing.identity import ambient_token, browser_token, likely_signer, parse_token
 from ledger.signing.instances import load_trust_config, load_verifiers
@@ -114,11 +115,7 @@ def _signing_error(error: Exception) -> LedgerError:
 def _certified_signer(certificate: x509.Certificate) -> tuple[str, str]:
     """The identity and issuer that verifiers will see, which need not be the token's subject."""
     try:
-        names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
-        identity, *_ = (
-            *names.get_values_for_type(x509.UniformResourceIdentifier),
-            *names.get_values_for_type(x509.RFC822Name),
-        )
+        identity, *_ = identities_in(certificate)
         issuer = certificate.extensions.get_extension_for_oid(policy.OIDCIssuer.oid).value
         return identity, issuer.public_bytes().decode()
     except (x509.ExtensionNotFound, ValueError) as error:
@@ -139,12 +136,7 @@ def _verify(bundle: Bundle, verifiers: list[Verifier], identity: str, issuer: st
         except Exception as error:
             # A malformed bundle surfaces as an error of whichever parser met it first.
             failures.append(error)
-    # The root that knows the certificate has the most to say about what is wrong.
-    failure = min(failures, key=lambda error: isinstance(error, CertValidationError))
-    if isinstance(failure, MetadataError):
-        raise LedgerError(
-            f"the trusted root is incomplete: {cause(failure)}. Get the instance's whole root"
-        ) from failure
+    failure = telling_failure(failures)
     raise BadSignatureError(
         f"the bundle does not verify as signed by {identity} (issuer {issuer}): "
         f"{cause(failure)}. Check the identity, the issuer and the trust root"

@@ -35,7 +35,7 @@ class Signed:
     """A Sigstore bundle, and its signer: `key`, or `identity` and `issuer`."""
 
     bundle: bytes
-    signer: dict[str, str]
+    signer: Signer
 
 
 def sign_all(statements: Sequence[bytes], signing: Signing) -> list[Signed]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.model import Release
-from ledger.core.signers import describe_signer
+from ledger.core.signers import Signer, describe_signer
 from ledger.signing.attestations import (
     AttestationVerifier,
     holds_attestations,
@@ -58,7 +58,7 @@ class Verified:
     a statement has the artifacts among its subjects, besides the two documents.
     """
 
-    signer: dict[str, str]
+    signer: Signer
     subjects: tuple[Subject, ...]
     predicate_type: str | None
     release: Release | None

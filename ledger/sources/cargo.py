@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim, Release
+from ledger.core.names.globs import VERSION_MARK
 from ledger.core.registries import DEFAULT_CRATE_INDEX
 from ledger.sources.indexes import public_index, same_index
 from ledger.sources.listed import ListedSource, by_name, no_such_version
@@ -23,7 +24,7 @@ from ledger.sources.replies import (
     refused_at,
     resolve_link,
 )
-from ledger.sources.tags import PLACEHOLDER, values_in
+from ledger.sources.tags import values_in
 from ledger.transfer.client import Http
 from ledger.transfer.logins import credential_in
 from ledger.transfer.request import FixedCredential, Reply, Request, origin_of
@@ -67,13 +68,13 @@ def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
 
 
 def template_ending(text: str) -> str | None:
-    return f"@{PLACEHOLDER}" if _NAME.fullmatch(text) else None
+    return f"@{VERSION_MARK}" if _NAME.fullmatch(text) else None
 
 
 def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
     name, _, pattern = text.partition("@")
-    _parse(text.replace(PLACEHOLDER, "0"))
-    if PLACEHOLDER in name:
+    _parse(text.replace(VERSION_MARK, "0"))
+    if VERSION_MARK in name:
         return None
     crate = _crate(http, name, *_chosen(indexes))
     if odd := [each for each in crate.spellings() if not _VERSION.fullmatch(each)]:

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
+from ledger.core.addresses import is_url
 from ledger.core.digests import Meter, parse_algorithm
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim
@@ -67,7 +68,7 @@ class Mirror(Source):
 
 
 def open_source(text: str, http: Http, indexes: Indexes) -> Mirror:
-    if not re.match(r"https?://", text) or not urlsplit(public_url(text)).hostname:
+    if not is_url(text) or not urlsplit(public_url(text)).hostname:
         raise LedgerError(
             "a Gentoo mirror is written gentoo:MIRROR_URL, as in gentoo:https://example.org/gentoo/"
         )

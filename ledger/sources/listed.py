@@ -1,15 +1,13 @@
 """What the sources that can be listed have in common."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import structs
-from packaging.version import Version
 
 from ledger.core.digests import Comparison, compare
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import storable
-from ledger.core.names.versions import parse_version
+from ledger.core.names.versions import version_order
 from ledger.sources.protocol import Listing, Offer, Source
 
 MAX_LINKS_OF_A_NAME = 16
@@ -52,7 +50,7 @@ def by_name(offers: Iterable[Offer], what: str) -> dict[str, Offer]:
 
 
 def _with_copy(earlier: Offer, offer: Offer, what: str) -> Offer:
-    """The link with the most digests stands for all. Of equals that is the last, as for pip."""
+    """The link with the most digests, and the others as its copies. In a tie the last, as pip."""
     name, known = offer.claim.name, (structs.replace(earlier, copies=()), *earlier.copies)
     if any(compare(each.claim, offer.claim) is Comparison.DIFFER for each in known):
         raise UnreachableError(
@@ -67,13 +65,8 @@ def _with_copy(earlier: Offer, offer: Offer, what: str) -> Offer:
 
 def no_such_version(index: str, project: str, wanted: str, known: Iterable[str]) -> NotThereError:
     """The error for a version that an index lacks, naming its neighbours there."""
-    ordered = sorted({*known, wanted}, key=_version_order)
+    ordered = sorted({*known, wanted}, key=version_order)
     place = ordered.index(wanted)
     nearest = ordered[max(place - 3, 0) : place] + ordered[place + 1 : place + 3]
     hint = f"The nearest are {', '.join(nearest)}" if nearest else "It lists no version at all"
     return NotThereError(f"{index} has no version {wanted} of {project}. {hint}")
-
-
-def _version_order(text: str) -> tuple[Version, str]:
-    # Not every version of a crate is a Python version, but its numbers are.
-    return parse_version(text) or parse_version(re.split("[-+]", text)[0]) or Version("0"), text

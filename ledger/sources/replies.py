@@ -3,13 +3,12 @@
 import re
 from collections.abc import Mapping
 from datetime import datetime
-from functools import cache
 from typing import Annotated, TypeVar
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
 
-from ledger.core.digests import Meter
+from ledger.core.algorithms import HEX_LENGTHS
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.transfer.request import Reply, origin_of, public_url
 
@@ -45,7 +44,7 @@ def checked_digests(stated: Mapping[str, str], what: str) -> dict[str, str]:
     digests = {algorithm.lower(): value.lower() for algorithm, value in stated.items()}
     for algorithm, value in digests.items():
         well_formed = re.fullmatch(r"[a-z0-9_+.-]{1,40}:[0-9a-f]{1,256}", f"{algorithm}:{value}")
-        if not well_formed or _hex_length(algorithm) not in (None, len(value)):
+        if not well_formed or HEX_LENGTHS.get(algorithm, len(value)) != len(value):
             raise malformed(what, f"{f'{algorithm}:{value}'[:150]!a} is not a digest")
     return digests
 
@@ -96,9 +95,3 @@ def moment(stated: object) -> str | None:
 def refused_at(reply: Reply, origin: str) -> bool:
     """Whether `origin` itself, and not a host that it redirected to, wants other credentials."""
     return reply.status in (401, 403) and origin_of(reply.url) == origin
-
-
-@cache
-def _hex_length(algorithm: str) -> int | None:
-    example = Meter([algorithm]).digests.get(algorithm)
-    return len(example) if example else None

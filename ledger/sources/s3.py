@@ -6,10 +6,11 @@ from functools import cached_property, partial
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim
+from ledger.core.names.globs import VERSION_MARK
 from ledger.sources.listed import by_name
 from ledger.sources.protocol import Indexes, Listing, NotListedError, Offer, Source
 from ledger.sources.replies import moment
-from ledger.sources.tags import PLACEHOLDER, versions_in
+from ledger.sources.tags import versions_in
 from ledger.transfer.buckets import Bucket, DeniedError, StoredObject, is_addressable, split_address
 from ledger.transfer.client import Http
 from ledger.transfer.request import Reply, Request
@@ -76,11 +77,11 @@ def open_source(text: str, http: Http, indexes: Indexes) -> Objects:
 
 
 def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
-    before, _, after = text.partition(PLACEHOLDER)
+    before, _, after = text.partition(VERSION_MARK)
     parent, _, start = before.rpartition("/")
     if not parent.strip("/"):  # The version is in the bucket's name.
         return None
-    pattern = start + PLACEHOLDER + "".join(after.partition("/")[:2])
+    pattern = start + VERSION_MARK + "".join(after.partition("/")[:2])
     found = Objects(f"{parent}/", http).objects(start, deep=False)
     names = (e.key for e in found if e.key.endswith("/") == pattern.endswith("/"))
     return versions_in(pattern.rstrip("/"), (name.rstrip("/") for name in names))

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 
 from ledger.core.addresses import VARIABLE
+from ledger.core.names.globs import VERSION_MARK
 from ledger.core.names.versions import looks_like_commit
-
-PLACEHOLDER = "{version}"
 
 _MOVING = re.compile(
     r"(?:latest|nightly|daily|weekly|main|master|trunk|head|tip|edge|dev|devel|develop|canary"
@@ -21,7 +20,7 @@ _NUMBERED = re.compile(r"(\D*)(\d+(?:\.\d+)*)(.*)", re.DOTALL)
 
 def values_in(pattern: str, names: Iterable[str]) -> list[str]:
     """What `{version}` stands for in those of `names` that fit `pattern`."""
-    first, *others = map(re.escape, pattern.split(PLACEHOLDER))
+    first, *others = map(re.escape, pattern.split(VERSION_MARK))
     fitting = re.compile(f"{first}(?P<version>.+){'(?P=version)'.join(others)}")
     return [*dict.fromkeys(found[1] for found in map(fitting.fullmatch, names) if found)]
 
@@ -29,7 +28,7 @@ def values_in(pattern: str, names: Iterable[str]) -> list[str]:
 def versions_in(pattern: str, names: Iterable[str]) -> list[str]:
     """As `values_in`, less what is meant to move or names no version."""
     values = filter(_names_a_version, values_in(pattern, names))
-    if pattern.startswith(PLACEHOLDER):
+    if pattern.startswith(VERSION_MARK):
         return [*values]
     # `demo-{version}` also fits `demo-docs-1.0`, which is another project's.
     return [value for value in values if re.match(r"[vV]?\d", value)]

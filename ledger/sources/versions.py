@@ -10,12 +10,13 @@ import re
 
 from ledger.core.addresses import fill_variables, is_url
 from ledger.core.errors import UnreachableError
+from ledger.core.names.globs import VERSION_MARK
 from ledger.core.names.versions import version_order
 from ledger.sources.hosted import service_of
 from ledger.sources.local import path_label
 from ledger.sources.protocol import Indexes
 from ledger.sources.resolve import filled_indexes, open_source
-from ledger.sources.tags import PLACEHOLDER, versions_in
+from ledger.sources.tags import versions_in
 from ledger.transfer.client import Http
 
 
@@ -25,7 +26,7 @@ def list_versions(template: str, http: Http, indexes: Indexes) -> list[str] | No
     Raises `NotThereError` if the host clearly lacks the project, and `UnreachableError` if the
     listing failed or is incomplete.
     """
-    if PLACEHOLDER not in template:
+    if VERSION_MARK not in template:
         return None
     filled = fill_variables(template)
     found: list[str] | None = None
@@ -33,7 +34,7 @@ def list_versions(template: str, http: Http, indexes: Indexes) -> list[str] | No
         module, text = service
         if hasattr(module, "list_versions"):
             found = module.list_versions(text, http, filled_indexes(indexes))
-    elif open_source(template.replace(PLACEHOLDER, "0"), http, indexes).is_local:
+    elif open_source(template.replace(VERSION_MARK, "0"), http, indexes).is_local:
         found = _in_folder(os.path.expanduser(filled.removesuffix("{name}")))
     return None if found is None else sorted(found, key=version_order)
 
@@ -53,16 +54,16 @@ def template_for_all(spec: str) -> str | None:
 
 
 def _in_folder(template: str) -> list[str] | None:
-    before, _, after = template.partition(PLACEHOLDER)
+    before, _, after = template.partition(VERSION_MARK)
     parent, start = os.path.split(before)
-    pattern = start + re.split(f"[/{re.escape(os.sep)}]", PLACEHOLDER + after)[0]
+    pattern = start + re.split(f"[/{re.escape(os.sep)}]", VERSION_MARK + after)[0]
     is_glob = re.search(r"[*?[]", start + after if os.path.isdir(parent) else template)
     if is_glob or "{name}" in template:
         return None
     try:
         names = [name for name in os.listdir(parent or ".") if not name.startswith(".")]
         versions = versions_in(pattern, names)
-        return [each for each in versions if _holds_files(template.replace(PLACEHOLDER, each))]
+        return [each for each in versions if _holds_files(template.replace(VERSION_MARK, each))]
     except OSError as error:
         # An absent folder may be a disk that is not mounted.
         raise UnreachableError(

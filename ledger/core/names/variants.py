@@ -56,8 +56,8 @@ def variant_of(name: str, members: Iterable[Member] = ()) -> dict[str, str]:
     A wheel or a source archive is the same wherever it lies, so its folders are not read. Where
     the name could be that of sources or of a build, the archive's `members` decide.
     """
-    if name.endswith(".whl") and (fields := wheel_fields(name.rpartition("/")[2])):
-        return _wheel_variant(*fields)
+    if wheel := wheel_fields(name):
+        return _wheel_variant(*wheel)
     if "Windows." in name or "Linux." in name or "MacOS." in name:
         name = _CAMEL_CASE.sub("-", name)
     if not _has_clues(name):
@@ -67,8 +67,8 @@ def variant_of(name: str, members: Iterable[Member] = ()) -> dict[str, str]:
     folder, _, file_name = name.rpartition("/")
     if is_sidecar(file_name):
         file_name = accompanied_by(file_name)
-        if file_name.endswith(".whl") and (fields := wheel_fields(file_name)):
-            return _wheel_variant(*fields)
+        if wheel := wheel_fields(file_name):
+            return _wheel_variant(*wheel)
     file_name = file_name.lower()
     if re.search(_SOURCES, file_name) or _is_source(file_name, members):
         return {}
@@ -93,13 +93,13 @@ def _is_source(file_name: str, members: Iterable[Member]) -> bool:
         return True
     if paths:
         return not vocabulary.SOURCE_FILES.isdisjoint(at_top | set(paths))
-    # Unseen, it stays a source, like `util-linux`. But sources are seldom named after macOS, and
-    # today's sdists have no hyphen there.
+    # With no members to go by, `util-linux-2.39.tar.xz` is a source. `demo-macos-1.0.tar.gz` is a
+    # build: few projects are named after macOS, and an sdist would have an underscore there.
     return not re.search("-(?:macos|osx|darwin)$", parts[0])
 
 
 def _project_and_version(text: str) -> tuple[str, str, str] | None:
-    """And the suffix, if an archive's name is no more than these."""
+    """The three parts of `PROJECT-VERSION.SUFFIX`. None for an archive whose name has more."""
     archive = re.search(_ARCHIVE, text)
     found = archive and re.fullmatch(_SOURCE_STEM, text[: archive.start()])
     if not archive or not found or re.search(_VERSION_START, found[1]):
@@ -114,11 +114,10 @@ def _has_clues(name: str) -> bool:
 
 def platforms_of(name: str, variant: dict[str, str]) -> list[dict[str, str]]:
     """The variants that a file serves: its own, or one for each platform that a wheel names."""
-    fields = name.endswith(".whl") and wheel_fields(name.rpartition("/")[2])
-    platforms = axes_of_each_platform(fields[2]) if fields else ()
-    if not (fields and platforms):
+    wheel = wheel_fields(name)
+    if not (wheel and (platforms := axes_of_each_platform(wheel.tags))):
         return [variant]
-    stated = dict(variant.items() - axes_of_tags(fields[2]).items())
+    stated = dict(variant.items() - axes_of_tags(wheel.tags).items())
     return [axes | stated for axes in platforms]
 
 

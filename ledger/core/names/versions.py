@@ -44,9 +44,8 @@ def looks_like_commit(version: str) -> bool:
 def release_of(name: str) -> Release | None:
     """The release that a wheel, an sdist or a crate names; None for any other file."""
     file_name = name.rpartition("/")[2]
-    if file_name.endswith(".whl"):
-        fields = wheel_fields(file_name)
-        return _python_release(fields[0], fields[1]) if fields else None
+    if wheel := wheel_fields(file_name):
+        return _python_release(wheel.project, wheel.version)
     if file_name.endswith(".crate"):
         crate = re.fullmatch(_CRATE, file_name)
         return Release(crate[1], crate[2]) if crate else None
@@ -66,6 +65,11 @@ def release_of(name: str) -> Release | None:
 def _python_release(project: str, version: str) -> Release | None:
     parsed = parse_version(version)
     return Release(project, str(parsed)) if parsed and re.fullmatch(_PROJECT, project) else None
+
+
+def without_v(tag: str) -> str:
+    """`1.0` for `v1.0`."""
+    return re.sub(r"^v(?=\d)", "", tag)
 
 
 def same_version(a: str, b: str) -> bool:
@@ -121,7 +125,7 @@ def in_version_order(releases: Iterable[Release]) -> list[Release]:
 
 @lru_cache(maxsize=16)
 def _ordered(known: tuple[str, ...]) -> tuple[list[VersionKey], list[str], bool]:
-    """Sorted once, since each of thousands of releases asks. Also: has any a local part?"""
+    """The keys and texts in order, and whether any has a local part. Every release asks for it."""
     pairs = sorted((key, text) for text in known if (key := order_key(text)))
     return [key for key, _ in pairs], [text for _, text in pairs], "+" in "".join(known)
 
@@ -192,9 +196,9 @@ def split_at_version(name: str, version: str) -> list[str]:
 def _version_span(part: str, version: str) -> tuple[int, int] | None:
     if not version:
         return None
-    if ".whl" in part and (fields := wheel_fields(part[: part.rindex(".whl") + len(".whl")])):
-        start = len(fields[0]) + 1
-        for spelt in (fields[1], fields[1].partition("+")[0]):
+    if ".whl" in part and (wheel := wheel_fields(part[: part.rindex(".whl") + len(".whl")])):
+        start = len(wheel.project) + 1
+        for spelt in (wheel.version, wheel.version.partition("+")[0]):
             if same_version(spelt, version):
                 return start, start + len(spelt)
         return None
@@ -212,7 +216,7 @@ def _version_span(part: str, version: str) -> tuple[int, int] | None:
 
 @lru_cache(maxsize=64)
 def _spellings(version: str) -> re.Pattern[str]:
-    bare = re.sub(r"^v(?=\d)", "", version)
+    bare = without_v(version)
     spellings = {bare, bare.replace("-", "_"), bare.replace("-", "~")}
     spellings |= {bare.replace("+", other) for other in ("_", ".", "-", "%2B")}
     if looks_like_commit(version):

@@ -3,45 +3,27 @@
 import re
 from functools import lru_cache
 
-from packaging.tags import Tag, parse_tag
-
 from ledger.core.names.versions import version_order
-from ledger.core.names.wheels import wheel_fields
+from ledger.core.names.wheels import tags_of, wheel_fields
 
-# Tag sets multiply, so a name with hundreds of dots would expand to millions of tags.
-_MAX_DOTS = 40
 _OLD_SPELLINGS = {"1": "_2_5", "2010": "_2_12", "2014": "_2_17"}
 _FLOORS = {"manylinux": "glibc", "musllinux": "musl", "macosx": "macos"}
 
 
 @lru_cache(maxsize=4096)
-def tags_of(text: str) -> frozenset[Tag]:
-    """Of `PYTHON-ABI-PLATFORM`. None at all if that is malformed."""
-    try:
-        return parse_tag(text) if text.count(".") <= _MAX_DOTS else frozenset()
-    except ValueError:
-        return frozenset()
-
-
-@lru_cache(maxsize=4096)
 def canonical_tags(text: str) -> frozenset[str]:
-    """With one spelling for each manylinux platform."""
+    """As `tags_of`, with one spelling for each manylinux platform."""
     return frozenset(
         re.sub(r"(?<=manylinux)(1|2010|2014)(?=_)", lambda old: _OLD_SPELLINGS[old[1]], str(tag))
         for tag in tags_of(text)
     )
 
 
-def wheel_tags(name: str) -> str | None:
-    """The `PYTHON-ABI-PLATFORM` of a wheel's name."""
-    fields = name.endswith(".whl") and wheel_fields(name.rpartition("/")[2])
-    return fields[2] if fields else None
-
-
 def floors_of(name: str) -> dict[str, str]:
     """The oldest glibc, musl or macOS that a wheel's tags admit."""
     floors: dict[str, str] = {}
-    for tag in canonical_tags(wheel_tags(name) or ""):
+    wheel = wheel_fields(name)
+    for tag in canonical_tags(wheel.tags) if wheel else ():
         if found := re.search(rf"-({'|'.join(_FLOORS)})_(\d{{1,9}})_(\d{{1,9}})_", tag):
             system, version = _FLOORS[found[1]], f"{found[2]}.{found[3]}"
             floors[system] = min(version, floors.get(system, version), key=version_order)

@@ -2,8 +2,9 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
-from packaging.tags import parse_tag
+from packaging.tags import Tag, parse_tag
 
 from ledger.core.names.vocabulary import ARCHITECTURES, LIBCS, SYSTEMS
 
@@ -14,9 +15,22 @@ _PLATFORM = (
 )
 
 
+class WheelFields(NamedTuple):
+    """`tags` is `PYTHON-ABI-PLATFORM`, and `label` that of a wheel variant."""
+
+    project: str
+    version: str
+    tags: str
+    label: str | None
+
+
+def wheel_fields(name: str) -> WheelFields | None:
+    """None unless the last part of `name` is a wheel's. packaging's parser refuses a label."""
+    return _fields(name.rpartition("/")[2]) if name.endswith(".whl") else None
+
+
 @lru_cache(maxsize=4096)
-def wheel_fields(file_name: str) -> tuple[str, str, str, str | None] | None:
-    """Project, version, tags and variant label. packaging's parser refuses a label."""
+def _fields(file_name: str) -> WheelFields | None:
     fields = file_name[: -len(".whl")].split("-")
     if len(fields) < 5 or not fields[1].lstrip("v")[:1].isdigit():
         return None
@@ -25,16 +39,22 @@ def wheel_fields(file_name: str) -> tuple[str, str, str, str | None] | None:
     if len(fields) - start not in (3, 4) or "" in fields:
         return None
     label = fields[-1] if len(fields) - start == 4 else None
-    return fields[0], fields[1], "-".join(fields[start : start + 3]), label
+    return WheelFields(fields[0], fields[1], "-".join(fields[start : start + 3]), label)
+
+
+@lru_cache(maxsize=4096)
+def tags_of(text: str) -> frozenset[Tag]:
+    """The tags that `PYTHON-ABI-PLATFORM` stands for. Empty if it is malformed."""
+    try:
+        return parse_tag(text) if text.count(".") <= _MAX_TAG_DOTS else frozenset()
+    except ValueError:
+        return frozenset()
 
 
 @lru_cache(maxsize=4096)
 def axes_of_tags(text: str) -> dict[str, str]:
     """The axes of `PYTHON-ABI-PLATFORM`. The result is shared: copy it before changing it."""
-    try:
-        tags = parse_tag(text) if text.count(".") <= _MAX_TAG_DOTS else frozenset()
-    except ValueError:
-        return {}
+    tags = tags_of(text)
     platforms = [_platform(platform) for platform in {tag.platform for tag in tags}]
     systems, archs, libcs = ({each[index] for each in platforms} - {""} for index in range(3))
     if systems == {"macos"} and ("universal2" in archs or archs >= {"x86_64", "aarch64"}):
@@ -56,7 +76,7 @@ def axes_of_tags(text: str) -> dict[str, str]:
 def axes_of_each_platform(text: str) -> tuple[dict[str, str], ...]:
     """Where `PYTHON-ABI-PLATFORM` is tagged for several platforms, the axes of each of them."""
     python, _, platforms = text.rpartition("-")
-    if text.count(".") > _MAX_TAG_DOTS:
+    if not tags_of(text):
         return ()
     every = (axes_of_tags(f"{python}-{platform}") for platform in platforms.split("."))
     distinct = tuple({tuple(axes.items()): axes for axes in every}.values())

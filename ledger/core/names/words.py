@@ -121,7 +121,7 @@ def _clues_at(
 
 
 def _listed(clues: list[_Clue]) -> set[str]:
-    """The best clue's value, and those listed just before it: `x86-x64`, `win32-win64`."""
+    """The values of a list that ends in the best clue, as in `x86-x64`. Empty for a lone one."""
     values: set[str] = set()
     for clue, earlier in pairwise(sorted(clues, reverse=True)):
         reach = 2 if clue.rank == _IMPLIED else 1

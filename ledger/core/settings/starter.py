@@ -1,7 +1,5 @@
 """A matrix that describes an existing release, as cells and as a first `ledger.toml`."""
 
-import json
-import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 
@@ -12,6 +10,7 @@ from ledger.core.matrix.conditions import is_specifier
 from ledger.core.model import AXES
 from ledger.core.names.globs import TOP_FOLDER, VERSION_MARK, escape_glob, respelt
 from ledger.core.names.versions import split_at_version
+from ledger.core.settings.quoting import toml_key, toml_text
 from ledger.core.settings.spelling import MISPLACED, intended_key, intended_value
 from ledger.core.text import natural
 
@@ -99,7 +98,7 @@ def project_table(
     project: str, version: str, artifacts: _Artifacts, empty: Container[str] = ()
 ) -> str:
     """A project's part of `ledger.toml`, with a matrix that the release passes."""
-    return f"[project.{_key(project)}]\n\n{expect_blocks(project, version, artifacts, empty)}"
+    return f"[project.{toml_key(project)}]\n\n{expect_blocks(project, version, artifacts, empty)}"
 
 
 def expect_blocks(
@@ -108,8 +107,8 @@ def expect_blocks(
     """The matrix alone, for a project that has its table."""
     sections = []
     for block in _blocks(cells_of(canonicalize_name(project), version, artifacts, empty)):
-        lines = [f"{_key(axis)} = {_values(values)}\n" for axis, values in block.items()]
-        sections.append(f"[[project.{_key(project)}.expect]]\n{''.join(lines)}")
+        lines = [f"{toml_key(axis)} = {_values(values)}\n" for axis, values in block.items()]
+        sections.append(f"[[project.{toml_key(project)}.expect]]\n{''.join(lines)}")
     return "\n".join(sections)
 
 
@@ -142,17 +141,8 @@ def _joined(blocks: list[_Product], order: tuple[str, ...]) -> list[_Product]:
 
 
 def _values(values: frozenset[str]) -> str:
-    quoted = [_quoted(value) for value in sorted(values, key=natural)]
+    quoted = [toml_text(value) for value in sorted(values, key=natural)]
     if len(quoted) == 1:
         return quoted[0]
     line = f"[{', '.join(quoted)}]"
     return line if len(line) <= 88 else "[\n" + "".join(f"  {each},\n" for each in quoted) + "]"
-
-
-def _key(text: str) -> str:
-    return text if re.fullmatch(r"[A-Za-z0-9_-]+", text) else _quoted(text)
-
-
-def _quoted(text: str) -> str:
-    """A JSON string is a TOML string, but for DEL, which TOML wants escaped."""
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")

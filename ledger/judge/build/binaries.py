@@ -8,8 +8,7 @@ from packaging.tags import Tag
 from ledger.core.formats import suffix_of
 from ledger.core.member_paths import is_borrowed
 from ledger.core.names.variants import canonical_value, variant_of
-from ledger.core.names.wheel_tags import tags_of, wheel_tags
-from ledger.core.names.wheels import axes_of_tags
+from ledger.core.names.wheels import axes_of_tags, tags_of, wheel_fields
 from ledger.core.traits import Binary, Traits
 
 _FORMATS = {
@@ -56,9 +55,10 @@ _CPYTHON = re.compile(r"(?:cpython-|cp)(\d{2,4})([a-z]*)(?:-|\Z)")
 
 def module_objection(name: str, traits: Traits) -> str | None:
     """A module may come in several builds, as long as each tag of the wheel finds one."""
-    text = wheel_tags(name) if traits.modules else None
-    for builds in traits.modules if text else ():
-        for tag in sorted(tags_of(text or ""), key=str):
+    if not (traits.modules and (wheel := wheel_fields(name))):
+        return None
+    for builds in traits.modules:
+        for tag in sorted(tags_of(wheel.tags), key=str):
             example = builds[0]
             if tag.platform == "any" and is_borrowed(example.path):
                 continue  # A vendored library's optional speed-ups.

@@ -100,7 +100,7 @@ def _is_of(build: Build, commit: str) -> bool:
 
 
 def _usual(inventory: Inventory, counts: Counter[str]) -> str:
-    """That of most files; in a tie, the first recorded."""
+    """The commit of most files; in a tie, the first recorded."""
     most = max(counts.values(), default=0)
     builds = (inventory.history.builds.get(e.entry.build or "") for e in inventory.current[::-1])
     commits = (build.commit.lower() for build in builds if build and build.commit)

@@ -60,19 +60,16 @@ class Measure:
 
     def _unexpected(self, artifact: Artifact) -> Finding:
         name, variant = artifact.name, artifact.variant or None
-        message = (
-            f"{name} ({describe_variant(artifact.variant) or 'no variant'}) fills no expected "
-        )
-        message += (
-            f"cell. Add one to ledger.toml, or: {Commands(self.release).waive('unexpected', name)}"
-        )
+        stated = describe_variant(artifact.variant) or "no variant"
+        waive = Commands(self.release).waive("unexpected", name)
+        message = f"{name} ({stated}) fills no expected cell. Add one to ledger.toml, or: {waive}"
         return Finding(
             "unexpected", message, name, None, variant, sha256=artifact.sha256, remedy=EDIT_SETTINGS
         )
 
 
 def builds_among(artifacts: Sequence[Artifact], project: str) -> list[Artifact]:
-    """Those that could be lost unnoticed: with a variant, or the source distribution."""
+    """What the next release is expected to have too: files with a variant, and the sdist."""
     candidates = [
         each
         for each in artifacts

@@ -1,6 +1,6 @@
 """The findings about what the files of a release hold."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -52,10 +52,9 @@ class ContentRules:
     def of_all(self, artifacts: Sequence[Artifact]) -> Iterator[Finding]:
         """Where the files of a release disagree with one another."""
         for each, how in differing_dependencies(artifacts):
-            yield from self._found("mislabelled", each, iter([("dependencies", how)]))
-        if "checksums" in self.terms.plan.allow:
-            return
-        yield from contradictions(self.inventory, artifacts)
+            yield from self._found("mislabelled", each, [("dependencies", how)])
+        if "checksums" not in self.terms.plan.allow:
+            yield from contradictions(self.inventory, artifacts)
 
     def notes(self, artifacts: Sequence[Artifact]) -> Iterator[str]:
         """What is too common in sound files to fail a release."""
@@ -103,7 +102,7 @@ class ContentRules:
             yield Finding("unchecked", message, artifact.name, rule="forbid", remedy=remedy)
 
     def _found(
-        self, code: str, artifact: Artifact, objections: Iterator[Objection]
+        self, code: str, artifact: Artifact, objections: Iterable[Objection]
     ) -> Iterator[Finding]:
         for rule, how in objections:
             if rule not in self.terms.plan.allow:

@@ -11,8 +11,8 @@ from ledger.core.formats import OTHER, TEXT, belies, describe_format, suffix_of
 from ledger.core.model import some_of
 from ledger.core.names.variants import variant_of
 from ledger.core.names.versions import release_of, same_version
-from ledger.core.names.wheel_tags import canonical_tags, tags_of
-from ledger.core.names.wheels import wheel_fields
+from ledger.core.names.wheel_tags import canonical_tags
+from ledger.core.names.wheels import tags_of, wheel_fields
 from ledger.core.traits import Package, Traits
 from ledger.judge.build.binaries import module_objection, program_objection
 
@@ -64,7 +64,7 @@ def demands_of(package: Package) -> frozenset[str]:
 
 
 def _is_of_another_kind(artifact: Artifact, format: str) -> bool:
-    """Damage that leaves no mark of any format is a bad archive, and no second fault."""
+    """A damaged archive of no known format is a `bad-archive` already, and not reported twice."""
     is_damaged = artifact.problems and format in (TEXT, OTHER)
     # Maven repositories have `.exe` for the programs of every system, as in `osx-x86_64.exe`.
     is_mavens = format in ("elf", "mach-o") and suffix_of(artifact.name) == "exe"
@@ -81,9 +81,9 @@ def _against_metadata(name: str, package: Package) -> Iterator[Objection]:
         yield "project", f"its metadata is that of {package.project}, not {named.written}"
     elif _states_other_version(file_name, named.version if named else None, package):
         yield "version", f"its metadata is that of version {package.version}"
-    if package.kind == "wheel" and (fields := wheel_fields(file_name)):
+    if package.kind == "wheel" and (wheel := wheel_fields(name)):
         stated = {tag for each in package.tags for tag in canonical_tags(each)}
-        if tags_of(fields[2]) and stated != canonical_tags(fields[2]):
+        if tags_of(wheel.tags) and stated != canonical_tags(wheel.tags):
             yield "wheel-tags", f"its WHEEL file has the tags: {some_of(package.tags) or 'none'}"
 
 

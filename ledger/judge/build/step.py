@@ -197,7 +197,7 @@ class BuildStep:
     def _version_findings(self) -> Iterator[Finding]:
         stated = self._misnamed.strays | self._misnamed.others
         for each in self.artifacts if stated else ():
-            if name := each.name in stated and each.name:
+            if (name := each.name) in stated:
                 is_stray = name in self._misnamed.strays
                 waive = self._commands.waive("unexpected", name)
                 cure = "Withdraw it" if is_stray else "Name it in a cell of ledger.toml"
@@ -232,7 +232,7 @@ class BuildStep:
         return excused(finding, waiver.entry) if waiver else finding
 
     def _was_filled(self, cell: Cell, unseen_by: str | None) -> bool:
-        """By a file that is gone now, and that was recorded unknown to the batch `unseen_by`."""
+        """Whether a withdrawn file filled the cell. One that `unseen_by` saw does not count."""
         inventory = self.inventory
         withdrawn = inventory.withdrawn_records
         known = {

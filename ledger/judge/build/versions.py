@@ -125,7 +125,7 @@ def _names(name: str, version: str) -> bool:
 
 
 def _is_surely_another(stated: str, version: str) -> bool:
-    """A higher number of another form may be something else's, as in `demo-3.12-linux`."""
+    """A higher number with other parts than ours may be no version, as in `demo-3.12-linux`."""
     theirs, ours = version_key(stated), version_key(version)
     if not (theirs and ours):
         return False
@@ -147,7 +147,10 @@ def _names_instead(name: str, forerunner: str, version: str) -> bool:
 def _left_over(
     name: str, earlier: dict[VersionKey | None, str], was_in: Callable[[str, str], bool]
 ) -> str | None:
-    """Any number in a name may be another program's, so the earlier release must have had it."""
+    """The earlier version that `name` states, if that release had a file of this very name.
+
+    A number alone proves nothing, since it may be the version of another program.
+    """
     numbers = _NUMBERS.findall(_OF_DISTRIBUTION.sub("", name))
     versions = filter(None, (earlier.get(version_key(each)) for each in numbers))
     return next((each for each in versions if _names(name, each) and was_in(each, name)), None)

@@ -75,16 +75,16 @@ class Evidence:
         return next((e for e in seen if e.outcome == "ok" and e.sighting.sha256 == sha256), None)
 
     def unanswered(self, asked: Iterable[Seen], answers: Sequence[Seen]) -> list[Seen]:
-        """Those of `asked` that have an occasion which none of `answers` had seen."""
+        """Those of `asked` that were found by a check which no check in `answers` came after."""
         later = tuple(each.visit for each in answers)
         return [each for each in asked if self._is_open(each.visit, later)]
 
     def latest(self, seen: Sequence[Seen]) -> list[Seen]:
-        """Several, where checks did not see each other."""
+        """Those that no other came after. There are several where checks did not see each other."""
         return list(seen) if len(seen) < 2 else self.unanswered(seen, seen)
 
     def unmended(self, failures: Sequence[Seen], mends: Sequence[Seen]) -> list[tuple[str, str]]:
-        """The batch and time of each occasion of `failures` that no mend had seen, oldest first."""
+        """The batch and time of each failed check that none of `mends` came after, oldest first."""
         key = (tuple(each.visit for each in failures), tuple(each.visit for each in mends))
         if key not in self._runs:
             occasions = (

@@ -63,17 +63,17 @@ class Files:
         return states
 
     def news_about(self, state: FileState) -> Finding | None:
-        """Where graver news stands, the other failure that the last check met."""
+        """The outage or loss that the last check met, where an older finding hides it."""
         seen = self.place.evidence.by_name.get(state.name, [])
         if not (state.finding and state.seen and seen) or state.excused_at:
             return None
         if seen[0].visit == state.seen.visit or seen[0].outcome not in (*OUTAGES, "missing"):
             return None
-        # Only the graver finding can be ended, so this one names no cure.
+        # The older finding is the one to end, so this one names no cure.
         return self._failed(seen[0], seen[:1], seen[1:], state.artifact, has_cure=False).finding
 
     def expires_at(self, seen: Seen) -> str | None:
-        """When the passing of time alone changes what this match is worth."""
+        """When this match grows too old or, if it is dated ahead, begins to count."""
         return self._validity[seen.visit][1]
 
     @cached_property
@@ -129,7 +129,7 @@ class Files:
         return self._unadopted(artifact, seen) or self._of_match(artifact, latest)
 
     def _unadopted(self, artifact: Artifact, seen: Sequence[Seen]) -> FileState | None:
-        """A stranger does not become ours by the host's word, even through a receipt."""
+        """A stranger stays one if it was only collected from a host since, without `--adopt`."""
         as_stranger = [e for e in seen if e.outcome == "unexpected" and not e.sighting.sha256]
         if not as_stranger or is_vouched_for(self.inventory, artifact):
             return None
@@ -138,7 +138,11 @@ class Files:
         return self._failed(Seen(sighting, "unexpected", as_stranger[0].visit), as_stranger, [])
 
     def _about(self, artifact: Artifact, seen: Sequence[Seen]) -> list[Seen]:
-        """One sighting for each visit. What showed other bytes to be right becomes `other`."""
+        """One sighting for each visit, with its outcome as it bears on today's `artifact`.
+
+        A check may have sought another content of this name. If it found that, or its mismatch is
+        none by today's records, the outcome is `other`: neither a match nor a failure.
+        """
         current = {each.sha256 for each in self._contents[artifact.name]}
         by_visit: dict[int, Seen] = {}
         for each in seen:

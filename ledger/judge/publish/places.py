@@ -43,12 +43,12 @@ class Place:
 
     @property
     def is_living(self) -> bool:
-        """A configured host goes on serving others when one release retires from it."""
+        """Whether the host is still in use. A configured one is, though a release retires."""
         return not any(each.entry.project is None or not self.name for each in self.retirements)
 
     @property
     def keeps_mismatches(self) -> bool:
-        """A folder that was never configured is the user's own workbench."""
+        """Whether a mismatch here counts. Not in a local folder that was never a location."""
         visits = self.evidence.visits
         return self.is_host or is_remote(self.address) or any(e.visit.configured for e in visits)
 
@@ -67,7 +67,7 @@ def publishable(inventory: Inventory, terms: Terms) -> list[Artifact]:
 def due_at(
     location: PlannedLocation, artifacts: Sequence[Artifact], version: str
 ) -> list[Artifact]:
-    """Packaging belongs only at the run that made it."""
+    """The artifacts that belong at a location. A wrapper belongs only at the run that made it."""
     return [
         each
         for each in artifacts

@@ -76,8 +76,14 @@ class PlaceVerdict:
     def matched(self) -> int:
         return sum(each.state == "ok" for each in self.due_states)
 
+    @property
+    def checked_at(self) -> str | None:
+        """When the artifact that has gone unchecked the longest was last checked."""
+        seen = (each.seen for each in self.due_states if each.seen)
+        return min(map(self.place.evidence.last_time, seen), default=None)
+
     def latest_check(self, name: str) -> Seen | None:
-        """In a tie, the failure. None for a file that is gone, and was never meant to be there."""
+        """The last check of a name; in a tie, the failure. None for a stranger that has gone."""
         evidence = self.place.evidence
         seen = evidence.by_name.get(name, [])
         if seen and seen[0].sighting.sha256 is None and not seen[0].sighting.document:
@@ -93,8 +99,7 @@ class PlaceVerdict:
 
     def publication(self) -> Publication:
         due = self.due_states
-        times = {self.place.evidence.last_time(each.seen) for each in due if each.seen}
-        oldest = min(times, default=None)
+        oldest = self.checked_at
         return Publication(
             location=self.place.address,
             name=self.place.name,
@@ -224,12 +229,10 @@ def _unchecked(
 
 
 def _summary(host: PlaceVerdict) -> str:
-    due = host.due_states
-    times = {host.place.evidence.last_time(each.seen) for each in due if each.seen}
-    if not times:
+    if not (checked_at := host.checked_at):
         return f"{host.place.called}: unchecked"
-    matched = f"{host.matched:,} of {len(due):,} match"
-    return f"{host.place.called}: {matched}, {age(min(times), host.files.now)}"
+    matched = f"{host.matched:,} of {len(host.due_states):,} match"
+    return f"{host.place.called}: {matched}, {age(checked_at, host.files.now)}"
 
 
 def _notes(inventory: Inventory, places: Sequence[PlaceVerdict]) -> Iterator[str]:

@@ -28,7 +28,7 @@ _UNLESS = "this format is not read. If {!r:.200} is the name, add --format sha25
 
 
 class Names:
-    """Reads names by what all lines of a file have in common, which one may have by chance."""
+    """Reads the names of a file's lines. Padding or a column counts only if all lines have it."""
 
     def __init__(self, lines: Sequence[str], *, is_named: bool) -> None:
         self._lines, self._is_named = lines, is_named
@@ -61,7 +61,7 @@ class Names:
         return name.strip() if self._is_padded or not name.strip() else name, None
 
     def require_bare(self, name: str) -> None:
-        """Where no format says how far a name goes, it must be one word that is nothing else."""
+        """Where the format does not show where a name ends, it must be one word, and no digest."""
         is_bare = _BARE.fullmatch(name) and not (name.isalnum() and resembles_digest(name))
         if not (is_bare or self._is_named):
             raise DamagedLineError(_UNLESS.format(name))

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from msgspec import Meta, Struct
 
+from ledger.core.addresses import is_url
 from ledger.core.errors import LedgerError
 from ledger.core.model import Claim
 from ledger.listings.document import Document
@@ -104,7 +105,7 @@ def _claim(document: Document, file: _File, source: _Source) -> Claim:
         tag, _, digest = file.hash.rpartition(":")
         hashes[tag] = digest
     # A query may be a credential, and the URL may not work without it.
-    fetchable = url.lower().startswith(("http://", "https://")) and "?" not in url
+    fetchable = is_url(url) and "?" not in url
     return Claim(
         file.name or file.filename or in_url or in_path,
         file.size,

@@ -57,7 +57,7 @@ class _ForbiddenError(UnreachableError):
 
 @dataclass(frozen=True)
 class Subdir:
-    """What one subdir's index says, of one package at least. `links` leads to its files."""
+    """One subdir's index, or its shard for one package. `links` leads to its files."""
 
     name: str
     title: str

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 from ledger.core.addresses import is_url
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.model import Claim, Release
+from ledger.core.names.globs import VERSION_MARK
 from ledger.core.names.versions import parse_version
 from ledger.sources.conda.channel import SUBDIRS, Channel, Subdir
 from ledger.sources.conda.repodata import Record
@@ -16,7 +17,7 @@ from ledger.sources.indexes import public_index
 from ledger.sources.listed import ListedSource, by_name, no_such_version
 from ledger.sources.protocol import Indexes, Listing, Offer
 from ledger.sources.replies import checked_digests, malformed
-from ledger.sources.tags import PLACEHOLDER, values_in
+from ledger.sources.tags import values_in
 from ledger.sources.web import require_url
 from ledger.transfer.client import Http
 from ledger.transfer.logins import credential_in
@@ -42,13 +43,13 @@ def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
 
 
 def template_ending(text: str) -> str | None:
-    return f"=={PLACEHOLDER}" if re.fullmatch(rf"\S+::{_NAME}", text, re.ASCII) else None
+    return f"=={VERSION_MARK}" if re.fullmatch(rf"\S+::{_NAME}", text, re.ASCII) else None
 
 
 def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
     package, _, pattern = text.rpartition("==")
-    channel, name, _ = _parse(text.replace(PLACEHOLDER, "0"), http)
-    if PLACEHOLDER in package:
+    channel, name, _ = _parse(text.replace(VERSION_MARK, "0"), http)
+    if VERSION_MARK in package:
         return None
     return values_in(pattern, _listed_versions(_versions(channel, name)))
 

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from ledger.transfer.client import Http
 
 PUBLIC_SITE = "https://github.com"
-PUBLIC_API = "https://api.github.com"
 REPOSITORY = r"(?P<repository>\w[\w.-]*/(?!\.\.?(?:[/@]|$))[\w.-]+)"
 MAX_PAGES = 200
 # A page of releases embeds every asset of each.

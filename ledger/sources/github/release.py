@@ -8,11 +8,13 @@ from msgspec import Struct
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim, Release
+from ledger.core.names.globs import VERSION_MARK
+from ledger.core.names.versions import without_v
 from ledger.sources.github.api import REPOSITORY, Repository, site_origins
 from ledger.sources.listed import ListedSource, by_name
 from ledger.sources.protocol import Indexes, Listing, Offer
 from ledger.sources.replies import Size, moment, prefixed_digest, resolve_link
-from ledger.sources.tags import PLACEHOLDER, versions_in
+from ledger.sources.tags import versions_in
 from ledger.transfer.client import Http
 from ledger.transfer.request import Request, origin_of
 
@@ -55,11 +57,11 @@ def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
 
 
 def template_ending(text: str) -> str | None:
-    return f"@{PLACEHOLDER}" if re.fullmatch(REPOSITORY, text, re.ASCII) else None
+    return f"@{VERSION_MARK}" if re.fullmatch(REPOSITORY, text, re.ASCII) else None
 
 
 def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
-    if PLACEHOLDER in text.partition("@")[0]:
+    if VERSION_MARK in text.partition("@")[0]:
         return None
     repository, pattern = _parse(text, http)
     key = ("gh-tags", repository.url, repository.token)
@@ -135,7 +137,7 @@ def _list(repository: Repository, tag: str) -> Listing:
     sites = site_origins() if not release.draft and repository.is_public() else set()
     ranked = sorted(assets.values(), key=lambda asset: (asset.state == "uploaded", asset.id))
     best = {asset.name: asset for asset in ranked}
-    version = re.sub(r"^v(?=\d)", "", release.tag_name or tag)
+    version = without_v(release.tag_name or tag)
     return Listing(
         by_name((_offer(repository, asset, sites, what) for asset in best.values()), what),
         Release(repository.name.partition("/")[2], version),

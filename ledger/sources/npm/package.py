@@ -10,6 +10,7 @@ from msgspec import Raw, Struct
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim, Release
+from ledger.core.names.globs import VERSION_MARK
 from ledger.core.names.versions import recorded_spelling
 from ledger.core.registries import DEFAULT_NPM_REGISTRY
 from ledger.sources.fallbacks import aside, get_own_page
@@ -19,7 +20,7 @@ from ledger.sources.listed import ListedSource, no_such_version
 from ledger.sources.npm.settings import NpmSettings
 from ledger.sources.protocol import Indexes, Listing, Offer
 from ledger.sources.replies import MIB, checked_digests, decode, malformed, refused_at
-from ledger.sources.tags import PLACEHOLDER, values_in
+from ledger.sources.tags import values_in
 from ledger.transfer.client import Http
 from ledger.transfer.logins import credential_in
 from ledger.transfer.request import Reply, Request, origin_of
@@ -100,13 +101,13 @@ def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
 
 
 def template_ending(text: str) -> str | None:
-    return f"@{PLACEHOLDER}" if re.fullmatch(_NAME, text, re.ASCII) else None
+    return f"@{VERSION_MARK}" if re.fullmatch(_NAME, text, re.ASCII) else None
 
 
 def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
     name, _, pattern = text.rpartition("@")
-    _parse(text.replace(PLACEHOLDER, "0"))
-    if PLACEHOLDER in name:
+    _parse(text.replace(VERSION_MARK, "0"))
+    if VERSION_MARK in name:
         return None
     package = _package(name, http, indexes)
     versions, _ = package.page()

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.names.globs import VERSION_MARK
 from ledger.core.names.variants import canonical_value
 from ledger.sources.listed import ListedSource, by_name
 from ledger.sources.logins import is_loopback
@@ -23,7 +24,7 @@ from ledger.sources.oci.registry import (
 )
 from ledger.sources.protocol import Indexes, Listing, Offer
 from ledger.sources.replies import decode, malformed
-from ledger.sources.tags import PLACEHOLDER, versions_in, without_floating
+from ledger.sources.tags import versions_in, without_floating
 from ledger.transfer.client import Http
 
 MAX_NESTING = 4
@@ -59,14 +60,14 @@ def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
 
 def template_ending(text: str) -> str | None:
     parts = _SPEC.fullmatch(text)
-    return f":{PLACEHOLDER}" if parts and not (parts["tag"] or parts["digest"]) else None
+    return f":{VERSION_MARK}" if parts and not (parts["tag"] or parts["digest"]) else None
 
 
 def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
     repository, _, pattern = text.rpartition(":")
-    if PLACEHOLDER in repository or "@" in text or "/" in pattern:
+    if VERSION_MARK in repository or "@" in text or "/" in pattern:
         return None
-    registry, _ = _parse(f"{repository}:{pattern.replace(PLACEHOLDER, '0')}", http)
+    registry, _ = _parse(f"{repository}:{pattern.replace(VERSION_MARK, '0')}", http)
     tags = http.once(("oci-tags", registry.url), registry.tags)
     usable = (tag for tag in tags if re.fullmatch(_TAG, tag, re.ASCII))
     return without_floating(versions_in(pattern, usable))

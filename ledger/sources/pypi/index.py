@@ -7,6 +7,7 @@ from packaging.utils import canonicalize_name
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim, Release, plural, some_of
+from ledger.core.names.globs import VERSION_MARK
 from ledger.core.names.versions import UNVERSIONED, parse_version
 from ledger.core.registries import DEFAULT_PYTHON_INDEX
 from ledger.sources.indexes import DEFAULT_INDEX, public_index, python_indexes
@@ -15,7 +16,7 @@ from ledger.sources.protocol import Indexes, Listing, Offer
 from ledger.sources.pypi.page import File
 from ledger.sources.pypi.project import VERSION, Project, read_project
 from ledger.sources.replies import checked_digests, moment
-from ledger.sources.tags import PLACEHOLDER, values_in
+from ledger.sources.tags import values_in
 from ledger.transfer.client import Http
 from ledger.transfer.logins import credential_in
 from ledger.transfer.request import FixedCredential, Request
@@ -32,13 +33,13 @@ def open_source(text: str, http: Http, indexes: Indexes) -> ListedSource:
 
 
 def template_ending(text: str) -> str | None:
-    return f"=={PLACEHOLDER}" if re.fullmatch(_NAME, text) else None
+    return f"=={VERSION_MARK}" if re.fullmatch(_NAME, text) else None
 
 
 def list_versions(text: str, http: Http, indexes: Indexes) -> list[str] | None:
     name, _, pattern = text.partition("==")
-    _parse(text.replace(PLACEHOLDER, "0"))
-    if PLACEHOLDER in name:
+    _parse(text.replace(VERSION_MARK, "0"))
+    if VERSION_MARK in name:
         return None
     index, login = _chosen(indexes)
     base = index or DEFAULT_PYTHON_INDEX
