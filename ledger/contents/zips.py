@@ -16,6 +16,7 @@ from ledger.contents.wheel_record import WheelRecord, find_record, parse_record
 from ledger.contents.zip_data import DEFLATED, STORED, ZipData
 from ledger.contents.zip_directory import Directory, ZipItem, read_directory
 from ledger.core.model import MAX_NAME_LENGTH, Member, escapes
+from ledger.transfer.parallel import in_parallel
 
 # Below this size, handing a member to a thread costs more than it saves.
 _THREADED_SIZE = 2 * limits.MIB
@@ -161,15 +162,11 @@ def _measure_all(
     if not large or threads == 1:
         yield from ((*span, measure(*span)) for span in directory.spans)
         return
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(threads)
-    try:
-        largest_first = sorted(large, key=lambda index: -large[index][0].size)
-        futures = {index: pool.submit(measure, *large[index]) for index in largest_first}
+    largest_first = sorted(large, key=lambda index: -large[index][0].size)
+    with in_parallel(lambda n: (n, measure(*large[n])), largest_first, threads) as finished:
         # The small ones come first, so that this thread does not wait while it has work.
-        small = [None if n in futures else measure(*e) for n, e in enumerate(directory.spans)]
-        for index, (span, measured) in enumerate(zip(directory.spans, small, strict=True)):
-            yield *span, measured or futures[index].result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+        done = {n: measure(*span) for n, span in enumerate(directory.spans) if n not in large}
+        for index, span in enumerate(directory.spans):
+            while index not in done:
+                done.update([next(finished)])
+            yield *span, done.pop(index)
