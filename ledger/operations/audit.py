@@ -43,7 +43,7 @@ def audit(
     findings, notes, outside = list[Finding](), list[str](), []
     exports = several(against)
     if not exports and (key or identity or issuer or trusted_root):
-        raise LedgerError("a signer is for exports kept outside the ledger. Add --against DIR")
+        raise LedgerError("a key or identity is only used to verify an export. Add --against DIR")
     for path in exports:
         try:
             trust = trust_in(key, identity, issuer, trusted_root, offline)

@@ -127,6 +127,6 @@ def _given(
         if each.entry.location == spec or host.addresses.intersection(each.entry.addresses)
     ]
     if not found:
-        raise LedgerError("no such retirement stands. See ledger sql 'select * from retirements'")
+        raise LedgerError("that is not retired. See ledger sql 'select * from retirements'")
     host.called = host.called or found[0].entry.location
     return found

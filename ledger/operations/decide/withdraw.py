@@ -38,9 +38,8 @@ class _Choice:
         return [each for each in dict.fromkeys(names) if matches(each, [self.name], version)]
 
     def has_digest(self, digests: Iterable[str | None]) -> bool:
-        prefix = (self.sha256 or "").lower().rpartition(":")[2]
-        is_long = len(prefix) >= _SHORTEST_PREFIX
-        return is_long and any(each and each.startswith(prefix) for each in digests)
+        prefix = _hex_of(self.sha256 or "")
+        return bool(prefix) and any(each and each.startswith(prefix) for each in digests)
 
     def made(self, record: Record) -> bool:
         build = self.inventory.history.builds.get(record.build or "")
@@ -70,6 +69,8 @@ def withdraw(
         raise LedgerError("give only one of --sha256, --commit and --run")
     if "" in (sha256, run):
         raise LedgerError("--sha256 or --run is empty. Is a variable not set?")
+    if sha256 is not None and len(_hex_of(sha256)) < _SHORTEST_PREFIX:
+        raise LedgerError(f"--sha256 needs at least {_SHORTEST_PREFIX} digits of the digest")
     grounds, planner = Grounds.of(reason, by), Planner(load_settings(config))
     with writing(ledger_path(db)) as store:
         inventory = Inventory(store.known_history(release))
@@ -97,6 +98,10 @@ def withdraw(
         withdrawn=count,
         notes=tuple(notes),
     )
+
+
+def _hex_of(digest: str) -> str:
+    return digest.lower().rpartition(":")[2]
 
 
 def _chosen(choice: _Choice, notes: list[str]) -> list[Sequence[Record]]:
@@ -136,10 +141,10 @@ def _of_build(
     alone = [e for e in made if all(choice.made(record) for record in e.records if record.build)]
     origin = f"commit {choice.commit}" if choice.commit else f"run {choice.run}"
     if not alone:
-        raise LedgerError(f"nothing that fits {choice.name} comes from {origin} alone")
+        raise LedgerError(f"no artifact that matches {choice.name} comes from {origin} alone")
     if kept := {each.key for each in made} - {each.key for each in alone}:
         names = some_of([str(key[0]) for key in kept])
-        notes.append(f"kept, since not only {origin} made those bytes: {names}")
+        notes.append(f"kept, since a build other than {origin} made the same bytes: {names}")
     return [each.records for each in alone]
 
 
@@ -185,7 +190,7 @@ def _given(choice: _Choice) -> list[Stored[Withdrawal]]:
             )
         found += given
     if not found:
-        raise LedgerError(f"no withdrawal of {inventory.release} fits. See ledger sql decisions")
+        raise LedgerError(f"no withdrawal of {inventory.release} matches. See ledger sql decisions")
     return found
 
 

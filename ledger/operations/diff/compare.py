@@ -85,7 +85,7 @@ def diff(
     """
     places, releases = several(at), [release_named(old), release_named(new)]
     if places and not (fetch and any(releases)):
-        raise LedgerError("--at says where to fetch a release's files, and none would be fetched")
+        raise LedgerError("--at is only for comparing a release, and not with --no-fetch")
     with fetching(network, progress) as fetcher:
 
         def side(given: StrPath | Release, release: Release | None) -> Side:

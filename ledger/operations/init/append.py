@@ -43,6 +43,6 @@ def _require_readable(path: Path) -> None:
         load_settings(path)
     except LedgerError as error:
         raise LedgerError(
-            f"nothing was added, since with it {error}. "
+            f"nothing was added, as the file would not load with the new matrix: {error}. "
             "Write the matrix to another file with --config, and copy it over"
         ) from error

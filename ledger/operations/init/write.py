@@ -50,18 +50,20 @@ def init(
     releases = parse_releases(from_release)
     if commit is not None:
         if releases:
-            raise LedgerError("--commit stands for all that was built from it. Drop it, or --from")
+            raise LedgerError("give either --commit or --from, not both")
         with reading(ledger_path(db)) as store:
             releases = list(select(store, Settings(), (), commit).releases)
     for project, count in Counter(each.project for each in releases).items():
         if count > 1:
-            raise LedgerError(f"there are two releases of {project}. Give --from the newer one")
+            raise LedgerError(f"there are two releases of {project}. Give only the newer one")
     if ci is not None:
         if config is not None:
-            raise LedgerError(f"the jobs read {NAME} at the repository's top. Drop --config")
+            raise LedgerError(
+                f"CI jobs read {NAME} from the repository's top folder. Drop --config"
+            )
         return _init_ci(ci, None if tool is None else Tool.parse(tool), releases, db)
     if tool is not None:
-        raise LedgerError("--tool is for the files of a CI system. Add --github or --gitlab")
+        raise LedgerError("--tool is only used in CI workflows. Add --github or --gitlab")
     path = Path(config or find_settings() or NAME)
     if os.path.lexists(path):
         return _add_projects(path, releases, ledger_path(db))
@@ -98,7 +100,7 @@ def _init_ci(
     system: System, tool: Tool | None, releases: list[Release], db: StrPath | None
 ) -> InitResult:
     if len(releases) > 1:
-        raise LedgerError("the pipelines release one project. Give --from once")
+        raise LedgerError("the pipelines release one project. Name only one release")
     top = repository_top()
     project = releases[0].project if releases else project_name(top)
     example = ci_files(system, project, origin(), tool)

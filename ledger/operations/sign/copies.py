@@ -1,7 +1,9 @@
 """Where a copy of an export lies: in a folder, or at a URL."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -17,8 +19,12 @@ from ledger.sources.web import Template, require_url
 from ledger.transfer.client import Http
 from ledger.transfer.request import Request
 
-_BUNDLE_ENDINGS = (".json", ".jsonl", ".sigstore", ".bundle", ".attestation", "provenance")
-"""A URL does not show whether it is a folder's, and people leave out the last slash."""
+_BUNDLE_ENDINGS = (".sigstore.json", ".jsonl", ".sigstore", ".bundle", ".attestation", "provenance")
+_BUNDLE_KEYS = re.compile(
+    rb'dev\.sigstore\.bundle|"(?:verification_?material|(?:dsse_?)?envelope|message_?signature'
+    rb'|attestation_bundles)"',
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,29 @@ def open_copy(given: StrPath, http: Http) -> Copy:
     return local_copy(Path(text))
 
 
+def refuse_swapped(export: str, files: Sequence[str]) -> None:
+    """An artifact in the export's place would be reported as a bad signature."""
+    if not _resembles_export(export) and (meant := next(filter(_resembles_export, files), None)):
+        raise LedgerError(
+            f"{export} is not a signed export, but {as_written(meant) if is_url(meant) else meant} "
+            "looks like one. Name the export first, and then the files to check"
+        )
+
+
+def _resembles_export(text: str) -> bool:
+    """A name is enough, so that a damaged bundle is still a bad signature."""
+    if os.path.isdir(text):
+        return os.path.lexists(os.path.join(text, BUNDLE))
+    if text.endswith(_BUNDLE_ENDINGS) or os.path.basename(text) == MANIFEST:
+        return True
+    if not os.path.isfile(text):
+        return is_url(fill_variables(text))
+    with suppress(OSError), open(text, "rb") as file:
+        start = file.read(4096).replace(b"\0", b"")  # As UTF-16 has them.
+        return b"{" in start[:64] and _BUNDLE_KEYS.search(start) is not None
+    return False
+
+
 def local_copy(given: Path) -> Copy:
     """Given the bundle, its folder, or the manifest beside it."""
     bundle = given / BUNDLE if given.is_dir() else given
@@ -68,7 +97,8 @@ def _served_copy(url: str, written: str, http: Http) -> Copy:
     require_url(url)
     parts = urlsplit(url)._replace(fragment="")
     folder, _, last = parts.path.rpartition("/")
-    is_named = last.endswith(_BUNDLE_ENDINGS) and last != MANIFEST
+    # A URL does not show whether it is a folder's, and people leave out the last slash.
+    is_named = last.endswith((".json", *_BUNDLE_ENDINGS)) and last != MANIFEST
     if "{name}" in url:
         beside, is_named = Template(url), False
     else:

@@ -50,7 +50,9 @@ class Draft:
             if not (is_alone or inventory.change_since_signing(verdict.building.artifacts)):
                 supersede = None
                 if inventory.standing_manifests:
-                    notes += ("it is unchanged, so not superseded. For that, export it alone",)
+                    notes += (
+                        "it is unchanged, so not superseded. To supersede it, export it alone",
+                    )
         indexes = whole_indexes(store, verdict.building.artifacts)
         return cls(verdict, verdict.judge.next_signed(verdict.release), supersede, notes, indexes)
 
@@ -75,8 +77,8 @@ class Draft:
             return f"{verdict.release}: {outcome}: {objection}"
         if following and not (verdict.terms.plan.signers or is_among(signer, following[1])):
             return (
-                f"{following[0]} has another signer and is held against {verdict.release}, so it "
-                "may count as unsigned from now on. Name the right ones as signer in ledger.toml"
+                f"{following[0]} has another signer than {verdict.release} before it, so it may "
+                "count as unsigned from now on. List the allowed signers as signer in ledger.toml"
             )
         return None
 

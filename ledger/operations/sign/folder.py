@@ -61,7 +61,7 @@ def require_room(folder: Path, manifest: Manifest) -> None:
     sums = [sums_of(each) for each in (manifest, earlier) if each]
     for name, data in found.items():
         if not (data in sums if name == SUMS else earlier):
-            raise LedgerError(f"{folder / name} is no earlier export. Remove it, or change -o")
+            raise LedgerError(f"{folder / name} is not from an export. Remove it, or change -o")
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ledger.core.digests import Comparison, Content, compare, computable, describe
@@ -21,7 +21,7 @@ from ledger.operations.shared.context import (
     own_files,
     several,
 )
-from ledger.operations.sign.copies import Copy, open_copy
+from ledger.operations.sign.copies import Copy, open_copy, refuse_swapped
 from ledger.operations.sign.exported import Export, open_export, trust_in
 from ledger.signing.attestations import is_same_distribution
 from ledger.sources.protocol import Listing, Offer, Source
@@ -72,11 +72,12 @@ def verify(
     Without `files`, the signed files that lie beside the bundle are checked. Seeing none proves
     nothing about a release, unless only the signature was asked about.
     """
-    if signature_only and (complete or several(files)):
-        raise LedgerError("--signature-only looks at no file. Drop it, or the files and --complete")
+    specs = several(files)
+    refuse_swapped(os.fspath(export), specs)
+    if signature_only and (complete or specs):
+        raise LedgerError("--signature-only checks no file, so give it no files and no --complete")
     trust = trust_in(key, identity, issuer, trusted_root, offline)
     wanted = None if release is None else Release.parse(release)
-    specs = several(files)
     with fetching(network, progress) as fetcher:
         copy = open_copy(export, fetcher.http)
         bundle = copy.bundle_label
@@ -89,7 +90,7 @@ def verify(
             if opened.verified.is_attestation:
                 signs = release_of(opened.verified.subjects[0].name or "")
             if wanted and not (signs and is_same_release(wanted, signs)):
-                raise BadSignatureError(f"{bundle} signs {signs}, not {wanted}")
+                raise BadSignatureError(f"{bundle} signs {signs or 'no release'}, not {wanted}")
         except BadSignatureError as error:
             return VerifyResult(findings=(Finding("bad-signature", str(error)),))
         signed = _signed_files(opened)
@@ -187,10 +188,10 @@ def _measure(
 ) -> list[Content]:
     def read(index: int) -> tuple[int, Content]:
         offer = given[index].offer
+        if not offer.address:  # A digest was given in place of a file.
+            return index, offer.claim
         try:
-            return index, measure(
-                offer.address, fetcher.http, algorithms
-            ) if offer.address else offer.claim
+            return index, measure(offer.address, fetcher.http, algorithms)
         except LedgerError as error:
             raise LedgerError(f"{given[index].label}: {error}") from error
 
@@ -301,7 +302,7 @@ def _match_by_digest(
     """Other tools name their subjects as they please, so only the bytes count."""
     findings, seen = [], set()
     for file, content in zip(given, contents, strict=True):
-        holding = set(_agreeing(content, signed))
+        holding = {n for n, e in enumerate(signed) if compare(content, e) is Comparison.AGREE}
         seen |= holding
         if not holding:
             message = f"{file.label} is {describe(content)}, which the bundle does not sign"
@@ -326,7 +327,3 @@ def _match_attested(
             message = f"{file.label} has the bytes that are attested as {signed.name}"
             findings.append(Finding("bad-signature", message, file.label))
     return findings, seen
-
-
-def _agreeing(content: Content, signed: Sequence[Claim]) -> Iterator[int]:
-    return (n for n, each in enumerate(signed) if compare(content, each) is Comparison.AGREE)

@@ -82,6 +82,6 @@ def _require_readable(pack: Pack, ledger: Path) -> None:
             raise TamperedError("a part is not what its id says")
     except TamperedError as error:
         raise TamperedError(
-            f"{ledger} holds a batch that is unfit for the home: {error}. Nothing was added. "
-            "Run ledger audit on it; a sync with a new --db rebuilds it"
+            f"{ledger} holds a damaged batch: {error}. Nothing was added. "
+            "Run ledger audit on it. To rebuild it from the home, sync with a new --db"
         ) from error
