@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, TypedDict
 from typer import Argument, Option
 
 import ledger
+from ledger.cli.parsing import OptionGroup
 from ledger.core.clock import parse_duration
 from ledger.core.errors import LedgerError
 
@@ -18,44 +19,54 @@ ReleaseArguments = Annotated[
 ]
 ReleaseOption = Annotated[str | None, Option("--release", metavar="R", help="PROJECT@VERSION.")]
 Labels = Annotated[
-    list[str] | None, Option("--label", metavar="K=V", help="Set an axis or label of the variant.")
+    list[str] | None, Option("--label", metavar="K=V", help="Describe the variant, as in cuda=13.")
 ]
 Include = Annotated[
-    list[str] | None, Option("--include", metavar="GLOB", help="Take only names that fit.")
+    list[str] | None, Option("--include", metavar="GLOB", help="Take only files whose names match.")
 ]
 Receipt = Annotated[
-    str | None, Option("--receipt", metavar="DIR", help="Write a receipt instead of the ledger.")
+    str | None,
+    Option(
+        "--receipt",
+        metavar="DIR",
+        help="Write a receipt to merge later, and leave the ledger alone.",
+    ),
 ]
 Variables = Annotated[
-    list[str] | None, Option("--var", metavar="K=V", help="A variable for the matrix's conditions.")
+    list[str] | None,
+    Option("--var", metavar="K=V", help="Set a variable that the matrix in ledger.toml uses."),
 ]
 Commit = Annotated[
-    str | None, Option("--commit", metavar="SHA", help="The commit that all must come from.")
+    str | None,
+    Option("--commit", metavar="SHA", help="Every artifact must be built from this commit."),
 ]
 SelectingCommit = Annotated[
     str | None,
     Option(
         "--commit",
         metavar="SHA",
-        help="The commit that all must come from. Alone: every release that was built from it.",
+        help="Every artifact must be built from this commit. "
+        "With no RELEASE: every release that was built from it.",
     ),
 ]
 BuiltFrom = Annotated[
-    str | None, Option("--commit", metavar="SHA", help="Every release that was built from it.")
+    str | None,
+    Option("--commit", metavar="SHA", help="Every release that was built from this commit."),
 ]
 Reason = Annotated[str, Option("--reason", metavar="TEXT", help="Why. Auditors will read it.")]
 TrustedRoot = Annotated[
-    str | None, Option("--trusted-root", metavar="FILE", help="In place of the public root.")
+    str | None,
+    Option("--trusted-root", metavar="FILE", help="Trust this Sigstore root, not the public one."),
 ]
-Offline = Annotated[bool, Option("--offline", help="Never fetch the public root.")]
-Revoke = Annotated[bool, Option("--revoke", help="Take an earlier decision back.")]
+Offline = Annotated[bool, Option("--offline", help="Use the cached Sigstore root, and fetch none.")]
+Timeout = Annotated[
+    str | None,
+    Option("--timeout", metavar="DURATION", help="How long a host may be silent. Default: 20s."),
+]
+Revoke = Annotated[bool, Option("--revoke", help="Undo an earlier decision.")]
 By = Annotated[
     str | None, Option("--by", metavar="WHO", help="Who decided. Default: the CI or git user.")
 ]
-
-
-class OptionGroup:
-    """A dataclass whose fields are options. A command takes it as one parameter."""
 
 
 @dataclass(frozen=True)
@@ -86,12 +97,7 @@ class Indexes(OptionGroup):
 
 @dataclass(frozen=True)
 class Transfers(OptionGroup):
-    timeout: Annotated[
-        str | None,
-        Option(
-            "--timeout", metavar="DURATION", help="How long a host may be silent. Default: 20s."
-        ),
-    ] = None
+    timeout: Timeout = None
     connections: Annotated[
         str | None, Option("--connections", metavar="N", help="Downloads at a time. Default: 64.")
     ] = None
@@ -128,10 +134,10 @@ class Trusting(OptionGroup):
         None
     )
     identity: Annotated[
-        str | None, Option("--identity", metavar="I", help="The keyless signer, exactly.")
+        str | None, Option("--identity", metavar="I", help="The keyless signer's exact identity.")
     ] = None
     issuer: Annotated[
-        str | None, Option("--issuer", metavar="URL", help="Who vouches for that identity.")
+        str | None, Option("--issuer", metavar="URL", help="The OIDC issuer of that identity.")
     ] = None
     trusted_root: TrustedRoot = None
     offline: Offline = False

@@ -17,7 +17,8 @@ WHEEL = "demo-1.0-cp312-cp312-manylinux_2_17_x86_64.manylinux2014_x86_64.whl"
 
 @pytest.fixture
 def recorded(cli):
-    write_files("dist", {WHEEL: wheel_bytes("demo", "1.0"), "résumé-日本.txt": b"text"})
+    wheel = wheel_bytes("demo", "1.0", WHEEL.removeprefix("demo-1.0-").removesuffix(".whl"))
+    write_files("dist", {WHEEL: wheel, "résumé-日本.txt": b"text"})
     cli.ok("collect", "dist")
 
 

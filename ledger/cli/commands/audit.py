@@ -17,10 +17,12 @@ def command(
     trust: Trusting,
     against: Annotated[
         list[str] | None,
-        Option("--against", metavar="DIR|BUNDLE", help="An export kept outside the ledger."),
+        Option(
+            "--against", metavar="DIR|BUNDLE", help="Compare with a signed export kept elsewhere."
+        ),
     ] = None,
 ) -> Outcome:
-    """Prove that the ledger is what was written, and what was signed.
+    """Check that the ledger has not been edited or rolled back.
 
     Example: ledger audit --against signed/ --key release.pub
     """

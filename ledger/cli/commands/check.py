@@ -41,9 +41,11 @@ def command(
         ),
     ] = None,
     wait: Annotated[
-        str, Option("--wait", metavar="DURATION", help="Keep asking for what is not there yet.")
+        str, Option("--wait", metavar="DURATION", help="Wait this long for files to appear.")
     ] = "0s",
-    shard: Annotated[str, Option("--shard", metavar="I/N", help="Check one share of N.")] = "1/1",
+    shard: Annotated[
+        str, Option("--shard", metavar="I/N", help="Check part I of N of the files.")
+    ] = "1/1",
     receipt: Receipt = None,
     var: Variables = None,
     trusted_root: TrustedRoot = None,

@@ -44,13 +44,20 @@ def command(
     )
 
     results = result.results if isinstance(result, ledger.SeveralResult) else [result]
+    is_several = isinstance(result, ledger.SeveralResult)
+    next_steps = [
+        f"Next, to {step.name}{f' {each.release}' if is_several else ''}: {step.next}"
+        for each in results
+        for step in each.steps
+        if step.next
+    ]
 
     def page() -> Iterator[Element]:
         for number, each in enumerate(results):
             yield from [Line("")] if number else ()
             yield from _page_of(each)
 
-    return Outcome(result, page, names_releases=isinstance(result, ledger.SeveralResult))
+    return Outcome(result, page, names_releases=is_several, next_steps=next_steps)
 
 
 def _page_of(result: "ledger.ChecklistResult") -> Iterator[Element]:
@@ -62,4 +69,3 @@ def _page_of(result: "ledger.ChecklistResult") -> Iterator[Element]:
     if result.changes:
         yield Line(f"Changed since {result.previous}:")
         yield from (Line(f"  {each}") for each in result.changes)
-    yield from (Line(f"Next, to {step.name}: {step.next}") for step in result.steps if step.next)

@@ -32,35 +32,42 @@ def command(
             help="A file, folder, glob or URL; pypi:NAME==VERSION, gh-run:OWNER/REPO/ID, "
             "gh-release:OWNER/REPO@TAG, crate:NAME@VERSION, npm:NAME@VERSION, "
             "conda:CHANNEL_URL::NAME==VERSION, s3://BUCKET/PREFIX/ or oci:REGISTRY/REPO:TAG. "
-            "Without a version, all of them.",
+            "Without a version, every version.",
         ),
     ],
     release: ReleaseOption = None,
     label: Labels = None,
     include: Include = None,
     exclude: Annotated[
-        list[str] | None, Option("--exclude", metavar="GLOB", help="Leave out names that fit.")
+        list[str] | None,
+        Option("--exclude", metavar="GLOB", help="Leave out files whose names match."),
     ] = None,
     digest: Annotated[
-        list[str] | None, Option("--digest", metavar="ALGO", help="Compute this besides SHA-256.")
+        list[str] | None,
+        Option("--digest", metavar="ALGO", help="Compute this digest besides SHA-256."),
     ] = None,
     no_contents: Annotated[
         bool, Option("--no-contents", help="Do not look inside archives.")
     ] = False,
     no_download: Annotated[
-        bool, Option("--no-download", help="Record a host's claims alone.")
+        bool,
+        Option("--no-download", help="Record the digests that a host lists, and download nothing."),
     ] = False,
     unpack: Annotated[
         list[str] | None,
         Option(
             "--unpack",
             metavar="GLOB",
-            help="What to take out of a run's zips, if not wheels and sdists.",
+            help="Files to take out of a CI run's zips. Default: wheels and sdists.",
         ),
     ] = None,
     inputs: Annotated[
         list[str] | None,
-        Option("--inputs", metavar="FILE", help="A lock file or cargo log: what was built from."),
+        Option(
+            "--inputs",
+            metavar="FILE",
+            help="A lock file or cargo log that lists the build's dependencies.",
+        ),
     ] = None,
     toolchain: Annotated[
         str | None, Option("--toolchain", metavar="TEXT", help="The build's toolchain.")
@@ -70,13 +77,15 @@ def command(
     ] = None,
     adopt: Annotated[
         str | None,
-        Option("--adopt", metavar="REASON", help="Take a host's files that we did not build."),
+        Option(
+            "--adopt",
+            metavar="REASON",
+            help="Accept a host's files as yours, with no build on record.",
+        ),
     ] = None,
     replace: Annotated[
         str | None,
-        Option(
-            "--replace", metavar="REASON", help="Put these bytes in the place of recorded ones."
-        ),
+        Option("--replace", metavar="REASON", help="Replace recorded files of the same names."),
     ] = None,
     by: By = None,
     receipt: Receipt = None,

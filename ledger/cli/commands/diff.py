@@ -24,13 +24,14 @@ def command(
     format: Annotated[str, Option("--format", metavar="F", help="text or markdown.")] = "text",
     exit_code: Annotated[bool, Option("--exit-code", help="Exit 1 on a difference.")] = False,
     at: Annotated[
-        list[str] | None, Option("--at", metavar="LOCATION", help="Where a release's files are.")
+        list[str] | None,
+        Option("--at", metavar="LOCATION", help="Where to fetch a release's files from."),
     ] = None,
     no_fetch: Annotated[
-        bool, Option("--no-fetch", help="Compare releases from the ledger alone.")
+        bool, Option("--no-fetch", help="Download nothing; use what the ledger has.")
     ] = False,
     no_contents: Annotated[
-        bool, Option("--no-contents", help="Compare artifacts, and not their members.")
+        bool, Option("--no-contents", help="Do not look inside archives.")
     ] = False,
     no_patches: Annotated[bool, Option("--no-patches", help="Leave out the text diffs.")] = False,
 ) -> Outcome:

@@ -31,7 +31,7 @@ def command(
             "--output",
             "-o",
             metavar="DIR",
-            help="For the three files; with several releases, for a folder each.",
+            help="Where to write the export. Several releases get a subfolder each.",
         ),
     ],
     releases: ReleaseArguments = None,
@@ -40,20 +40,30 @@ def command(
     ] = None,
     sign_command: Annotated[
         str | None,
-        Option("--sign-command", metavar="CMD", help="Signs its input, as openssl dgst -sign."),
+        Option(
+            "--sign-command",
+            metavar="CMD",
+            help="Sign with this command, which works like openssl dgst -sign.",
+        ),
     ] = None,
     public_key: Annotated[
         str | None, Option("--public-key", metavar="PUB", help="The public key of that command.")
     ] = None,
     identity_token: Annotated[
         str | None,
-        Option("--identity-token", metavar="T", help="Default: the CI job's, or a login."),
+        Option(
+            "--identity-token",
+            metavar="T",
+            help="For keyless signing. Default: the CI job's, or a browser login.",
+        ),
     ] = None,
     trust_config: Annotated[
-        str | None, Option("--trust-config", metavar="FILE", help="A private Sigstore instance.")
+        str | None,
+        Option("--trust-config", metavar="FILE", help="Sign with a private Sigstore instance."),
     ] = None,
     supersede: Annotated[
-        str | None, Option("--supersede", metavar="REASON", help="Replace the signed manifest.")
+        str | None,
+        Option("--supersede", metavar="REASON", help="Replace the manifest signed earlier."),
     ] = None,
     var: Variables = None,
     commit: SelectingCommit = None,

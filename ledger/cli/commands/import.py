@@ -5,14 +5,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ledger
-from ledger.cli.options import (
-    Common,
-    Labels,
-    ReleaseOption,
-    Trusting,
-    key_values,
-)
+from ledger.cli.options import Common, Labels, ReleaseOption, Trusting, key_values
 from ledger.cli.output.outcome import Outcome
+from ledger.cli.output.progress import Notices
 from ledger.cli.output.recorded import recorded
 
 
@@ -25,14 +20,18 @@ def command(
     ],
     release: ReleaseOption = None,
     format: Annotated[
-        str | None, Option("--format", metavar="F", help="Default: recognised by content.")
+        str | None,
+        Option(
+            "--format", metavar="F", help="The listing's format. Default: recognised by content."
+        ),
     ] = None,
     digest: Annotated[
-        str | None, Option("--digest", metavar="ALGO", help="The algorithm, where none is named.")
+        str | None,
+        Option("--digest", metavar="ALGO", help="The algorithm, if the listing names none."),
     ] = None,
     label: Labels = None,
 ) -> Outcome:
-    """Record what checksum files, lock files and signed exports claim.
+    """Record the files listed in checksum files, lock files and signed exports.
 
     Example: ledger import SHA256SUMS --release demo@1.0
     """
@@ -44,6 +43,7 @@ def command(
         labels=key_values(label, "--label"),
         db=common.db,
         config=common.config,
+        progress=Notices(),
         **trust.keywords,
     )
     return recorded(result, common)

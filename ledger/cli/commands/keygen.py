@@ -6,9 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 import ledger
-from ledger.cli.options import (
-    Common,
-)
+from ledger.cli.options import Common
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line
 from ledger.cli.prompts import if_it_can_ask
@@ -16,7 +14,7 @@ from ledger.cli.prompts import if_it_can_ask
 
 def command(
     common: Common,
-    prefix: Annotated[str, Argument(metavar="PREFIX", help="For PREFIX.key and PREFIX.pub.")],
+    prefix: Annotated[str, Argument(metavar="PREFIX", help="Writes PREFIX.key and PREFIX.pub.")],
 ) -> Outcome:
     """Make a key pair in cosign's format.
 

@@ -31,7 +31,7 @@ def command(
     revoke: Revoke = False,
     by: By = None,
 ) -> Outcome:
-    """End the promise to serve a release, a host, or a release at a host.
+    """Stop expecting a release, a host, or a release at one host, to be served.
 
     Example: ledger retire demo@0.9 --at mirror --reason 'the mirror keeps two versions'
     """

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ledger
-from ledger.cli.options import Common, Hosts
+from ledger.cli.options import Common, Timeout, Transfers
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line
 from ledger.cli.output.progress import shown_progress
@@ -22,19 +22,14 @@ def command(
             "Default: home in ledger.toml.",
         ),
     ] = None,
-    pull: Annotated[bool, Option("--pull", help="Only take; add nothing to the home.")] = False,
-    timeout: Annotated[
-        str | None,
-        Option(
-            "--timeout", metavar="DURATION", help="How long a host may be silent. Default: 20s."
-        ),
-    ] = None,
+    pull: Annotated[bool, Option("--pull", help="Download only, and upload nothing.")] = False,
+    timeout: Timeout = None,
 ) -> Outcome:
-    """Take what the ledger's home has, and add what it lacks.
+    """Download new history from the ledger's home, and upload what is new here.
 
     Example: ledger sync git:origin#ledger
     """
-    network = Hosts(timeout=timeout).network
+    network = Transfers(timeout=timeout).network
     with shown_progress() as progress:
         result = ledger.sync(
             home, pull=pull, db=common.db, config=common.config, network=network, progress=progress

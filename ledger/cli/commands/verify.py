@@ -6,12 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ledger
-from ledger.cli.options import (
-    Common,
-    ReleaseOption,
-    Transfers,
-    Trusting,
-)
+from ledger.cli.options import Common, ReleaseOption, Transfers, Trusting
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line
 from ledger.cli.output.progress import shown_progress
@@ -26,19 +21,27 @@ def command(
     trust: Trusting,
     export: Annotated[
         str,
-        Argument(metavar="DIR|BUNDLE|URL", help="An export, any bundle, or a PEP 740 attestation."),
+        Argument(
+            metavar="DIR|BUNDLE|URL",
+            help="What is signed: an export, any bundle, or a PEP 740 attestation.",
+        ),
     ],
     files: Annotated[
         list[str] | None,
-        Argument(metavar="FILE|DIR|sha256:HEX", help="Default: what lies beside the bundle."),
+        Argument(
+            metavar="FILE|DIR|sha256:HEX",
+            help="The files to check. Default: those beside the bundle.",
+        ),
     ] = None,
-    complete: Annotated[bool, Option("--complete", help="Demand every signed file.")] = False,
+    complete: Annotated[
+        bool, Option("--complete", help="Fail unless every signed file is there.")
+    ] = False,
     signature_only: Annotated[
         bool, Option("--signature-only", help="Verify the signature, and look at no file.")
     ] = False,
     release: ReleaseOption = None,
 ) -> Outcome:
-    """Verify a signed export, or anyone's Sigstore bundle, against files. Needs no ledger.
+    """Check files against a signed export or any Sigstore bundle. Needs no ledger.
 
     Example: ledger verify signed/ dist/ --key release.pub --complete
     """

@@ -29,7 +29,8 @@ def command(
     code: Annotated[str, Argument(metavar="CODE", help=f"{', '.join(WAIVABLE)}.")],
     reason: Reason,
     name: Annotated[
-        list[str] | None, Option("--name", metavar="GLOB", help="Findings about names that fit.")
+        list[str] | None,
+        Option("--name", metavar="GLOB", help="Findings about files whose names match."),
     ] = None,
     variant: Annotated[
         list[str] | None,

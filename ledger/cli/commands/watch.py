@@ -22,7 +22,7 @@ def command(
     trusted_root: TrustedRoot = None,
     offline: Offline = False,
 ) -> Outcome:
-    """Ask what the hosts list, and report what was never recorded, has changed or is gone.
+    """Read the hosts' listings, and report files that are unknown, changed or gone.
 
     Example: ledger watch
     """
@@ -44,6 +44,6 @@ def command(
                 f"{each.project} at {each.location}: {listed if each.listed else 'not listed'}"
             )
         if result.ok:
-            yield Line("Nothing is listed that we did not record", "good")
+            yield Line("The hosts list nothing that the ledger lacks", "good")
 
     return Outcome(result, page)

@@ -20,16 +20,17 @@ from ledger.cli.output.outcome import Outcome
 def command(
     common: Common,
     release: ReleaseArgument,
-    name: Annotated[str, Argument(metavar="NAME|GLOB", help="The artifacts.")],
+    name: Annotated[str, Argument(metavar="NAME|GLOB", help="The artifacts to withdraw.")],
     reason: Reason,
     sha256: Annotated[
-        list[str] | None, Option("--sha256", metavar="HEX", help="Only this content.")
+        list[str] | None, Option("--sha256", metavar="HEX", help="Only the file with this digest.")
     ] = None,
     commit: Annotated[
-        list[str] | None, Option("--commit", metavar="SHA", help="Only what this commit made.")
+        list[str] | None,
+        Option("--commit", metavar="SHA", help="Only files built from this commit."),
     ] = None,
     run: Annotated[
-        list[str] | None, Option("--run", metavar="ID", help="Only what this CI run made.")
+        list[str] | None, Option("--run", metavar="ID", help="Only files built by this CI run.")
     ] = None,
     revoke: Revoke = False,
     by: By = None,

@@ -13,7 +13,7 @@ MAX_ANNOTATIONS = 10
 """GitHub shows no more errors than this for one step, and drops the rest without a word."""
 MAX_SUMMARY_SIZE = 2**20
 """GitHub drops a step's whole summary if it is any larger."""
-_CUT_SHORT = b"\n\nThis summary was cut short. The log has all of it.\n"
+_CUT_SHORT = b"\n\nThis summary was cut short. --json gives all of it.\n"
 
 
 def annotations(findings: Sequence[Finding]) -> str:
@@ -25,7 +25,9 @@ def annotations(findings: Sequence[Finding]) -> str:
         counts = Counter(each.code for each in rest).most_common()
         summary = ", ".join(f"{count:,} {code}" for code, count in counts)
         errors = [(each.code, each.message) for each in shown]
-        errors.append((f"found {len(rest):,} more", f"{summary}. The log has all of them"))
+        errors.append(
+            (f"found {len(rest):,} more", f"{summary}. See the log and the job's summary")
+        )
     return "".join(f"::error title=ledger {title}::{_escaped(text)}\n" for title, text in errors)
 
 

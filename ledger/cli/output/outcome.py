@@ -1,16 +1,16 @@
 """Presenting a command's result, in the same way for all of them."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ledger.cli.output import terminal
 from ledger.cli.output.page import Element, Line, printable
+from ledger.cli.output.verdict import verdict_lines
 from ledger.core.addresses import conceal, conceal_typed
 from ledger.core.errors import LedgerError
-from ledger.core.findings import Finding, Result, tone_of
+from ledger.core.findings import Finding, Result
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,14 @@ class Outcome:
     """Counts beside the result's own, by the same rule: 1 wins over 3."""
     names_releases: bool = False
     """Whether people must be told which of several releases each finding is about."""
+    next_steps: Sequence[str] = ()
+    """Printed last, where they cannot scroll away."""
 
 
 def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
     result = _for_people(outcome)
     is_for_people = not as_json and outcome.data is None
+    next_steps = list(map(Line, outcome.next_steps))
     if as_json:
         from ledger.cli.output.as_json import json_text
 
@@ -39,16 +42,17 @@ def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
 
             refuse_commands_in(outcome.data)
         terminal.write_data(outcome.data)
-        terminal.warn("".join(f"{printable(line.text)}\n" for line in _verdict(result)))
+        terminal.warn("".join(f"{printable(line.text)}\n" for line in verdict_lines(result)))
     else:
-        terminal.show([*outcome.page(), *_verdict(result)])
+        terminal.show([*outcome.page(), *verdict_lines(result), *next_steps])
     if _on_github_actions():
         from ledger.cli.output import github_actions
 
         write = terminal.write if is_for_people else terminal.warn
         write(github_actions.annotations(result.findings))
         title = Line(f"ledger {command}: {'ok' if result.ok else 'not ok'}", "heading")
-        github_actions.append_summary([title, *_verdict(result), *outcome.page()])
+        verdict = verdict_lines(result, grouped=False)
+        github_actions.append_summary([title, *verdict, *outcome.page(), *next_steps])
     return min(filter(None, (result.exit_code, outcome.exit_code)), default=0)
 
 
@@ -86,16 +90,3 @@ def _for_people(outcome: Outcome) -> Result:
 
 def _on_github_actions() -> bool:
     return os.environ.get("GITHUB_ACTIONS") == "true"
-
-
-def _verdict(result: Result) -> Iterator[Line]:
-    yield from (Line(f"note: {note}", "faint") for note in result.notes)
-    for each in result.waived:
-        yield Line(
-            f"waived {each.code}: {each.message} (by {each.by}, reason: {each.reason})", "unknown"
-        )
-    for each in result.findings:
-        yield Line(f"{each.code}: {each.message}", tone_of(each.code))
-    if len(result.findings) > 1:
-        counts = Counter(finding.code for finding in result.findings).most_common()
-        yield Line("Not ok: " + ", ".join(f"{n:,} {code}" for code, n in counts), "heading")

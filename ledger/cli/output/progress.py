@@ -1,8 +1,9 @@
 """Progress on standard error: a bar on a terminal, and pauses everywhere."""
 
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from ledger.cli.output import terminal
 from ledger.cli.output.page import printable
@@ -11,8 +12,18 @@ from ledger.operations.shared.context import Progress
 
 
 class Notices(Progress):
+    def __init__(self) -> None:
+        self._lock, self._is_closed = threading.Lock(), False
+
     def notify(self, message: str) -> None:
-        terminal.warn(printable(conceal(message)) + "\n")
+        with self._lock:
+            if not self._is_closed:
+                terminal.warn(printable(conceal(message)) + "\n")
+
+    def close(self) -> None:
+        """Python aborts if an abandoned download is still writing a notice when it exits."""
+        with self._lock:
+            self._is_closed = True
 
 
 class _Bar(Notices):
@@ -20,6 +31,7 @@ class _Bar(Notices):
         from rich import progress
         from rich.console import Console
 
+        super().__init__()
         self.bar = progress.Progress(
             progress.SpinnerColumn("line"),
             progress.TextColumn("{task.description}", markup=False),
@@ -43,7 +55,8 @@ class _Bar(Notices):
 def shown_progress() -> Iterator[Progress]:
     if sys.stderr.isatty():
         progress = _Bar()
-        with progress.bar:
+        with progress.bar, closing(progress):
             yield progress
     else:
-        yield Notices()
+        with closing(Notices()) as notices:
+            yield notices

@@ -9,6 +9,7 @@ from ledger.cli.output.artifacts import artifact_table
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line
 from ledger.core.model import plural
+from ledger.core.names.versions import in_version_order
 from ledger.operations.shared.context import file_options
 
 _MOST_ROWS = 120
@@ -16,8 +17,6 @@ _MOST_RELEASES = 8
 
 
 def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
-    files = file_options(common.db, common.config)
-
     def page() -> Iterator[Element]:
         if not result.releases:
             return
@@ -28,21 +27,28 @@ def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
             yield Line(f"replaced {each.name} (was {old}): {each.difference}")
         claimed = result.claimed
         yield Line(
-            f"{_releases(result.releases)}: {plural(len(result.artifacts), 'artifact')}, "
+            f"{releases_text(result.releases)}: {plural(len(result.artifacts), 'artifact')}, "
             f"{result.added:,} new{f', {claimed:,} only claimed' if claimed else ''}",
             "heading",
         )
-        if result.receipt:
-            merge = shlex.join(["ledger", "merge", str(result.receipt.parent), *files])
-            yield Line(f"Wrote {result.receipt}. Next: {merge}")
-        elif result.ok:
-            command = ["ledger", "check" if claimed else "checklist", str(result.releases[0])]
-            yield Line(f"Next: {shlex.join([*command, *files])}")
 
-    return Outcome(result, page)
+    return Outcome(result, page, next_steps=_next(result, file_options(common.db, common.config)))
 
 
-def _releases(releases: "Sequence[ledger.Release]") -> str:
-    if len(releases) <= _MOST_RELEASES:
-        return ", ".join(map(str, releases))
-    return f"{plural(len(releases), 'release')}, {releases[0]} to {releases[-1]}"
+def releases_text(releases: "Sequence[ledger.Release]") -> str:
+    ordered = in_version_order(releases)
+    if len(ordered) <= _MOST_RELEASES:
+        return ", ".join(map(str, ordered))
+    return f"{plural(len(ordered), 'release')}, {ordered[0]} to {ordered[-1]}"
+
+
+def _next(result: "ledger.RecordResult", files: Sequence[str]) -> list[str]:
+    if result.receipt:
+        merge = shlex.join(["ledger", "merge", str(result.receipt.parent), *files])
+        return [f"Wrote {result.receipt}. Next: {merge}"]
+    if not (result.ok and result.releases):
+        return []
+    project = result.releases[0].project
+    newest = in_version_order(each for each in result.releases if each.project == project)[-1]
+    command = "check" if result.claimed else "checklist"
+    return [f"Next: {shlex.join(['ledger', command, str(newest), *files])}"]

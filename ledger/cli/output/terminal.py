@@ -6,11 +6,10 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from ledger.cli.output.page import Element, Line, Patch, Table, Tone, patch_lines, printable
 from ledger.core.errors import LedgerError
-from ledger.core.findings import tone_of
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -62,12 +61,25 @@ def _output() -> Iterator[None]:
         yield
         sys.stdout.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _discard(sys.stdout)
         # A reader that has gone, as `head` does, changes no verdict.
         if not isinstance(error, BrokenPipeError):
             raise LedgerError(
                 f"cannot write the output, which is cut short: {error.strerror}"
             ) from error
+
+
+def flush_streams() -> None:
+    """Python would change the exit code to 120 if its own last flush failed."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            _discard(stream)
+
+
+def _discard(stream: TextIO) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def is_redirected_to_file() -> bool:
@@ -112,6 +124,8 @@ def _is_small_table(element: Element) -> bool:
 def _rich(element: Element) -> "RenderableType":
     from rich import box, table
     from rich.text import Text
+
+    from ledger.core.findings import tone_of
 
     if isinstance(element, Line):
         return Text(printable(element.text), _STYLES[element.tone])
