@@ -6,4 +6,17 @@ where the work could not be done. A name is imported on first use, which keeps s
 
 from lazy_loader import attach_stub
 
-__getattr__, __dir__, __all__ = attach_stub(__name__, __file__)
+_import, __dir__, __all__ = attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    from ledger.core.flags import naming_arguments
+
+    globals()[name] = naming_arguments(_import(name), _everything)
+    return globals()[name]
+
+
+def _everything() -> dict[str, object]:
+    import ledger
+
+    return {name: getattr(ledger, name) for name in __all__}
