@@ -21,12 +21,13 @@ class TextCommand(TyperCommand):
     """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        given, extra, _ = self.make_parser(ctx).parse_args(list(args))
-        is_incomplete = any(each.required and given.get(each.name) is None for each in self.params)
+        parsed, extra, _ = self.make_parser(ctx).parse_args(list(args))
+        given = {name: value for name, value in parsed.items() if value not in (None, ())}
+        is_incomplete = any(each.required and each.name not in given for each in self.params)
         if extra or is_incomplete or "help" in given or ctx.resilient_parsing:
             return super().parse_args(ctx, args)
         for each in self.params:
-            value = each.default if given.get(each.name) is None else given[each.name]
+            value = given.get(each.name, each.default)
             ctx.params[each.name] = list(value) if isinstance(value, tuple) else value
         return []
 
