@@ -44,6 +44,6 @@ def command(
                 f"{each.project} at {each.location}: {listed if each.listed else 'not listed'}"
             )
         if result.ok:
-            yield Line("The hosts list nothing that the ledger lacks", "good")
+            yield Line("Nothing is listed that we did not record", "good")
 
     return Outcome(result, page)
