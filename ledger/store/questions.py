@@ -2,14 +2,16 @@
 
 import re
 import sqlite3
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from ledger.core.errors import LedgerError
 from ledger.store.faults import cause_of
 from ledger.store.reader import Reader
 
+_SHARED_TEXTS = 2**15
 _HARMLESS_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
 _QUERY_FAULTS = tuple(
     f"SQLITE_{each}" for each in ("ERROR", "AUTH", "READONLY", "MISMATCH", "TOOBIG")
@@ -21,15 +23,18 @@ class Question:
     """A parameter that is not `required` may be empty, which stands for any value."""
 
     title: str
-    sql: str
+    required: frozenset[str]
+    preamble: str
+    """The WITH clause that defines `asked`, if the question is about releases."""
+    select: str
+
+    @property
+    def sql(self) -> str:
+        return self.preamble + self.select
 
     @property
     def parameters(self) -> set[str]:
         return set(re.findall(r"(?<=[ (]):(\w+)", self.sql))
-
-    @property
-    def required(self) -> set[str]:
-        return {name for name in self.parameters if f":{name} IN (''" not in self.sql}
 
     @property
     def is_judged(self) -> bool:
@@ -38,33 +43,48 @@ class Question:
             re.search("release_gaps|step_findings|served_files|release_incidents", self.sql)
         )
 
-    def narrowed(self, given: Collection[str]) -> str:
-        """The query with plain comparisons for the `given` parameters, which an index can serve."""
-        pattern = r":(\w+) IN \('', ([\w.]+)\)"
-        return re.sub(pattern, lambda m: f"{m[2]} = :{m[1]}" if m[1] in given else m[0], self.sql)
-
 
 def questions() -> dict[str, Question]:
     text = Path(__file__).with_name("questions.sql").read_text("utf-8")
-    parts = re.findall(r"^-- ([\w-]+): (.+?)\n(.+?);$", text, re.MULTILINE | re.DOTALL)
-    return {name: Question(title, sql) for name, title, sql in parts}
+    asked = text[text.index("WITH") : text.index("\n\n") + 1]
+    pattern = r"^-- ([\w-]+): (.+?)\n(?:-- needs: (.+?)\n)?(.+?);$"
+    return {
+        name: Question(title, frozenset(needs.split()), asked if "asked" in select else "", select)
+        for name, title, needs, select in re.findall(pattern, text, re.MULTILINE | re.DOTALL)
+    }
 
 
 def run_query(
     store: Reader, sql: str, parameters: Mapping[str, str]
-) -> tuple[list[str], list[tuple[object, ...]]]:
+) -> tuple[tuple[str, ...], tuple[dict[str, object], ...]]:
     """The column names and the rows. The connection already refuses to write to the ledger."""
     store.connection.set_authorizer(_authorize)
+    # Rows repeat most of their text, and then share one copy of it.
+    store.connection.text_factory = lru_cache(_SHARED_TEXTS)(bytes.decode)
     try:
         cursor = store.connection.execute(sql, dict(parameters))
-        rows = cursor.fetchall()
+        if cursor.description is None:
+            raise LedgerError("that is no query. Write a SELECT")
+        columns = _distinct([column[0] for column in cursor.description])
+        return columns, tuple(dict(zip(columns, row, strict=True)) for row in cursor)
+    except UnicodeDecodeError as error:
+        raise LedgerError("the answer holds text that is not UTF-8. Select it as a BLOB") from error
     except (sqlite3.Error, ValueError) as error:
         if hasattr(error, "sqlite_errorname") and not cause_of(error).startswith(_QUERY_FAULTS):
             raise
         raise _query_error(store, error) from error
-    if cursor.description is None:
-        raise LedgerError("that is no query. Write a SELECT")
-    return [column[0] for column in cursor.description], rows
+
+
+def _distinct(names: list[str]) -> tuple[str, ...]:
+    """A join can repeat a column's name, and an object would keep only one of them."""
+    columns: list[str] = []
+    for name in names:
+        column, count = name, 1
+        while column in columns:
+            count += 1
+            column = f"{name}_{count}"
+        columns.append(column)
+    return tuple(columns)
 
 
 def _query_error(store: Reader, error: Exception) -> LedgerError:

@@ -1,10 +1,39 @@
+-- These come before each question that selects from `asked`: the releases that :project and
+-- :version name, as people type them. An empty one stands for any, and either may be PROJECT@VERSION.
+WITH given(release, version) AS (
+  SELECT trim(CASE WHEN instr(substr(:version, 2), '@') THEN :version ELSE :project END), trim(:version)
+),
+split(release, version, at) AS (
+  -- A project may begin with "@", as npm's scoped packages do.
+  SELECT release, version, instr(substr(release, 2), '@') FROM given
+),
+typed(project, version) AS (
+  SELECT
+    replace(replace(lower(CASE WHEN at THEN substr(release, 1, at) ELSE release END), '_', '-'), '.', '-'),
+    CASE WHEN at THEN substr(release, at + 2) ELSE version END
+  FROM split
+),
+asked(project, version) AS (
+  SELECT j.project, j.version FROM typed t, judged j
+  WHERE t.project IN ('', j.project) AND (
+    t.version IN ('', j.version)
+    OR (
+      ltrim(lower(t.version), 'v') IN (ltrim(lower(j.version), 'v'), ltrim(j.version, 'v') || '.0')
+      OR ltrim(lower(t.version), 'v') || '.0' = ltrim(j.version, 'v')
+    ) AND NOT EXISTS (SELECT 1 FROM judged x WHERE x.project = j.project AND x.version = t.version)
+  )
+)
+
 -- files: Which files, sizes and digests made up this release?
+-- needs: project version
 SELECT name, size, sha256, os, arch, libc, python, cuda, measured
-FROM artifacts WHERE project = :project AND version = :version ORDER BY name;
+FROM asked CROSS JOIN artifacts USING (project, version)
+WHERE (SELECT count(*) FROM asked) = 1 ORDER BY name;
 
 -- origin: Which commit, run, attempt and job produced this digest?
+-- needs: digest
 SELECT r.project, r.version, r.name, r.state, b.repository, b.commit_sha, b.dirty, b.run, b.attempt,
-  b.job, r.source AS collected_from, r.recorded_at, b.attested, r.replaces, r.signature_only
+  b.job, r.source AS collected_from, r.recorded_at, b.attested, r.replaces, r.signature_only, r.sha256
 FROM records r LEFT JOIN builds b
   ON b.project = r.project AND b.version = r.version AND (
     b.build_id = r.build_id OR b.attested AND b.build_id IN (
@@ -12,26 +41,32 @@ FROM records r LEFT JOIN builds b
       WHERE a.project = r.project AND a.version = r.version AND a.name = r.name AND a.sha256 = r.sha256
     )
   )
-WHERE r.sha256 = replace(lower(:digest), 'sha256:', '') ORDER BY r.recorded_at;
+WHERE r.sha256 IN (
+  SELECT sha256 FROM (SELECT ltrim(replace(lower(trim(:digest)), 'sha256', ''), ':= ') AS start)
+  CROSS JOIN entries WHERE length(start) >= 4 AND sha256 >= start AND sha256 < start || 'g'
+)
+ORDER BY r.recorded_at;
 
 -- gaps: Which expected variants were never built, or never published?
+-- needs: project version
 SELECT gap, variant, name, location, code, excused
-FROM release_gaps WHERE project = :project AND version = :version ORDER BY position;
+FROM asked CROSS JOIN release_gaps USING (project, version)
+WHERE (SELECT count(*) FROM asked) = 1 ORDER BY position;
 
 -- strangers: What is served that we never built?
 SELECT project, version, location, name, code AS outcome, sha256 AS served_sha256,
   since AS checked_at, message, reason AS excused
-FROM step_findings f
-WHERE :project IN ('', project) AND :version IN ('', version) AND step = 'publish' AND (
+FROM asked CROSS JOIN step_findings f USING (project, version)
+WHERE step = 'publish' AND (
   code = 'unexpected'
   OR code = 'mismatch' AND NOT EXISTS (SELECT 1 FROM records r WHERE r.sha256 = f.sha256 AND r.measured)
 )
-ORDER BY project, version, location, name;
+ORDER BY reason IS NOT NULL, project, version, location, name;
 
 -- two-contents: Has any name had two contents?
 SELECT r.project, r.version, r.name, r.size, r.digests, r.state, r.build_id, r.recorded_at
-FROM records r
-WHERE :project IN ('', r.project) AND :version IN ('', r.version) AND EXISTS (
+FROM asked CROSS JOIN records r USING (project, version)
+WHERE EXISTS (
   SELECT 1 FROM records o LEFT JOIN json_each(o.digests) d
   WHERE o.project = r.project AND o.version = r.version AND o.name = r.name
     AND (o.batch <> r.batch OR o.line <> r.line) AND o.wrapper = r.wrapper
@@ -46,44 +81,57 @@ SELECT project, version, name, count(location) AS locations, sum(state = 'ok') A
   group_concat(CASE WHEN state <> 'ok' THEN
     CASE WHEN counts THEN '' ELSE 'waived ' END || state || coalesce(' at ' || location, '')
   END, '; ') AS exceptions
-FROM served_files
-WHERE :project IN ('', project) AND :version IN ('', version) AND (counts OR waived)
+FROM asked CROSS JOIN served_files USING (project, version) WHERE counts OR waived
 GROUP BY project, version, name ORDER BY all_agree, project, version, name;
 
 -- last-match: When did each file last match, and which never did?
 SELECT project, version, name, max(matched_at) AS last_matched_at FROM (
-  SELECT project, version, name, sha256, NULL AS matched_at FROM artifacts
-  WHERE :project IN ('', project) AND :version IN ('', version)
+  SELECT project, version, name, sha256, NULL AS matched_at
+  FROM asked CROSS JOIN artifacts USING (project, version)
   UNION ALL
-  SELECT project, version, name, artifact_sha256, matched_at FROM served_files
-  WHERE :project IN ('', project) AND :version IN ('', version) AND matched_at IS NOT NULL
+  SELECT project, version, name, artifact_sha256, matched_at
+  FROM asked CROSS JOIN served_files USING (project, version) WHERE matched_at IS NOT NULL
 )
 GROUP BY project, version, name, sha256 ORDER BY last_matched_at, project, version, name;
 
 -- incidents: For a failure: when was it last good, first bad, and mended?
-SELECT i.project, i.version, n.value AS name, i.location, i.outcomes, i.last_good_at,
-  i.first_bad_at, i.mended_at, i.ended_by
-FROM release_incidents i, json_each(i.names) n
-WHERE :project IN ('', i.project) AND :version IN ('', i.version)
-ORDER BY i.first_bad_at, i.project, i.version, i.location, n.value;
+SELECT project, version, n.value AS name, location, outcomes, last_good_at, first_bad_at,
+  mended_at, ended_by
+FROM (
+  -- Outages are sorted before they are spread over their files, which a year makes too many to
+  -- sort. The LIMIT makes SQLite keep this order.
+  SELECT project, version, position FROM asked CROSS JOIN release_incidents USING (project, version)
+  ORDER BY ended_by IS NOT NULL, first_bad_at DESC, project, version, position LIMIT -1
+)
+CROSS JOIN release_incidents i USING (project, version, position) CROSS JOIN json_each(i.names) n;
 
 -- decisions: Who signed, and what was withdrawn, waived or superseded, and why?
-SELECT project, version, at, decision, subject, who, reason FROM release_decisions
-WHERE :project IN ('', project) AND :version IN ('', version) ORDER BY at, position;
+SELECT project, version, at, decision, subject, who, reason
+FROM asked CROSS JOIN release_decisions USING (project, version) ORDER BY at, position;
 
 -- uses: Which releases contain this member, or were built with this input?
+-- needs: name
+WITH digest(start) AS (
+  SELECT * FROM (SELECT ltrim(replace(lower(trim(:name)), 'sha256', ''), ':= ') AS start)
+  WHERE length(start) >= 8
+)
 SELECT a.project, a.version, 'member' AS found_as, m.path AS name, m.sha256 AS detail,
   a.name AS artifact
-FROM members m CROSS JOIN artifacts a ON a.sha256 = m.archive_sha256 WHERE m.path = :name
+FROM members m CROSS JOIN artifacts a ON a.sha256 = m.archive_sha256 WHERE m.path IN (:name, trim(:name))
 UNION
 SELECT a.project, a.version, 'member', m.path, m.sha256, a.name
 FROM members m CROSS JOIN artifacts a ON a.sha256 = m.archive_sha256
-WHERE m.sha256 = replace(lower(:name), 'sha256:', '')
+-- SQLite takes a subquery into a view too late to use an index, so the digest is spelt out.
+WHERE EXISTS (SELECT 1 FROM digest)
+  AND likelihood(m.sha256 >= ltrim(replace(lower(trim(:name)), 'sha256', ''), ':= '), 0.001)
+  AND likelihood(m.sha256 < ltrim(replace(lower(trim(:name)), 'sha256', ''), ':= ') || 'g', 0.001)
 UNION
 SELECT DISTINCT i.project, i.release_version, 'input', i.name, i.version, NULL
 FROM build_inputs i
-WHERE :name IN (i.name, i.name || '@' || i.version, i.purl, i.sha256, 'sha256:' || i.sha256)
-AND EXISTS (
+WHERE (
+  trim(:name) COLLATE NOCASE IN (i.name, i.name || '@' || i.version, i.purl)
+  OR instr(i.sha256, (SELECT start FROM digest)) = 1
+) AND EXISTS (
   SELECT 1 FROM records r
   WHERE r.project = i.project AND r.version = i.release_version AND r.build_id = i.build_id
     AND r.state = 'current'

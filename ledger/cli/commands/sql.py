@@ -1,6 +1,5 @@
 """`ledger sql`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Option
@@ -35,15 +34,17 @@ def command(
     result = ledger.sql(
         query, key_values(param, "--param"), release=release, db=common.db, config=common.config
     )
-    rows = [list(map(sql_value, row.values())) for row in result.rows]
-    result = replace(result, rows=tuple(dict(zip(result.columns, r, strict=True)) for r in rows))
+    for row in result.rows:  # In place: an answer may have a million of them.
+        row.update(zip(result.columns, map(sql_value, row.values()), strict=True))
 
     def page() -> list[Table]:
-        cells = [["" if value is None else str(value) for value in row] for row in rows]
+        cells = [
+            ["" if value is None else str(value) for value in row.values()] for row in result.rows
+        ]
         return [Table(result.columns, cells)]
 
     if not csv:
         return Outcome(result, page)
     from ledger.listings.spreadsheet import csv_text
 
-    return Outcome(result, page, csv_text(result.columns, rows))
+    return Outcome(result, page, csv_text(result.columns, ([*row.values()] for row in result.rows)))

@@ -39,6 +39,10 @@ def sql(
     The views are as of the last write. A question follows the settings as they are now.
     """
     values, known = dict(parameters or {}), questions()
+    if release is None and query in known:
+        release = next(
+            (values[e] for e in ("version", "project") if "@" in values.get(e, "")[1:]), None
+        )
     named = None if release is None else Release.parse(release)
     if named:
         values |= {"project": named.project, "version": named.version}
@@ -50,7 +54,7 @@ def sql(
                 "--release R" if "version" in question.required else f"--param {min(absent)}=VALUE"
             )
             raise LedgerError(f"the question {query} needs {flag}")
-        query = question.narrowed([name for name, value in values.items() if value])
+        query = question.sql
         values = dict.fromkeys(question.parameters, "") | values
     elif re.fullmatch(r"[\w-]+", query):
         hint = did_you_mean(query, known)
@@ -61,9 +65,8 @@ def sql(
             values["version"] = named.version
         is_judged = question is not None and question.is_judged
         shadow(store, now(), _restated(store, named, config) if is_judged else {})
-        names, rows = run_query(store, query, values)
-    columns = _distinct(names)
-    return SqlResult(columns=columns, rows=tuple(dict(zip(columns, r, strict=True)) for r in rows))
+        columns, rows = run_query(store, query, values)
+    return SqlResult(columns=columns, rows=rows)
 
 
 def _restated(
@@ -84,15 +87,3 @@ def _restated(
 
     releases = [named] if named else judged_releases(store)
     return {e: partial(verdict, release=e) for e in releases if e in aged or has_other_plan(e)}
-
-
-def _distinct(names: list[str]) -> tuple[str, ...]:
-    """A join can repeat a column's name, and an object would keep only one of them."""
-    columns: list[str] = []
-    for name in names:
-        column, count = name, 1
-        while column in columns:
-            count += 1
-            column = f"{name}_{count}"
-        columns.append(column)
-    return tuple(columns)

@@ -1,14 +1,14 @@
 """The figures behind the two charts: checks over time, and sizes against the previous release."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ledger.contents.changes import is_sharp
 from ledger.core.artifacts import Artifact
 from ledger.core.findings import EXIT_CODES
 from ledger.core.history import RepeatedVisit
 from ledger.core.model import describe_variant
-from ledger.operations.diff.compare import Pair
 
 MAX_PERIODS = 45
 _UNITS = {"minute": 16, "hour": 13, "day": 10, "month": 7, "year": 4}
@@ -85,17 +85,18 @@ def _mark(counts: Counter[str]) -> Mark | None:
     return Mark(failures[0] if failures else "ok", dict(counts)) if counts else None
 
 
-def size_bars(artifacts: Sequence[Artifact], pairs: Sequence[Pair]) -> list[SizeBar]:
-    """Sharp changes first. A variant labels its bar where it has only one artifact."""
-    paired = {pair.new: pair for pair in pairs}
+def size_bars(artifacts: Sequence[Artifact], old_sizes: Mapping[str, int | None]) -> list[SizeBar]:
+    """Sharp changes first. A variant labels its bar where it has only one artifact.
+
+    `old_sizes` are those of the predecessors, by the name of the artifact that follows each.
+    """
     labels = [describe_variant(each.variant) for each in artifacts]
     uses = Counter(labels)
-    rows = [(each, paired.get(each.name)) for each in artifacts]
-    sizes = (size or 0 for each, pair in rows for size in (each.size, pair and pair.old_size))
-    largest = max(sizes, default=0) or 1
+    sizes = (*(each.size for each in artifacts), *old_sizes.values())
+    largest = max(filter(None, sizes), default=1)
 
-    def bar(label: str, artifact: Artifact, pair: Pair | None) -> SizeBar:
-        old = pair.old_size if pair else None
+    def bar(label: str, artifact: Artifact) -> SizeBar:
+        old = old_sizes.get(artifact.name)
         return SizeBar(
             label=label if label and uses[label] == 1 else artifact.name,
             name=artifact.name,
@@ -103,9 +104,9 @@ def size_bars(artifacts: Sequence[Artifact], pairs: Sequence[Pair]) -> list[Size
             new=artifact.size,
             old_width=round(100 * (old or 0) / largest, 1),
             new_width=round(100 * (artifact.size or 0) / largest, 1),
-            sharp=bool(pair and pair.sharp),
-            is_paired=pair is not None,
+            sharp=is_sharp(old, artifact.size),
+            is_paired=artifact.name in old_sizes,
         )
 
-    bars = [bar(label, *row) for label, row in zip(labels, rows, strict=True)]
+    bars = [bar(*row) for row in zip(labels, artifacts, strict=True)]
     return sorted(bars, key=lambda each: (not each.sharp, each.label))

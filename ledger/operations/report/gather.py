@@ -1,29 +1,36 @@
 """Gathering all that the page says. Nothing here reaches a host."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ledger.core.clock import now
 from ledger.core.errors import LedgerError
 from ledger.core.model import Release
-from ledger.core.names.versions import in_version_order, predecessors
+from ledger.core.names.versions import in_version_order
 from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
-from ledger.judge.publish.incidents import incidents_at
+from ledger.judge.plan import recorded_terms
+from ledger.judge.step import StepVerdict
 from ledger.judge.verdict import Judge, Verdict
 from ledger.operations.audit import audit
 from ledger.operations.checklist import as_checklist
-from ledger.operations.diff.compare import diff
-from ledger.operations.report.charts import size_bars, timeline
-from ledger.operations.report.view import Caps, Page, ReleaseDetails, Standing
+from ledger.operations.report.changes import changes_of
+from ledger.operations.report.charts import timeline
+from ledger.operations.report.files import SearchIndex, files_of
+from ledger.operations.report.groups import Outages
+from ledger.operations.report.standing import Standing, newest_first
+from ledger.operations.report.view import Caps, Page, ReleaseDetails
 from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, reading
+from ledger.store.derived.rows import Row, incident_rows
 from ledger.store.reader import Reader
-from ledger.store.strangers import stranger_releases
+from ledger.store.standings import freshly_judged, stored_incidents, stored_steps
+from ledger.store.strangers import judged_releases
 
-_ROWS_FOR_ONE_RELEASE = 1000
-_ROWS_FOR_EACH_OF_MANY = 200
+CAPS_FOR_ONE_RELEASE = Caps(rows=1000)
+CAPS_FOR_MANY = Caps(rows=200)
 
 
 def gather(
@@ -33,109 +40,131 @@ def gather(
     config: StrPath | None,
 ) -> Page:
     ledger, settings = ledger_path(db), load_settings(config)
-    audited = audit(db=ledger)
+    caps = CAPS_FOR_ONE_RELEASE if subject else CAPS_FOR_MANY
     page = Page(
         subject=subject,
         ledger=ledger,
         settings=settings.path,
         variables=dict(variables or {}),
+        audit=audit(db=ledger),
         written_at=now(),
-        audit=audited,
-        has_moved=False,
-        standings=(),
-        detailed=(),
-        caps=Caps(_ROWS_FOR_ONE_RELEASE if subject else _ROWS_FOR_EACH_OF_MANY),
+        caps=caps,
+        index=SearchIndex(room=caps.index_bytes, reserve=caps.index_bytes // 10),
     )
-    if not audited.ok:
+    if not page.audit.ok:
         # A verdict drawn from a damaged ledger could be a false "ok", so none is drawn.
         unjudged = []
         with suppress(LedgerError), reading(ledger) as store:
             releases = [subject] if subject else store.releases()
             unjudged = [Standing(each, why="the ledger fails its audit") for each in releases]
-        return replace(page, standings=unjudged)
+        return replace(page, standings=newest_first(unjudged))
     with reading(ledger) as store:
-        inquiry = _Inquiry(store, Planner(settings), Judge(store, now()), page.variables)
-        releases = [store.known(subject)] if subject else in_version_order(store.releases())
-        strangers = map(inquiry.standing, [] if subject else stranger_releases(store))
-        standings = [*map(inquiry.standing, releases), *strangers][::-1]
-        standings.sort(key=lambda each: each.recorded_at, reverse=True)
-        # The newest is what a reader came for, however many older ones have findings.
-        chosen = standings[:1] + sorted(standings[1:], key=lambda each: each.urgency)
-        chosen = sorted(chosen[: page.caps.detailed], key=lambda e: e.recorded_at, reverse=True)
-        detailed = list(map(inquiry.details, chosen))
-    detailed = [_with_changes(each, page.caps, db, config) for each in detailed]
-    with reading(ledger) as store:
-        has_moved = tuple(store.heads()) != audited.heads
-    return replace(page, standings=standings, detailed=detailed, has_moved=has_moved)
+        page = replace(page, has_moved=tuple(store.heads()) != page.audit.heads)
+        # The audit has just proved the stored verdicts. A single release is judged anyway.
+        stored = () if subject else freshly_judged(store, now())
+        inquiry = _Inquiry(store, Planner(settings), Judge(store, now()), page.variables, stored)
+        releases = [store.known(subject)] if subject else judged_releases(store)
+        standings, outages = [], Outages()
+        for release in _latest_in_turn(releases):
+            verdict = inquiry.verdict(release, visits=release not in stored)
+            standing, incidents = inquiry.standing(verdict)
+            standings.append(standing)
+            outages.add(standing, incidents)
+            page.index.add(standing, files_of(verdict.inventory, standing))
+        page = replace(page, standings=newest_first(standings), outages=outages.in_order())
+        return replace(page, detailed=[inquiry.details(each, caps) for each in _chosen(page)])
+
+
+def _latest_in_turn(releases: Iterable[Release]) -> list[Release]:
+    """Each project's newest, then each one's second: the order in which the index fills up."""
+    turns, seen = {}, Counter[str]()
+    for each in reversed(in_version_order(releases)):
+        turns[each] = seen[each.project]
+        seen[each.project] += 1
+    return sorted(turns, key=turns.__getitem__)
+
+
+def _chosen(page: Page) -> Sequence[Standing]:
+    """The newest is what a reader came for, however many older ones have findings."""
+    pressing = sorted(page.standings, key=lambda each: each.urgency)
+    chosen = {e.release: e for e in (*page.newest[: page.caps.detailed // 2], *pressing)}
+    return list(chosen.values())[: page.caps.detailed]
 
 
 @dataclass(frozen=True)
 class _Inquiry:
+    """`stored` are the releases whose stored verdict is up to date."""
+
     store: Reader
     planner: Planner
     judge: Judge
     variables: Mapping[str, str]
+    stored: Collection[Release]
 
-    def standing(self, release: Release) -> Standing:
-        verdict = self._verdict(release)
-        deliverables = verdict.building.artifacts
-        records = verdict.inventory.history.records
-        sizes = [each.size for each in deliverables if each.size is not None]
+    def verdict(self, release: Release, *, visits: bool = True) -> Verdict:
+        history = self.store.history(release, visits=visits)
+        return self.judge.verdict(history, self.planner.plan(history), self.variables)
+
+    def standing(self, verdict: Verdict) -> tuple[Standing, Iterable[Row]]:
+        """With its incidents."""
+        inventory, artifacts = verdict.inventory, verdict.building.artifacts
+        records, locations = inventory.history.records, verdict.terms.plan.locations
+        sizes = [each.size for each in artifacts if each.size is not None]
         standing = Standing(
-            release,
-            artifacts=len(deliverables),
-            size=sum(sizes) if len(sizes) == len(deliverables) else None,
-            recorded_at=records[-1].at if records else _first_seen(verdict),
+            verdict.release,
+            artifacts=len(artifacts),
+            size=sum(sizes) if len(sizes) == len(artifacts) else None,
+            recorded_at=records[-1].at if records else "",
             is_adopted=verdict.is_adopted,
-            is_retired=verdict.inventory.decisions.release_retirement is not None,
+            is_retired=inventory.decisions.release_retirement is not None,
+            is_signed=bool(inventory.history.manifests),
+            is_stranger=not records,
+            host_names={each.address: each.name for each in locations if each.address},
+            withdrawn_names=frozenset(inventory.withdrawn_names),
         )
         try:
-            self.planner.refuse_misspelt_project(self.store, release.project)
-            return replace(standing, checklist=as_checklist(release, verdict.steps_for_report()))
+            self.planner.refuse_misspelt_project(self.store, verdict.release.project)
+            steps, incidents = self._answer(verdict)
         except LedgerError as error:
-            return replace(standing, why=str(error))
+            return replace(standing, why=str(error)), ()
+        return replace(standing, steps=steps), incidents
 
-    def details(self, standing: Standing) -> ReleaseDetails:
+    def details(self, standing: Standing, caps: Caps) -> ReleaseDetails:
         release = standing.release
-        verdict = self._verdict(release)
-        places = verdict.places if standing.checklist else []
-        incidents = [(e.place.address, incident) for e in places for incident in incidents_at(e)]
-        earlier = next(predecessors(release.version, self.store.versions(release.project)), None)
+        verdict = self.verdict(release)
         return ReleaseDetails(
             standing=standing,
             inventory=verdict.inventory,
-            deliverables=verdict.building.artifacts,
+            checklist=as_checklist(release, verdict.steps_for_report()) if standing.steps else None,
+            files=[each for each in files_of(verdict.inventory, standing) if not each.served],
             timeline=timeline(verdict.inventory.history.visits),
-            incidents=sorted(
-                incidents, key=lambda pair: (not pair[1].ended_by, pair[1].first_bad_at)
-            ),
-            previous=Release(release.project, earlier) if earlier and standing.artifacts else None,
+            changes=changes_of(verdict, caps.members_compared),
         )
 
-    def _verdict(self, release: Release) -> Verdict:
-        history = self.store.history(release, visits=True)
-        return self.judge.verdict(history, self.planner.plan(history), self.variables)
+    def _answer(self, verdict: Verdict) -> tuple[dict[str, StepVerdict], Iterable[Row]]:
+        release = verdict.release
+        if release in self.stored:
+            steps = stored_steps(self.store, release)
+            if _would_repeat(verdict, steps.values()):
+                return steps, stored_incidents(self.store, release)
+            verdict = self.verdict(release)
+        # Only the findings are kept, since a step holds on to all of its release.
+        steps = {
+            name: StepVerdict(every_finding=step.every_finding)
+            for name, step in verdict.steps_for_report().items()
+        }
+        return steps, incident_rows(verdict.publish)
 
 
-def _first_seen(verdict: Verdict) -> str:
-    visits = verdict.inventory.history.visits
-    return min((at for each in visits for at in each.occasions.times.values()), default="")
+def _would_repeat(verdict: Verdict, stored: Iterable[StepVerdict]) -> bool:
+    """Whether judging now would give what is stored.
 
-
-def _with_changes(
-    details: ReleaseDetails, caps: Caps, db: StrPath | None, config: StrPath | None
-) -> ReleaseDetails:
-    changes, why = None, "the ledger has no earlier version to compare with"
-    contents = len(details.inventory.artifacts) <= caps.artifacts_for_members
-    try:
-        if details.previous:
-            release = details.standing.release
-            changes = diff(
-                details.previous, release, fetch=False, contents=contents, db=db, config=config
-            )
-            cut = () if contents else ("members are not compared for a release this large",)
-            changes = replace(changes, notes=(*cut, *changes.notes))
-    except LedgerError as error:
-        why = str(error)
-    sizes = size_bars(details.deliverables, changes.pairs if changes else ())
-    return replace(details, sizes=sizes, changes=changes, no_changes=None if changes else why)
+    The report asks less of an adopted release. A step that could not be judged at all is stored
+    as `unchecked`, at no location.
+    """
+    findings = (each for step in stored for each in step.findings)
+    return (
+        verdict.terms == recorded_terms(verdict.inventory.history)
+        and not verdict.is_adopted
+        and not any(each.code == "unchecked" and not each.location for each in findings)
+    )

@@ -10,13 +10,16 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ledger.contents.changes import VERSION_ONLY, MemberChange, count_changes
-from ledger.core.digests import describe, sha256_hex
-from ledger.core.findings import Finding, tone_of
+from ledger.core.clock import age
+from ledger.core.digests import sha256_hex
+from ledger.core.entries import canonical
+from ledger.core.findings import EXIT_CODES, Finding, tone_of
 from ledger.core.matrix.grid import GridRow
 from ledger.core.model import describe_variant, plural
 from ledger.core.text import spelt_out
 from ledger.core.version import VERSION
+from ledger.operations.report.groups import FOLDED_FROM, since_of
+from ledger.operations.report.standing import STATES
 from ledger.operations.report.view import Page
 
 _SIGNS = {"good": "✓", "bad": "✕", "unknown": "?", "waived": "~"}
@@ -34,8 +37,7 @@ def render(page: Page) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        change_counts=count_changes,
-        digest=describe,
+        age=lambda moment: age(moment, page.written_at),
         failures_first=_failures_first,
         growth=_growth,
         moment=_moment,
@@ -43,26 +45,38 @@ def render(page: Page) -> str:
         plural=plural,
         quoted=lambda value: shlex.quote(str(value)),
         sign=lambda state: _SIGNS[tone_of(state)],
+        since=since_of,
         size=_size,
         states=_states,
         subject_and_detail=_subject_and_detail,
         tone=tone_of,
         variant=describe_variant,
-        worth_listing=_worth_listing,
     )
-    environment.globals.update(caps=page.caps, version=VERSION)
+    environment.globals.update(caps=page.caps, folded_from=FOLDED_FROM, version=VERSION)
     # A browser turns CRLF into LF before it hashes, and a Windows checkout may have CRLF.
     style, script = (
         loader.get_source(environment, name)[0].replace("\r\n", "\n")
-        for name in ("page.css", "filter.js")
+        for name in ("page.css", "search.js")
     )
     policy = (
         f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     )
     return environment.get_template("page.html").render(
-        page=page, style=Markup(style), script=Markup(script), policy=Markup(policy)
+        page=page,
+        style=Markup(style),
+        script=Markup(script),
+        policy=Markup(policy),
+        index=_search_index(page),
     )
+
+
+def _search_index(page: Page) -> Markup:
+    """JSON in which no text can end its element, or begin a comment."""
+    states = (*EXIT_CODES, *STATES.values(), "waived")
+    badges = {state: (tone_of(state), _SIGNS[tone_of(state)]) for state in states}
+    data = canonical({"badges": badges, "releases": page.index.releases})
+    return Markup(data.decode().replace("<", "\\u003c"))
 
 
 def _allowed(inline: str) -> str:
@@ -92,15 +106,11 @@ def _states(rows: Sequence[GridRow]) -> list[tuple[str, int]]:
 
 
 def _subject_and_detail(finding: Finding) -> tuple[str, str]:
-    """A message about a served file is long, and its opening words make a headline."""
-    subject = f"{finding.name} at {finding.location}: "
-    if finding.message.startswith(subject):
-        return subject, finding.message.removeprefix(subject)
+    """A message about one file is long, and its opening words make a headline."""
+    for subject in (f"{finding.name} at {finding.location}", finding.name):
+        if subject and finding.message.startswith(f"{subject}: "):
+            return subject, finding.message.removeprefix(f"{subject}: ")
     return finding.message, ""
-
-
-def _worth_listing(members: Sequence[MemberChange]) -> list[MemberChange]:
-    return [each for each in members if each.note != VERSION_ONLY]
 
 
 def _moment(stamp: object) -> str:

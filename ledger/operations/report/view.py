@@ -3,21 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from ledger.core.artifacts import Artifact
 from ledger.core.entries import Retirement
-from ledger.core.findings import EXIT_CODES, Finding
+from ledger.core.findings import EXIT_CODES
 from ledger.core.model import Release
 from ledger.judge.inventory import Inventory
-from ledger.judge.publish.incidents import Incident
 from ledger.operations.audit import AuditResult
 from ledger.operations.checklist import ChecklistResult
-from ledger.operations.diff.compare import DiffResult
-from ledger.operations.report.charts import SizeBar, Timeline
-
-STATES = {1: "failed", None: "not evaluated", 3: "not established", 0: "ok"}
-"""By the checklist's exit code, the most pressing first."""
+from ledger.operations.report.changes import Changes
+from ledger.operations.report.charts import Timeline
+from ledger.operations.report.files import File, SearchIndex
+from ledger.operations.report.groups import FindingGroup, Outage, group_findings, runs_of
+from ledger.operations.report.standing import STATES, Standing, newest_of_each_project
 
 
 @dataclass(frozen=True)
@@ -26,66 +25,34 @@ class Caps:
 
     rows: int
     releases: int = 2000
-    detailed: int = 12
+    detailed: int = 8
+    groups: int = 100
     findings: int = 1000
+    """Shared out among the groups."""
     locations: int = 12
     grid_rows: int = 60
     grid_columns: int = 24
-    members: int = 30
-    characters: int = 600
-    artifacts_for_members: int = 1000
-
-    @property
-    def pairs(self) -> int:
-        return self.rows // 8
-
-
-@dataclass(frozen=True)
-class Standing:
-    """One release in brief. Without a `checklist`, `why` says what prevented it."""
-
-    release: Release
-    checklist: ChecklistResult | None = None
-    why: str | None = None
-    artifacts: int | None = None
-    size: int | None = None
-    recorded_at: str = ""
-    is_adopted: bool = False
-    is_retired: bool = False
-
-    @property
-    def state(self) -> str:
-        return STATES[self.checklist.exit_code if self.checklist else None]
-
-    @property
-    def urgency(self) -> int:
-        return list(STATES.values()).index(self.state)
+    few: int = 30
+    characters: int = 1000
+    members_compared: int = 100_000
+    index_bytes: int = 4_000_000
 
 
 @dataclass(frozen=True)
 class ReleaseDetails:
-    """One release in full. `no_changes` says why there are no `changes`."""
+    """One release in full. It has no `checklist` if it could not be evaluated."""
 
     standing: Standing
     inventory: Inventory
-    deliverables: Sequence[Artifact]
+    checklist: ChecklistResult | None
+    files: Sequence[File]
     timeline: Timeline | None
-    incidents: Sequence[tuple[str, Incident]]
-    """Each with its location; the open ones last."""
-    previous: Release | None
-    sizes: Sequence[SizeBar] = ()
-    changes: DiffResult | None = None
-    no_changes: str | None = None
+    changes: Changes
 
     @property
     def retirements(self) -> list[Retirement]:
         standing = self.inventory.decisions.retirements
         return [each.entry for each in standing if self.inventory.concerns_release(each)]
-
-    @property
-    def set_aside(self) -> int:
-        """Artifacts that are ignored, or only packaging."""
-        return len(self.inventory.artifacts) - len(self.deliverables)
 
     @property
     def artifacts_by_build(self) -> Counter[str]:
@@ -94,7 +61,10 @@ class ReleaseDetails:
 
 @dataclass(frozen=True)
 class Page:
-    """`has_moved` means that the ledger was written to while the page was being made."""
+    """`has_moved` means that the ledger was written to while the page was being made.
+
+    `standings` are by project, and newest first.
+    """
 
     subject: Release | None
     ledger: Path
@@ -102,23 +72,39 @@ class Page:
     variables: dict[str, str]
     written_at: str
     audit: AuditResult
-    has_moved: bool
-    standings: Sequence[Standing]
-    detailed: Sequence[ReleaseDetails]
     caps: Caps
+    index: SearchIndex
+    has_moved: bool = False
+    standings: Sequence[Standing] = ()
+    outages: Sequence[Outage] = ()
+    detailed: Sequence[ReleaseDetails] = ()
 
-    @property
-    def tally(self) -> list[tuple[str, int]]:
+    @cached_property
+    def tally(self) -> dict[str, int]:
+        """The most pressing state first."""
         counts = Counter(each.state for each in self.standings)
-        return [(state, counts[state]) for state in STATES.values() if counts[state]]
+        return {state: counts[state] for state in STATES.values() if counts[state]}
+
+    @cached_property
+    def newest(self) -> list[Standing]:
+        return newest_of_each_project(self.standings)
+
+    @cached_property
+    def groups(self) -> list[FindingGroup]:
+        return group_findings(self.standings)
 
     @property
-    def findings(self) -> list[tuple[Release, Finding]]:
-        """Integrity findings first, so that a cap cuts them last; waived ones at the end."""
-        found = [
-            (each.release, finding)
-            for each in self.standings
-            if each.checklist
-            for finding in (*each.checklist.findings, *each.checklist.waived)
-        ]
-        return sorted(found, key=lambda row: (row[1].reason is not None, EXIT_CODES[row[1].code]))
+    def faults(self) -> list[FindingGroup]:
+        """What makes a release fail."""
+        return [e for e in self.groups if e.first.reason is None and EXIT_CODES[e.first.code] == 1]
+
+    @property
+    def wrong_since(self) -> str | None:
+        return min(filter(None, (each.since for each in self.faults)), default=None)
+
+    @property
+    def runs(self) -> list[list[Standing]]:
+        """Of the releases that fit on the page. Sound ones are the first to be left out."""
+        pressing = sorted(self.standings, key=lambda each: each.urgency)[: self.caps.releases]
+        kept = {each.release for each in (*pressing, *self.newest[: self.caps.few])}
+        return runs_of([each for each in self.standings if each.release in kept])
