@@ -1,7 +1,9 @@
--- These come before each question that selects from `asked`: the releases that :project and
--- :version name, as people type them. An empty one stands for any, and either may be PROJECT@VERSION.
+-- This clause goes before each question that selects from `asked`: the releases that :project and
+-- :version name, as people type them. An empty one stands for any; either may be PROJECT@VERSION.
 WITH given(release, version) AS (
-  SELECT trim(CASE WHEN instr(substr(:version, 2), '@') THEN :version ELSE :project END), trim(:version)
+  SELECT
+    trim(CASE WHEN :project = '' AND instr(:version, '@') THEN :version ELSE :project END),
+    trim(:version)
 ),
 split(release, version, at) AS (
   -- A project may begin with "@", as npm's scoped packages do.
@@ -111,26 +113,22 @@ FROM asked CROSS JOIN release_decisions USING (project, version) ORDER BY at, po
 
 -- uses: Which releases contain this member, or were built with this input?
 -- needs: name
-WITH digest(start) AS (
-  SELECT * FROM (SELECT ltrim(replace(lower(trim(:name)), 'sha256', ''), ':= ') AS start)
-  WHERE length(start) >= 8
-)
 SELECT a.project, a.version, 'member' AS found_as, m.path AS name, m.sha256 AS detail,
   a.name AS artifact
 FROM members m CROSS JOIN artifacts a ON a.sha256 = m.archive_sha256 WHERE m.path IN (:name, trim(:name))
 UNION
 SELECT a.project, a.version, 'member', m.path, m.sha256, a.name
 FROM members m CROSS JOIN artifacts a ON a.sha256 = m.archive_sha256
--- SQLite takes a subquery into a view too late to use an index, so the digest is spelt out.
-WHERE EXISTS (SELECT 1 FROM digest)
-  AND likelihood(m.sha256 >= ltrim(replace(lower(trim(:name)), 'sha256', ''), ':= '), 0.001)
-  AND likelihood(m.sha256 < ltrim(replace(lower(trim(:name)), 'sha256', ''), ':= ') || 'g', 0.001)
+-- The digest is spelt out each time, since SQLite takes no subquery into a view's index.
+WHERE likelihood(m.sha256 >= ltrim(replace(lower(trim(:name)), 'sha256', ''), ':= '), 0.001)
+  AND likelihood(m.sha256 < CASE WHEN length(ltrim(replace(lower(trim(:name)), 'sha256', ''), ':= ')) >= 8
+    THEN ltrim(replace(lower(trim(:name)), 'sha256', ''), ':= ') || 'g' END, 0.001)
 UNION
 SELECT DISTINCT i.project, i.release_version, 'input', i.name, i.version, NULL
-FROM build_inputs i
+FROM build_inputs i, (SELECT ltrim(replace(lower(trim(:name)), 'sha256', ''), ':= ') AS start)
 WHERE (
   trim(:name) COLLATE NOCASE IN (i.name, i.name || '@' || i.version, i.purl)
-  OR instr(i.sha256, (SELECT start FROM digest)) = 1
+  OR length(start) >= 8 AND instr(i.sha256, start) = 1
 ) AND EXISTS (
   SELECT 1 FROM records r
   WHERE r.project = i.project AND r.version = i.release_version AND r.build_id = i.build_id

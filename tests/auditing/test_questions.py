@@ -3,10 +3,8 @@
 import hashlib
 import json
 import re
-import subprocess
-import urllib.request
+import runpy
 from pathlib import Path
-from urllib.parse import urlencode
 
 import pytest
 
@@ -23,9 +21,9 @@ from tests.store.ledgers import (
     wheel,
 )
 from tests.support.commands import write_files
+from tests.support.datasette import METADATA, datasette
 
 ROOT = Path(__file__).parents[2]
-METADATA = ROOT / "data/datasette.json"
 OF_RELEASE = ("--release", RELEASE)
 
 
@@ -111,9 +109,9 @@ def test_last_match(past):
 def test_incidents(past):
     good, bad, _, mended = times(LINUX, "east")
     assert ask(past, "incidents", "name outcomes last_good_at first_bad_at mended_at") == [
-        (LINUX, "mismatch", good, bad, mended),
         (WINDOWS, "mismatch", *times(WINDOWS, "west"), None),
         ("demo-1.0.exe", "unexpected", *times(WINDOWS, "west"), None),
+        (LINUX, "mismatch", good, bad, mended),
     ]
 
 
@@ -136,19 +134,18 @@ def test_uses(past):
     def uses(name):
         return ask(past, "uses", "version found_as artifact", "--param", f"name={name}")
 
-    for member in ("demo/core.py", sha256(MODULE)):
+    for member in ("demo/core.py", sha256(MODULE), f"SHA256:{sha256(MODULE)[:8].upper()}"):
         assert uses(member) == [("1.0", "member", LINUX), ("1.0", "member", WINDOWS)]
-    for name in ("left-pad", "left-pad@1.3.0", INPUT_SHA256, f"sha256:{INPUT_SHA256}"):
+    for name in ("left-pad", "left-pad@1.3.0", INPUT_SHA256, f"sha256:{INPUT_SHA256[:8]}"):
         assert uses(name) == [("1.0", "input", None)]
-    assert uses("left-pad@9") == []
+    assert uses("left-pad@9") == uses("sha256:") == uses("ab") == []
 
 
 def test_the_metadata_the_help_and_the_docs_have_all_ten(past):
     metadata = json.loads(METADATA.read_text())["databases"]["ledger"]
     assert len(questions()) == 10
-    assert metadata["queries"] == {
-        name: {"title": each.title, "sql": each.sql} for name, each in questions().items()
-    }
+    remade = runpy.run_path(str(ROOT / "scripts/datasette-metadata"))["metadata"]()
+    assert METADATA.read_text() == remade, "run scripts/datasette-metadata"
     described = {name for name, each in metadata["tables"].items() if "description" in each}
     assert {(name,) for name in described} == set(
         query("SELECT name FROM sqlite_master WHERE type = 'view'")
@@ -162,24 +159,44 @@ def test_the_metadata_the_help_and_the_docs_have_all_ten(past):
 def test_datasette_gives_the_same_answers(past, program):
     values = {"project": "demo", "version": "1.0", "name": "demo/core.py"}
     values["digest"] = sha256(wheel(LINUX))
-    command = [program("datasette"), "-i", "ledger.db", "-m", METADATA, "-h", "127.0.0.1", "-p0"]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as server:
-        try:
-            addresses = (re.search(rb"http://127.0.0.1:\d+", line) for line in server.stderr)
-            base = next(filter(None, addresses))[0].decode()
+    with datasette(program("datasette")) as site:
+        for name, question in questions().items():
+            given = {key: values[key] for key in question.parameters}
+            rows = site.rows(name, **given)
+            assert rows
+            assert rows == past.rows(name, *(f"--param={k}={v}" for k, v in given.items()))
+        assert len(site.rows("last-match")) == 3
+        for (view,) in query("SELECT name FROM sqlite_master WHERE type = 'view'"):
+            assert view in site.get(view)
+        assert "that a release has today" in site.get("artifacts")
 
-            def get(path):
-                with urllib.request.urlopen(f"{base}/ledger/{path}", timeout=60) as reply:
-                    return reply.read().decode()
 
-            for name, question in questions().items():
-                given = {key: values[key] for key in question.parameters}
-                rows = json.loads(get(f"{name}.json?_shape=array&{urlencode(given)}"))
-                assert rows
-                assert rows == past.rows(name, *(f"--param={k}={v}" for k, v in given.items()))
-            assert len(json.loads(get("last-match.json?_shape=array"))) == 3
-            for (view,) in query("SELECT name FROM sqlite_master WHERE type = 'view'"):
-                assert view in get(view)
-            assert "that a release has today" in get("artifacts")
-        finally:
-            server.terminate()
+def test_each_question_says_what_it_needs_and_takes_it_as_typed(past, program):
+    for release in ("Tensor_Kit@2.4.0", "tensor-kit@2.4.1", "@scope/kit@v3.0"):
+        files = write_files("new", {"kit.txt": release.encode()})
+        past.ok("collect", files, "--release", release)
+    wanted, scoped = sha256(b"Tensor_Kit@2.4.0"), sha256(b"@scope/kit@v3.0")
+    with datasette(program("datasette")) as site:
+        for project, version, digest in [
+            ("Tensor.Kit", "2.4.0", wanted),
+            (" tensor_kit@2.4.0 ", "", wanted),
+            ("", "TENSOR-KIT@V2.4.0", wanted),
+            ("tensor-kit", "v2.4", wanted),
+            ("", "2.4.0", wanted),
+            ("@scope/kit@3.0.0", "", scoped),
+            ("@scope/kit", "3.0", scoped),
+        ]:
+            rows = site.rows("files", project=project, version=version)
+            assert [each["sha256"] for each in rows] == [digest], (project, version)
+            given = (f"--param=project={project}", f"--param=version={version}")
+            assert not project or past.rows("files", *given) == rows
+        assert len(site.rows("last-match", project="Tensor_Kit")) == 2
+        for typed in (wanted[:6], f" SHA256:{wanted.upper()} ", f"sha256={wanted[:12]}"):
+            assert [each["sha256"] for each in site.rows("origin", digest=typed)] == [wanted]
+        assert "No one release fits" in site.rows("files", project="tensor-kit")[0]["name"]
+        for name, question in questions().items():
+            assert "Needs " in site.get(name)
+            for given in ("zzzzzzzzzz", *([""] if question.required else [])):
+                [row] = site.rows(name, **dict.fromkeys(question.parameters, given))
+                notice, *others = row.values()
+                assert " fits. " in notice and not any(others)

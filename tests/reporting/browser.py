@@ -1,5 +1,6 @@
 """A Chromium that makes no requests of its own."""
 
+import re
 from contextlib import contextmanager
 
 QUIET = [
@@ -25,3 +26,19 @@ def chromium(executable):
             yield browser
         finally:
             browser.close()
+
+
+def texts(page, selector):
+    """What can be seen of each, on one line."""
+    return [
+        " ".join(each.split()) for each in page.locator(f"{selector}:visible").all_inner_texts()
+    ]
+
+
+def search(page, query):
+    page.fill("#search", query)
+    return texts(page, ".hit")
+
+
+def printed_pages(page):
+    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4")))

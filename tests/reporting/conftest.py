@@ -5,7 +5,9 @@ import pytest
 
 import ledger
 from tests.conftest import unavailable
+from tests.contents.conftest import signers  # noqa: F401
 from tests.reporting.browser import chromium
+from tests.reporting.long_lived import write_long_lived
 from tests.reporting.sample import write_sample
 
 
@@ -15,6 +17,16 @@ def sample(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sample")
     with chdir(folder):
         write_sample()
+        ledger.report(output="report.html")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def long_lived(tmp_path_factory):
+    """The same, for the ledger of 300 releases."""
+    folder = tmp_path_factory.mktemp("long-lived")
+    with chdir(folder):
+        write_long_lived()
         ledger.report(output="report.html")
     return folder
 

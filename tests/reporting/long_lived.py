@@ -7,6 +7,10 @@ import os
 from pathlib import Path
 
 import ledger
+from ledger.core.clock import now
+from ledger.core.entries import Round
+from ledger.store.database import writing
+from tests.store.ledgers import query
 from tests.support.archives import wheel_bytes
 from tests.support.commands import write_files
 from tests.support.releases import (
@@ -25,6 +29,8 @@ from tests.watching.conftest import Index, smuggling
 ADOPTED = [f"0.{minor}" for minor in range(1, 41)]
 SIGNED = [f"1.{minor}" for minor in range(258)]
 NEWEST, BACKPORT, RETIRED, STRANGER = "1.258", "1.9.1", "0.1", "99.0"
+MENDED = 13 * 2 * len(SIGNED)
+"""Each file at the mirror, in each of its outages."""
 ALTERED = wheel_name(WINDOWS, "1.3")
 OLD_COMMIT, NEW_COMMIT = "0ddba11" + "3" * 33, "5eaf00d" + "4" * 33
 SETTINGS = f"""
@@ -46,7 +52,7 @@ def write_long_lived():
             ledger.collect("pypi:demo", network=ledger.Network(index_url=index.option[1]))
             ledger.retire(f"demo@{RETIRED}", reason="it never worked", by="release-job")
         _release_many()
-        _lose_the_mirror_three_times()
+        _check_for_a_year()
         with days_ago(2.1):
             write_wheels("mirror/1.3", [WINDOWS], "1.3", code=b"altered")
             ledger.check("demo@1.3")
@@ -65,14 +71,20 @@ def _release_many():
         ledger.export(None, "signed", commit=OLD_COMMIT, key="signer.key")
 
 
-def _lose_the_mirror_three_times():
-    for days in (30, 20, 10):
-        os.rename("mirror", "away")
-        with days_ago(days):
-            ledger.check(all_releases=True, at="mirror")
-        os.rename("away", "mirror")
-        with days_ago(days - 1):
-            ledger.check(all_releases=True, at="mirror")
+def _check_for_a_year():
+    """Two real nights, a good one and one with the mirror gone, are recorded again and again."""
+    with days_ago(368):
+        ledger.check(all_releases=True, at="mirror")
+    os.rename("mirror", "away")
+    with days_ago(367):
+        ledger.check(all_releases=True, at="mirror")
+    os.rename("away", "mirror")
+    rounds = "SELECT json_extract(body, '$.list') FROM entries WHERE kind = 'round' ORDER BY batch"
+    *_, (good,), (bad,) = query(rounds)
+    with writing(Path("ledger.db")) as store:
+        for days in range(366, 2, -1):
+            with days_ago(days):
+                store.append("check", [Round(at=now(), list=good if days % 30 else bad)])
 
 
 def _release_the_last_two():

@@ -59,6 +59,13 @@ def write_sample():
             ledger.check(RELEASE)
 
 
+def write_four_releases():
+    write_sample()
+    for run, version in enumerate(("2.1.0", "2.2.0")):
+        _release(version, run)
+        ledger.check(f"tensorkit@{version}")
+
+
 def _release(version, run, lacking=None):
     release = f"tensorkit@{version}"
     tags = [f"cp{n}-cp{n}-{platform}" for n in range(311, 315) for platform in PLATFORMS]

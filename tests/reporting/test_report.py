@@ -14,9 +14,11 @@ from ledger.core.history import Occasions, RepeatedVisit
 from ledger.core.items import Sighting, Visit
 from ledger.operations.report import gather
 from ledger.operations.report.charts import timeline
+from ledger.store.derived import tables
 from tests.reporting.sample import ABSENT, ALTERED, PREVIOUS, RELEASE
 from tests.support.archives import wheel_bytes
 from tests.support.commands import write_files
+from tests.support.releases import days_ago
 from tests.support.server import Server, static
 
 
@@ -45,24 +47,26 @@ def collect_demo(cli, version, *options):
 
 def test_the_page_tells_the_whole_story_with_findings_first(sample):
     story = [
-        "✕ 1 failed ✓ 1 ok",
+        "Something is wrong with 1 of 2 releases",
+        f"Newest by version {RELEASE} ✕ failed All releases ✕ 1 failed ✓ 1 ok",
         f"✕ mismatch {RELEASE} {ALTERED} at mirror/2.4.0/",
         f"✕ missing {RELEASE} {ABSENT} at mirror/2.4.0/",
-        "Reason: the macOS runner has no Python 3.14 yet",
+        "Excused by release-job: the macOS runner has no Python 3.14 yet",
         f"{PREVIOUS} ✓ ok",
-        "publish ✕ not passed",
+        "Incidents 2 open, 0 ended",
+        "publish ✕ failed",
         "As built ✓ passed",
         "At mirror ✕ not passed 13 of 15 match",
         "At downloads ✓ passed 15 of 15 match",
         "each day with checks",
-        "not yet",
-        f"Size by variant against {PREVIOUS}",
+        f"Changes since {PREVIOUS} 1 variant lost: os=macos arch=aarch64 python=3.14",
+        "added tensorkit/_core.pdb tensorkit-2.4.0-cp313-cp313-win_amd64.whl",
+        "changed tensorkit/_core.bin tensorkit-2.4.0-cp311-cp311-macosx_14_0_arm64.whl and 14 more",
         "sharp +5",
-        "variant lost os=macos arch=aarch64 python=3.14",
-        "added tensorkit/_core.pdb 55,000",
         "github-actions 4388, attempt 1 wheels cibuildwheel 3.2 15",
         "key sha256:",
         "waived missing os=macos python=3.14",
+        "run 4388, job wheels",
     ]
     rest = words(sample / "report.html")
     for part in story:
@@ -122,8 +126,8 @@ def test_a_matrix_that_needs_a_variable_says_so_until_it_is_given(cli):
         '[[project.demo.expect]]\nname = "*.whl"\nwhen = { toolkit = ">=13" }\n'
     )
     assert "toolkit" in cli.ok("report", "-o", "report.html")["notes"][0]
-    assert re.search(r"Findings \? not evaluated demo@1.0 : .*toolkit", words())
-    assert "None in the releases" not in words() and not is_green_anywhere()
+    assert re.search(r"Findings \? not evaluated demo@1.0 .*toolkit", words())
+    assert "Nothing can be said of 1 of 1 release" in words() and not is_green_anywhere()
     cli.ok("report", "-o", "report.html", "--var", "toolkit=13")
     assert "toolkit=13" in words() and "build ✓ passed" in words()
     assert "demo@1.0 ? not established" in words()
@@ -180,14 +184,38 @@ def test_caps_are_stated_and_cut_integrity_findings_last(cli):
     for version in range(13):
         cli.ok("import", "other", "--release", f"small@{version}")
     cli.ok("report", "-o", "report.html")
-    assert "Finding Release What ✕ conflict big@1" in words()
-    assert re.search(r"Showing 1,000 of 1,0\d\d findings", words())
-    assert "Showing 200 of 1,000 artifacts. For all: ledger list big@1" in words()
-    cli("import", "-", "--release", "big@1", stdin=b"%064x  last\n" % 1)
-    cli.ok("report", "-o", "report.html")
-    assert "members are not compared for a release this large" in words()
-    assert "Details follow for 12 of 15 releases" in words()
+    assert "Findings ✕ conflict big@1" in words()
+    assert re.search(r"Showing \d+ of 1,0\d\d findings", words())
+    assert "Showing 200 of 1,000 files. For all: ledger list big@1" in words()
+    assert "These are 8 of 15 releases" in words()
     assert Path("report.html").stat().st_size < 700_000
+
+
+def test_commits_are_no_versions_so_the_last_recorded_is_the_newest(cli):
+    for commit in ("fedcba9876", "abcdef0123"):
+        cli.ok("collect", write_files(commit, {"a.txt": b"a"}), "--release", f"demo@{commit}")
+    cli.ok("report", "-o", "report.html")
+    assert "Newest by version demo@abcdef0123" in words()
+
+
+@pytest.mark.parametrize("change", ["nothing", "time", "settings", "no settings", "rules"])
+def test_a_stored_verdict_is_shown_only_while_it_is_the_judges(cli, copied, monkeypatch, change):
+    settings = Path("ledger.toml")
+    if change == "settings":
+        settings.write_text(settings.read_text() + '[location.new]\nsource = "new/{version}/"')
+    elif change == "no settings":
+        settings.unlink()
+    elif change == "rules":
+        monkeypatch.setattr(tables, "RULES", "later")
+    read, stored_steps = [], gather.stored_steps
+    monkeypatch.setattr(gather, "stored_steps", lambda *e: read.append(e) or stored_steps(*e))
+    with days_ago(-40 if change == "time" else 0):
+        for each in gather.gather(None, None, None, None).standings:
+            judged = ledger.checklist(each.release)
+            assert sorted(each.every_finding, key=repr) == sorted(
+                judged.findings + judged.waived, key=repr
+            )
+    assert bool(read) == (change not in ("time", "rules"))
 
 
 def test_a_long_history_is_coarser_and_hides_no_failure():

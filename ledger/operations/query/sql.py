@@ -39,10 +39,9 @@ def sql(
     The views are as of the last write. A question follows the settings as they are now.
     """
     values, known = dict(parameters or {}), questions()
-    if release is None and query in known:
-        release = next(
-            (values[e] for e in ("version", "project") if "@" in values.get(e, "")[1:]), None
-        )
+    typed = values.get("project") or values.get("version", "")
+    if release is None and query in known and "@" in typed[1:]:
+        release = typed
     named = None if release is None else Release.parse(release)
     if named:
         values |= {"project": named.project, "version": named.version}

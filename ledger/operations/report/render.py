@@ -106,11 +106,12 @@ def _states(rows: Sequence[GridRow]) -> list[tuple[str, int]]:
 
 
 def _subject_and_detail(finding: Finding) -> tuple[str, str]:
-    """A message about one file is long, and its opening words make a headline."""
+    """A message is long, and its opening words make a headline. The row names the release."""
     for subject in (f"{finding.name} at {finding.location}", finding.name):
         if subject and finding.message.startswith(f"{subject}: "):
             return subject, finding.message.removeprefix(f"{subject}: ")
-    return finding.message, ""
+    headline, _, rest = finding.message.removeprefix(f"{finding.release} ").partition(". ")
+    return headline, rest
 
 
 def _moment(stamp: object) -> str:

@@ -19,36 +19,40 @@ const asHex = (bytes) => [...bytes].map((each) => each.charCodeAt(0).toString(16
 function understood(word) {
   const encoded = word.match(/^sha(?:1|256|384|512)-((?:[\w+/]{4}){6,}(?:[\w+/]{2}==|[\w+/]{3}=)?)$/i);
   if (encoded && !/^[0-9a-f]+$|_/i.test(encoded[1])) word = asHex(atob(encoded[1]));
-  const text = folded(word).replace(/^["'(*]+|["'),]+$/g, "");
+  word = word.replace(/^["'(*]+|["'),]+$/g, "");
+  const text = folded(word);
   const digest = text.match(/(?:^|(?:sha|md|blake)\w*[:=-])([0-9a-f]+)$/)?.[1];
-  let name = text.replace(/[?#].*/, "").split(/[/\\]/).pop();
+  let name = word.replace(/[?#].*/, "").split(/[/\\]/).pop();
   try { name = decodeURIComponent(name); } catch { /* A lone % is part of the name. */ }
   return {
     text,
     digest: digest?.length >= SHORTEST_DIGEST ? digest : null,
-    name: name !== text && name.includes(".") ? name : null,
+    name: name !== word && !word.startsWith("@") && name.includes(".") ? name : null,
     release: asRelease(text),
+    isRelease: /^@?[^@]+@[^@]+$/.test(text),
   };
 }
 
-function wordsOf(query) {
-  const tagged = query.match(/^\w+ ?\((.+)\) ?= ?([0-9a-f]+)$/i);
-  return (tagged ? tagged.slice(1) : query.split(/\s+/)).map(understood);
+// A space may part two words, or lie inside one name.
+function readingsOf(query) {
+  const line = query.match(/^\w+ ?\((.+)\) ?= ?([0-9a-f]+)$/i) ?? query.match(/^([0-9a-f]{32,})\s+(.+)$/i);
+  return (line ? [line.slice(1)] : [query.split(/\s+/), [query]]).map((words) => words.map(understood));
 }
 
 function fits(word, release, [name, digests, madeBy]) {
   const own = folded(name);
-  if (own.includes(word.text) || (word.name && `/${own}`.endsWith(`/${word.name}`))) return true;
+  if (own.includes(word.text) || (word.name && `/${own}`.endsWith(`/${folded(word.name)}`))) return true;
   if (word.digest && Object.values(digests).some((each) => each.startsWith(word.digest))) return true;
-  if (release.key.includes(word.release)) return true;
+  if (word.isRelease ? release.key === word.release : release.key.includes(word.release)) return true;
   return madeBy.map((number) => release.makers[number]).some(({ commit, run, job }) =>
     (word.digest && folded(commit ?? "").startsWith(word.digest)) || [run, job].some((each) => each && folded(each) === word.text));
 }
 
-function hitsFor(words) {
+function hitsFor(readings) {
   return loaded().releases.flatMap((release) => {
     release.key ??= asRelease(release.release);
-    return release.files.filter((file) => words.every((word) => fits(word, release, file))).map((file) => [release, file]);
+    const isHit = (file) => readings.some((words) => words.every((word) => fits(word, release, file)));
+    return release.files.filter(isHit).map((file) => [release, file]);
   });
 }
 
@@ -68,16 +72,16 @@ function badge(state, words = state) {
 
 function card([release, [name, digests, madeBy, remarks, findings, isServed]]) {
   const facts = element("dl", "");
-  const say = (term, ...parts) => parts[0] && facts.append(element("dt", "", term), element("dd", "", ...parts));
+  const say = (term, ...parts) => parts[0] && facts.append(element("dt", "", term), element("dd", "", ...parts.flatMap((each) => [each, " "])));
   say("Release", element("b", "", release.release), badge(release.state), ...release.tags.map((tag) => element("span", "tag", tag)));
   say(isServed ? "Served" : "This file", ...findings.map(([state, words]) => badge(state, words)));
-  if (isServed) say("Note", element("b", "", "This is what the host serves, and no current file of the release."));
+  if (isServed) say("Note", element("b", "", "This is what the host serves, not what the release should have there."));
   for (const remark of remarks) say("Note", element("b", "", remark));
   for (const [algorithm, digest] of Object.entries(digests)) say(algorithm, element("code", "", digest));
   for (const maker of madeBy.map((number) => release.makers[number])) {
     if (maker.attested) say("Attested", "published by this job, as its attestation says");
-    say("Commit", maker.commit && element("code", "", maker.commit), maker.repository ? ` in ${maker.repository}` : "");
-    say("Run", maker.run, maker.attempt ? `, attempt ${maker.attempt}` : "");
+    say("Commit", maker.commit && element("code", "", maker.commit), maker.repository ? `in ${maker.repository}` : "");
+    say("Run", maker.run && maker.run + (maker.attempt ? `, attempt ${maker.attempt}` : ""));
     say("Job", maker.job);
   }
   if (!(madeBy.length || isServed)) say("Commit", "No commit, run or job is recorded.");
@@ -85,10 +89,10 @@ function card([release, [name, digests, madeBy, remarks, findings, isServed]]) {
 }
 
 function commandFor(words, query) {
-  const telling = words.find((each) => each.digest)?.digest ?? (words.length === 1 && words[0].name ? query.replace(/[?#].*/, "").split(/[/\\]/).pop() : query);
-  const quoted = /^[\w@%+=:,./-]+$/.test(telling) ? telling : `'${telling.replaceAll("'", `'"'"'`)}'`;
-  const isRelease = /^@?[^@\s]+@[^@\s]+$/.test(telling);
-  return `ledger ${isRelease ? "list" : "show"} ${telling.startsWith("-") ? "-- " : ""}${quoted}`;
+  const [only] = words.length === 1 ? words : [];
+  const subject = words.find((each) => each.digest)?.digest ?? only?.name ?? query;
+  const quoted = /^[\w@%+=:,./-]+$/.test(subject) ? subject : `'${subject.replaceAll("'", `'"'"'`)}'`;
+  return `ledger ${only?.isRelease && !only.name ? "list" : "show"} ${subject.startsWith("-") ? "-- " : ""}${quoted}`;
 }
 
 function search() {
@@ -96,12 +100,12 @@ function search() {
   byId("results").hidden = !query;
   document.querySelector("main").hidden = Boolean(query);
   if (!query) return;
-  const words = wordsOf(query);
-  const hits = hitsFor(words);
+  const readings = readingsOf(query);
+  const hits = hitsFor(readings);
   const count = `${hits.length ? hits.length.toLocaleString("en") : "No"} ${hits.length > 1 ? "files" : "file"}`;
   const cut = hits.length > MOST_SHOWN ? `; here are the first ${MOST_SHOWN}` : "";
   byId("tally").textContent = spelt(`${count} on this page for “${query}”${cut}`);
-  byId("command").textContent = spelt(commandFor(words, query));
+  byId("command").textContent = spelt(commandFor(readings.at(-1), query));
   byId("found").replaceChildren(...hits.slice(0, MOST_SHOWN).map(card));
   if (byId("results").getBoundingClientRect().top < 0) byId("results").scrollIntoView();
 }
