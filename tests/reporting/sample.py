@@ -62,8 +62,10 @@ def write_sample():
 def write_four_releases():
     write_sample()
     for run, version in enumerate(("2.1.0", "2.2.0")):
-        _release(version, run)
-        ledger.check(f"tensorkit@{version}")
+        with days_ago(120 - 40 * run):
+            _release(version, 3500 + run)
+        with days_ago(5):
+            ledger.check(f"tensorkit@{version}")
 
 
 def _release(version, run, lacking=None):

@@ -28,8 +28,7 @@ class Maker(Struct, frozen=True, omit_defaults=True):
     attested: bool = False
 
 
-@dataclass(frozen=True)
-class File:
+class File(Struct, frozen=True, gc=False):
     """`remarks` say what became of it. One that is only `served` was never recorded."""
 
     name: str

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from ledger.core.clock import now
 from ledger.core.errors import LedgerError
@@ -11,6 +12,7 @@ from ledger.core.model import Release
 from ledger.core.names.versions import in_version_order
 from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
+from ledger.judge.inventory import Inventory
 from ledger.judge.plan import recorded_terms
 from ledger.judge.step import StepVerdict
 from ledger.judge.verdict import Judge, Verdict
@@ -60,17 +62,16 @@ def gather(
         return replace(page, standings=newest_first(unjudged))
     with reading(ledger) as store:
         page = replace(page, has_moved=tuple(store.heads()) != page.audit.heads)
-        # The audit has just proved the stored verdicts. A single release is judged anyway.
-        stored = () if subject else freshly_judged(store, now())
-        inquiry = _Inquiry(store, Planner(settings), Judge(store, now()), page.variables, stored)
         releases = [store.known(subject)] if subject else judged_releases(store)
+        # The audit has just proved the stored verdicts. A single release is judged anyway.
+        stored = freshly_judged(store, now()) if len(releases) > 1 else set()
+        inquiry = _Inquiry(store, Planner(settings), Judge(store, now()), page.variables, stored)
         standings, outages = [], Outages()
         for release in _latest_in_turn(releases):
-            verdict = inquiry.verdict(release, visits=release not in stored)
-            standing, incidents = inquiry.standing(verdict)
+            standing, incidents, inventory = inquiry.standing(release)
             standings.append(standing)
             outages.add(standing, incidents)
-            page.index.add(standing, files_of(verdict.inventory, standing))
+            page.index.add(standing, files_of(inventory, standing))
         page = replace(page, standings=newest_first(standings), outages=outages.in_order())
         return replace(page, detailed=[inquiry.details(each, caps) for each in _chosen(page)])
 
@@ -91,7 +92,7 @@ def _chosen(page: Page) -> Sequence[Standing]:
     return list(chosen.values())[: page.caps.detailed]
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Inquiry:
     """`stored` are the releases whose stored verdict is up to date."""
 
@@ -100,13 +101,11 @@ class _Inquiry:
     judge: Judge
     variables: Mapping[str, str]
     stored: Collection[Release]
+    _last: Verdict | None = None
 
-    def verdict(self, release: Release, *, visits: bool = True) -> Verdict:
-        history = self.store.history(release, visits=visits)
-        return self.judge.verdict(history, self.planner.plan(history), self.variables)
-
-    def standing(self, verdict: Verdict) -> tuple[Standing, Iterable[Row]]:
-        """With its incidents."""
+    def standing(self, release: Release) -> tuple[Standing, Iterable[Row], Inventory]:
+        """With its incidents, and what it holds."""
+        verdict = self._verdict(release, visits=release not in self.stored)
         inventory, artifacts = verdict.inventory, verdict.building.artifacts
         records, locations = inventory.history.records, verdict.terms.plan.locations
         sizes = [each.size for each in artifacts if each.size is not None]
@@ -126,20 +125,31 @@ class _Inquiry:
             self.planner.refuse_misspelt_project(self.store, verdict.release.project)
             steps, incidents = self._answer(verdict)
         except LedgerError as error:
-            return replace(standing, why=str(error)), ()
-        return replace(standing, steps=steps), incidents
+            return replace(standing, why=str(error)), (), inventory
+        return replace(standing, steps=steps), incidents, inventory
 
     def details(self, standing: Standing, caps: Caps) -> ReleaseDetails:
         release = standing.release
-        verdict = self.verdict(release)
+        verdict = self._verdict(release)
+        recorded = (each for each in files_of(verdict.inventory, standing) if not each.served)
         return ReleaseDetails(
             standing=standing,
             inventory=verdict.inventory,
             checklist=as_checklist(release, verdict.steps_for_report()) if standing.steps else None,
-            files=[each for each in files_of(verdict.inventory, standing) if not each.served],
+            files=list(islice(recorded, caps.rows)),
+            more_files=sum(1 for _ in recorded),
             timeline=timeline(verdict.inventory.history.visits),
             changes=changes_of(verdict, caps.members_compared),
         )
+
+    def _verdict(self, release: Release, *, visits: bool = True) -> Verdict:
+        """The last is kept, so that a ledger of one large release is loaded and judged once."""
+        if self._last and self._last.release == release:
+            return self._last
+        history = self.store.history(release, visits=visits)
+        verdict = self.judge.verdict(history, self.planner.plan(history), self.variables)
+        self._last = verdict if visits else None
+        return verdict
 
     def _answer(self, verdict: Verdict) -> tuple[dict[str, StepVerdict], Iterable[Row]]:
         release = verdict.release
@@ -147,7 +157,7 @@ class _Inquiry:
             steps = stored_steps(self.store, release)
             if _would_repeat(verdict, steps.values()):
                 return steps, stored_incidents(self.store, release)
-            verdict = self.verdict(release)
+            verdict = self._verdict(release)
         # Only the findings are kept, since a step holds on to all of its release.
         steps = {
             name: StepVerdict(every_finding=step.every_finding)

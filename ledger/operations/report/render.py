@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -39,6 +40,7 @@ def render(page: Page) -> str:
     environment.filters.update(
         age=lambda moment: age(moment, page.written_at),
         failures_first=_failures_first,
+        flat=chain.from_iterable,
         growth=_growth,
         moment=_moment,
         number="{:,}".format,

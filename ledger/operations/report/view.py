@@ -46,6 +46,7 @@ class ReleaseDetails:
     inventory: Inventory
     checklist: ChecklistResult | None
     files: Sequence[File]
+    more_files: int
     timeline: Timeline | None
     changes: Changes
 
