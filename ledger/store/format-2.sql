@@ -330,43 +330,67 @@ WHERE s.is_conflict
 GROUP BY s.project, s.version, s.name, coalesce(r.sha256, r.digests);
 
 CREATE VIEW attestations AS
--- Each attestation that was served for a file, once for each time that its provenance changed.
+-- Each time that a file's provenance changed: each attestation that was served, each that was no
+-- longer served, or the outage that hid them all.
 SELECT
   e.project, e.version, e.name, e.sha256,
   json_extract(e.body, '$.location') AS location,
   CASE
-    WHEN json_extract(a.value, '$.certificate.identity') IS NOT NULL THEN 'ok'
-    WHEN json_extract(a.value, '$.failure') IS NOT NULL THEN 'bad-signature'
+    WHEN e.attestation IS NULL THEN 'unreachable'
+    WHEN json_extract(e.attestation, '$.removed') THEN 'removed'
+    WHEN json_extract(e.attestation, '$.certificate.identity') IS NOT NULL THEN 'ok'
+    WHEN json_extract(e.attestation, '$.failure') IS NOT NULL THEN 'bad-signature'
     ELSE 'unverified'
   END AS outcome,
-  coalesce(
-    json_extract(a.value, '$.failure'),
-    CASE WHEN json_extract(a.value, '$.certificate.identity') IS NULL THEN json_extract(e.body, '$.problem') END
-  ) AS message,
-  json_extract(a.value, '$.certificate.identity') AS identity,
-  json_extract(a.value, '$.certificate.issuer') AS issuer,
-  json_extract(a.value, '$.certificate.system') AS system,
-  json_extract(a.value, '$.certificate.repository') AS repository,
-  json_extract(a.value, '$.certificate.commit') AS commit_sha,
-  json_extract(a.value, '$.certificate.workflow') AS workflow,
-  json_extract(a.value, '$.certificate.run') AS run,
-  json_extract(a.value, '$.certificate.attempt') AS attempt,
+  CASE
+    WHEN json_extract(e.attestation, '$.removed') THEN 'it is no longer served'
+    WHEN json_extract(e.attestation, '$.certificate.identity') IS NULL
+    THEN coalesce(json_extract(e.attestation, '$.failure'), json_extract(e.body, '$.problem'))
+  END AS message,
+  json_extract(e.attestation, '$.certificate.identity') AS identity,
+  json_extract(e.attestation, '$.certificate.issuer') AS issuer,
+  json_extract(e.attestation, '$.certificate.system') AS system,
+  json_extract(e.attestation, '$.certificate.repository') AS repository,
+  json_extract(e.attestation, '$.certificate.commit') AS commit_sha,
+  json_extract(e.attestation, '$.certificate.workflow') AS workflow,
+  json_extract(e.attestation, '$.certificate.run') AS run,
+  json_extract(e.attestation, '$.certificate.attempt') AS attempt,
   CASE WHEN (
-    SELECT min(json_extract(r.body, '$.build') IS NULL) AND max(json_extract(r.body, '$.origin') IS NOT NULL)
-    FROM entries r
+    SELECT min(json_extract(r.body, '$.build') IS NULL) FROM entries r
     WHERE r.kind = 'artifact' AND r.project = e.project AND r.version = e.version AND r.name = e.name
       AND +r.sha256 = e.sha256
   ) THEN
-    'attested:' || json_extract(a.value, '$.certificate.identity')
-    || ':' || coalesce(json_extract(a.value, '$.certificate.repository'), '')
-    || ':' || coalesce(json_extract(a.value, '$.certificate.commit'), '')
-    || ':' || coalesce(json_extract(a.value, '$.certificate.run'), '')
-    || ':' || coalesce(json_extract(a.value, '$.certificate.attempt'), '')
+    'attested:' || json_extract(e.attestation, '$.certificate.identity')
+    || ':' || coalesce(json_extract(e.attestation, '$.certificate.repository'), '')
+    || ':' || coalesce(json_extract(e.attestation, '$.certificate.commit'), '')
+    || ':' || coalesce(json_extract(e.attestation, '$.certificate.run'), '')
+    || ':' || coalesce(json_extract(e.attestation, '$.certificate.attempt'), '')
   END AS build_id,
-  json_extract(a.value, '$.id') AS attestation_id,
-  json_extract(a.value, '$.root') AS trusted_root,
+  json_extract(e.attestation, '$.id') AS attestation_id,
+  json_extract(e.attestation, '$.root') AS trusted_root,
   (SELECT json_extract(header, '$.at') FROM batches WHERE seq = e.batch) AS recorded_at
-FROM entries e, json_each(e.body, '$.attestations') a WHERE e.kind = 'provenance';
+FROM (
+  SELECT e.project, e.version, e.name, e.sha256, e.batch, e.body, a.value AS attestation
+  FROM entries e LEFT JOIN json_each(e.body, '$.attestations') a
+  WHERE e.kind = 'provenance' AND (a.value IS NOT NULL OR json_extract(e.body, '$.problem') IS NOT NULL)
+  UNION ALL
+  SELECT
+    e.project, e.version, e.name, e.sha256, e.batch, e.body,
+    json_object('id', json_extract(a.value, '$.id'), 'removed', 1)
+  FROM entries e, json_each((
+    SELECT p.body FROM entries p
+    WHERE p.kind = 'provenance' AND p.project = e.project AND p.version = e.version AND p.name = e.name
+      AND +p.sha256 = e.sha256 AND +p.batch < e.batch
+      AND json_extract(p.body, '$.location') = json_extract(e.body, '$.location')
+      AND (json_array_length(p.body, '$.attestations') OR json_extract(p.body, '$.problem') IS NULL)
+    ORDER BY +p.batch DESC LIMIT 1
+  ), '$.attestations') a
+  WHERE e.kind = 'provenance'
+    AND (json_array_length(e.body, '$.attestations') OR json_extract(e.body, '$.problem') IS NULL)
+    AND json_extract(a.value, '$.id') NOT IN (
+      SELECT json_extract(value, '$.id') FROM json_each(e.body, '$.attestations')
+    )
+) e;
 
 CREATE VIEW builds AS
 SELECT
@@ -387,7 +411,7 @@ SELECT
   0 AS attested
 FROM entries WHERE kind = 'build' GROUP BY project, version, sha256
 UNION ALL
--- For a file that was adopted from a host, the job that its certificate names.
+-- For a file with no recorded build, such as an adopted one, the job that its certificate names.
 SELECT
   project, version, build_id, system, repository, commit_sha, 0, run, attempt,
   NULL, NULL, NULL, NULL, NULL, NULL, 1

@@ -196,7 +196,8 @@ def test_what_cannot_be_verified_blocks_only_where_demanded(
         assert run.code == 0
         assert "not verified" in run.text
         project.configure(ATTESTED)
-        assert project.check(root=root).codes == project.standing() == ["unsigned"]
+        code = "unreachable" if obstacle in answers else "unsigned"
+        assert project.check(root=root).codes == project.standing() == [code]
     assert project.entries() == 1
     assert str(Path.cwd()).encode() not in Path("ledger.db").read_bytes()
     project.index.serve(good)

@@ -4,12 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from ledger.core.artifacts import Artifact
 from ledger.core.attestations import Certificate, describe_certificate
 from ledger.core.entries import Provenance, Retirement, Waiver
 from ledger.core.findings import Finding
 from ledger.core.history import History, Stored, describe_build
+from ledger.core.items import ABSENT
 from ledger.core.model import Build, plural
 from ledger.judge.decisions import excused
 from ledger.judge.inventory import Inventory
@@ -50,6 +52,41 @@ def doubts_about(history: History, name: str, sha256: str | None) -> Iterator[tu
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """A finding, and the time of the decision that excuses it."""
+
+    finding: Finding
+    excused_at: str | None = None
+
+
+# Three questions are asked of each look. The answer is a finding's code, `ok`, ABSENT for an answer
+# that is no attestation and no fault, or None if the look does not tell.
+
+
+def soundness(look: Provenance) -> str | None:
+    """Only a look that could verify all that is served ends a failure: an outage does not."""
+    if look.failures:
+        return "bad-signature"
+    return None if look.problem else "ok" if look.certificates else ABSENT
+
+
+def presence(look: Provenance) -> str | None:
+    """Asked only where an attestation is demanded."""
+    if look.failures:
+        return None
+    if look.certificates:
+        return "ok"
+    return "unreachable" if look.problem and not look.attestations else "unsigned"
+
+
+def origin(look: Provenance, builds: Sequence[Build]) -> str | None:
+    """Serving a right attestation in its place ends a foreign one. Merely hiding it does not."""
+    if not look.certificates:
+        return None
+    return "other-commit" if any(_is_foreign(e, builds) for e in look.certificates) else "ok"
+
+
+@dataclass(frozen=True)
 class Attestations:
     """`served` are the names that were found here with the right bytes."""
 
@@ -58,11 +95,19 @@ class Attestations:
     served: Collection[str]
 
     def findings(self) -> Iterator[Finding]:
+        return (each.finding for each in self.doubts)
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        found = []
         for artifact, looks in self._files():
-            broken = self._broken(artifact, looks)
-            for each in (broken or self._unsigned(artifact, looks), self._foreign(artifact, looks)):
-                if each:
-                    yield excused(each, self._retirement) if self._retirement else each
+            if finding := self._broken(artifact, looks) or self._lacking(artifact, looks):
+                found.append(Doubt(finding))
+            if foreign := self._foreign(artifact, looks):
+                found.append(foreign)
+        if retirement := self.retirement:
+            return [Doubt(excused(each.finding, retirement), retirement.at) for each in found]
+        return found
 
     def notes(self) -> Iterator[str]:
         """What blocks nothing, since no attestation is demanded."""
@@ -80,7 +125,7 @@ class Attestations:
             yield f"{subject} at {self.place.address}: {cause}"
 
     @property
-    def _retirement(self) -> Retirement | None:
+    def retirement(self) -> Retirement | None:
         stored = next(iter(self.place.retirements), self.inventory.decisions.release_retirement)
         return stored.entry if stored else None
 
@@ -88,18 +133,20 @@ class Attestations:
     def _commands(self) -> Commands:
         return Commands(self.inventory.release)
 
-    def _files(self) -> Iterator[tuple[Artifact, Looks]]:
+    def looks_at(self, artifact: Artifact) -> Looks:
         by_file = self.inventory.history.provenance_by_file
-        for artifact in self.inventory.artifacts if by_file or self.place.attested else ():
-            looks = by_file.get((artifact.name, artifact.sha256 or ""), ())
-            yield artifact, [each for each in looks if each.entry.location == self.place.address]
+        looks = by_file.get((artifact.name, artifact.sha256 or ""), ())
+        return [each for each in looks if each.entry.location == self.place.address]
+
+    def _files(self) -> Iterator[tuple[Artifact, Looks]]:
+        if self.inventory.history.provenances or self.place.attested:
+            yield from ((each, self.looks_at(each)) for each in self.inventory.artifacts)
 
     def _latest(self, looks: Looks) -> Looks:
         return unanswered(self.inventory.history, looks, looks)
 
     def _broken(self, artifact: Artifact, looks: Looks) -> Finding | None:
-        """Only a look that could verify all that is served ends it: an outage does not."""
-        mends = [each for each in looks if not (each.entry.failures or each.entry.problem)]
+        mends = [each for each in looks if soundness(each.entry) in ("ok", ABSENT)]
         failed = [each for each in looks if each.entry.failures]
         if not (standing := unanswered(self.inventory.history, failed, mends)):
             return None
@@ -111,14 +158,15 @@ class Attestations:
         )
         return self._finding("bad-signature", artifact, message, check, standing)
 
-    def _unsigned(self, artifact: Artifact, looks: Looks) -> Finding | None:
+    def _lacking(self, artifact: Artifact, looks: Looks) -> Finding | None:
         name = artifact.name
-        if name not in self.place.attested or name not in self.served or self._retirement:
+        if name not in self.place.attested or name not in self.served or self.retirement:
             return None
-        lacking = [each for each in self._latest(looks) if not each.entry.certificates]
+        lacking = [each for each in self._latest(looks) if presence(each.entry) != "ok"]
         if looks and not lacking:
             return None
         check = self._commands.check(self.place.called)
+        is_outage = lacking and all(presence(each.entry) == "unreachable" for each in lacking)
         if problem := next((each.entry.problem for each in lacking if each.entry.problem), None):
             message = f"its attestation could not be verified: {problem}. Then run: {check}"
         else:
@@ -127,12 +175,11 @@ class Attestations:
                 "and check again. To spare old releases, move `attested` to a second location "
                 "with the same source and a `when`"
             )
-        return self._finding("unsigned", artifact, message, check, lacking)
+        code = "unreachable" if is_outage else "unsigned"
+        return self._finding(code, artifact, message, check, lacking)
 
-    def _foreign(self, artifact: Artifact, looks: Looks) -> Finding | None:
-        """Serving a right attestation in its place ends it. Merely hiding it does not."""
-        builds = self.inventory.builds_of(artifact) if looks else []
-        if not (builds := [each for each in builds if each.repository or each.commit]):
+    def _foreign(self, artifact: Artifact, looks: Looks) -> Doubt | None:
+        if not (looks and (builds := comparable_builds(self.inventory, artifact))):
             return None
         runs = self._foreign_runs(looks, builds)
         if not runs:
@@ -148,14 +195,14 @@ class Attestations:
             return all(any(_saw(history, waiver, each) for each in run) for run in runs.values())
 
         if waiver := self.inventory.decisions.waiver_of(finding, lasts):
-            return excused(finding, waiver.entry)
-        return replace(finding, message=f"{finding.message}. If that is meant: {waive}")
+            return Doubt(excused(finding, waiver.entry), waiver.entry.at)
+        return Doubt(replace(finding, message=f"{finding.message}. If that is meant: {waive}"))
 
     def _foreign_runs(self, looks: Looks, builds: Sequence[Build]) -> dict[Certificate, Looks]:
         """Each certificate that fits no build, with the looks that found it since it was mended."""
         runs: dict[Certificate, Looks] = {}
         for certificate in dict.fromkeys(each for e in looks for each in e.entry.certificates):
-            if not any(_fits(certificate, each) for each in builds):
+            if _is_foreign(certificate, builds):
                 found = [each for each in looks if certificate in each.entry.certificates]
                 mends = [each for each in looks if each.entry.certificates and each not in found]
                 if standing := unanswered(self.inventory.history, found, mends):
@@ -192,6 +239,14 @@ def _saw(history: History, later: Stored[object], earlier: Stored[object]) -> bo
     if not (later.batch and earlier.batch):
         return not later.batch
     return history.order.saw(later.batch, earlier.batch)
+
+
+def comparable_builds(inventory: Inventory, artifact: Artifact) -> list[Build]:
+    return [each for each in inventory.builds_of(artifact) if each.repository or each.commit]
+
+
+def _is_foreign(certificate: Certificate, builds: Sequence[Build]) -> bool:
+    return bool(builds) and not any(_fits(certificate, each) for each in builds)
 
 
 def _fits(certificate: Certificate, build: Build) -> bool:

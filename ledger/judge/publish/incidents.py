@@ -1,11 +1,18 @@
 """Each unbroken run of failures of a name at a place: last good, first bad, and how it ended."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 
+from ledger.core.artifacts import Artifact, unify
+from ledger.core.entries import Provenance
 from ledger.core.items import ABSENT
+from ledger.judge.inventory import Inventory
+from ledger.judge.publish.attestations import Doubt, comparable_builds, origin, presence, soundness
 from ledger.judge.publish.evidence import Evidence, Seen
 from ledger.judge.publish.files import FileState
 from ledger.judge.publish.step import PlaceVerdict
@@ -32,8 +39,17 @@ class _Stretch:
     last_at: str
 
 
+_Spell = tuple[str, str, str]
+"""An outcome, with the first and the last time of the checks in a row that had it."""
+
+
 def incidents_at(verdict: PlaceVerdict) -> Iterator[Incident]:
     """An incident is open exactly while the publish step has a finding about it."""
+    yield from _about_bytes(verdict)
+    yield from _about_attestations(verdict)
+
+
+def _about_bytes(verdict: PlaceVerdict) -> Iterator[Incident]:
     evidence = verdict.place.evidence
     failed = [name for name, seen in evidence.by_name.items() if any(map(_is_failure, seen))]
     # Of a name with two contents, the one that is not excused decides.
@@ -49,13 +65,18 @@ def incidents_at(verdict: PlaceVerdict) -> Iterator[Incident]:
         if name not in due:
             is_recorded = name in recorded
             seen = evidence.with_absences(name, is_recorded=is_recorded)
-        if runs := _runs(name, seen, stretches, is_yanked=_is_yanked(counting.get(name))):
-            _settle(runs, counting.get(name), verdict, stretches[-1].last_at)
+        state = counting.get(name)
+        if runs := _runs(name, _spells(seen, stretches, is_yanked=_is_yanked(state))):
+            _settle(runs[-1], state, verdict.files.inventory, stretches[-1].last_at)
             yield from runs
 
 
 def _is_failure(seen: Seen) -> bool:
-    return seen.outcome not in ("ok", ABSENT)
+    return _is_bad(seen.outcome)
+
+
+def _is_bad(outcome: str | None) -> bool:
+    return outcome not in ("ok", ABSENT, None)
 
 
 def _is_yanked(state: FileState | None) -> bool:
@@ -72,35 +93,124 @@ def _stretches(evidence: Evidence) -> list[_Stretch]:
     return [_Stretch(visit, group[0][2], group[-1][2]) for visit, group in groups]
 
 
-def _runs(
-    name: str, seen: Sequence[Seen], stretches: Sequence[_Stretch], *, is_yanked: bool
-) -> list[Incident]:
+def _spells(
+    seen: Sequence[Seen], stretches: Sequence[_Stretch], *, is_yanked: bool
+) -> Iterator[_Spell]:
     by_visit = {each.visit: each for each in sorted(seen, key=_is_failure)}
+    for stretch in stretches:
+        if each := by_visit.get(stretch.visit):
+            outcome = "yanked" if is_yanked and each.sighting.yanked else each.outcome
+            yield outcome, stretch.first_at, stretch.last_at
+
+
+def _about_attestations(verdict: PlaceVerdict) -> Iterator[Incident]:
+    inventory = verdict.files.inventory
+    if not (inventory.history.provenances or verdict.place.attested):
+        return
+    doubts = defaultdict(list)
+    for each in verdict.attestations.doubts:
+        doubts[each.finding.name, each.finding.sha256].append(each)
+    for artifact in inventory.artifacts:
+        yield from _of_file(verdict, artifact, doubts[artifact.name, artifact.sha256])
+    current = {(each.name, each.sha256) for each in inventory.artifacts}
+    former = (*inventory.withdrawn_records, *inventory.superseded_records)
+    for artifact in unify(each.entry for each in former):
+        if (artifact.name, artifact.sha256) not in current:
+            yield from _of_file(verdict, artifact, None)
+
+
+def _of_file(
+    verdict: PlaceVerdict, artifact: Artifact, doubts: Sequence[Doubt] | None
+) -> Iterator[Incident]:
+    """Each of the three questions has its own runs. A former artifact has no `doubts`."""
+    inventory, retirement = verdict.files.inventory, verdict.attestations.retirement
+    questions: dict[tuple[str, ...], Callable[[Provenance], str | None]] = {
+        ("bad-signature",): soundness,
+        ("other-commit",): partial(origin, builds=comparable_builds(inventory, artifact)),
+    }
+    if artifact.name in verdict.place.attested:
+        questions["unsigned", "unreachable"] = presence
+    for codes, question in questions.items():
+        spells = list(_answers(verdict, artifact, question))
+        runs = _runs(artifact.name, spells)
+        doubt = next((each for each in doubts or () if each.finding.code in codes), None)
+        if doubt and not runs:  # No check has yet been made under the demand.
+            since = doubt.finding.since or ""
+            runs = [Incident(artifact.name, None, since, {doubt.finding.code: None})]
+        if not runs:
+            continue
+        if doubt or doubts is None:
+            _settle(runs[-1], doubt, inventory, spells[-1][2] if spells else "")
+        elif retirement and not runs[-1].ended_by:
+            runs[-1].mended_at, runs[-1].ended_by = retirement.at, "decision"
+        yield from runs
+
+
+def _answers(
+    verdict: PlaceVerdict, artifact: Artifact, question: Callable[[Provenance], str | None]
+) -> Iterator[_Spell]:
+    """A look is recorded only when it differs from the last, so it lasts until the next."""
+    evidence, looks = verdict.place.evidence, verdict.attestations.looks_at(artifact)
+    rank, is_demand = evidence.order.rank, question is presence
+    answers = [(rank(each.batch), question(each.entry), each.at) for each in looks]
+    if not (is_demand or any(_is_bad(outcome) for _, outcome, _ in answers)):
+        return
+    matches = [
+        each
+        for each in evidence.by_name.get(artifact.name, ())
+        if each.outcome == "ok" and each.sighting.sha256 == artifact.sha256
+        if not evidence.is_listing_only(each)
+    ]
+    checks = evidence.unmended(matches, ())  # Every occasion on which it was there, in order.
+
+    def position(place_in_history: int) -> int:
+        return bisect_left(checks, place_in_history, key=lambda each: rank(each[0]))
+
+    first = position(_demanded_from(verdict)) if is_demand else 0
+    # Before the first look, the file had no attestation.
+    changes = [(0, "unsigned" if is_demand else ABSENT, "")]
+    changes += [(position(each), outcome, at) for each, outcome, at in sorted(answers, key=itemgetter(0))]
+    ends = [start for start, _, _ in changes[1:]] + [len(checks)]
+    for (start, outcome, at), end in zip(changes, ends, strict=True):
+        if outcome and (start := max(start, first)) < end:
+            yield outcome, checks[start][1], checks[end - 1][1]
+        elif outcome and at and not is_demand:  # `collect` looked, and no check since.
+            yield outcome, at, at
+
+
+def _demanded_from(verdict: PlaceVerdict) -> int:
+    """The rank of the first write that demanded attestations here. What came before is no fault."""
+    history, address = verdict.files.inventory.history, verdict.place.address
+    ranks = (
+        history.order.rank(each.batch)
+        for each in history.plans
+        if any(e.attested and e.address == address for e in each.entry.plan.locations)
+    )
+    return min(ranks, default=len(history.order.links))
+
+
+def _runs(name: str, spells: Iterable[_Spell]) -> list[Incident]:
     runs: list[Incident] = []
     last_good_at = None
-    for stretch in stretches:
-        if (each := by_visit.get(stretch.visit)) is None:
-            continue
-        outcome = "yanked" if is_yanked and each.sighting.yanked else each.outcome
+    for outcome, first_at, last_at in spells:
         current = runs[-1] if runs and runs[-1].ended_by is None else None
-        if outcome in ("ok", ABSENT):
-            last_good_at = stretch.last_at
-            if current:
-                current.mended_at = stretch.first_at
-                current.ended_by = "match" if outcome == "ok" else "removal"
-        else:
+        if _is_bad(outcome):
             if not current:
-                runs.append(Incident(name, last_good_at, stretch.first_at))
+                runs.append(Incident(name, last_good_at, first_at))
             runs[-1].outcomes[outcome] = None
+        else:
+            last_good_at = last_at
+            if current:
+                current.mended_at = first_at
+                current.ended_by = "match" if outcome == "ok" else "removal"
     return runs
 
 
-def _settle(runs: list[Incident], state: FileState | None, verdict: PlaceVerdict, at: str) -> None:
-    last = runs[-1]
+def _settle(last: Incident, state: FileState | Doubt | None, inventory: Inventory, at: str) -> None:
     if state and not state.excused_at:
         # A match that did not see the failure has not mended it.
         last.mended_at = last.ended_by = None
     elif last.ended_by is None:
-        withdrawals = verdict.files.inventory.decisions.withdrawals_by_name.get(last.name)
+        withdrawals = inventory.decisions.withdrawals_by_name.get(last.name)
         decided_at = state.excused_at if state else withdrawals and withdrawals[-1].entry.at
         last.mended_at, last.ended_by = decided_at or at, "decision" if decided_at else "not owed"
