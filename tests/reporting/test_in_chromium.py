@@ -106,7 +106,9 @@ def test_four_releases_print_on_a_few_pages_with_each_finding_in_full(cli, view)
     assert printed_pages(page) <= 3
     page.emulate_media(media="print")
     cut_off = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
-    assert page.locator(".one .message").count() == 3
+    assert page.locator(".one .message").count() == 2
+    assert page.locator(".tail").first.bounding_box()["width"] > 100, "digests are printed whole"
+    assert "Excused by release-job" in texts(page, ".finding")[2]
     assert page.eval_on_selector_all(".one .message", cut_off) == 0
     page.emulate_media(media="screen")
     search(page, ABSENT)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 from ledger.core.artifacts import Artifact, unify
 from ledger.core.entries import Provenance
@@ -22,7 +23,7 @@ from ledger.judge.publish.step import PlaceVerdict
 class Incident:
     """`ended_by` is `match`, `removal`, `decision` or `not owed`, and None while it is open."""
 
-    name: str
+    names: Sequence[str]
     last_good_at: str | None
     first_bad_at: str
     outcomes: dict[str, None] = field(default_factory=dict)
@@ -37,6 +38,13 @@ class _Stretch:
     visit: int
     first_at: str
     last_at: str
+
+
+class _Ending(NamedTuple):
+    """What the verdict says of a name today."""
+
+    has_finding: bool
+    decided_at: str | None
 
 
 _Spell = tuple[str, str, str]
@@ -58,16 +66,22 @@ def _about_bytes(verdict: PlaceVerdict) -> Iterator[Incident]:
     names = sorted({*failed, *counting})
     if not (names and (verdict.place.is_host or evidence.has_found_anything)):
         return
-    stretches, due = _stretches(evidence), {each.name for each in verdict.place.due}
-    recorded = {each.name for each in verdict.files.inventory.artifacts}
+    inventory, due = verdict.files.inventory, {each.name for each in verdict.place.due}
+    recorded = {each.name for each in inventory.artifacts}
+    # Most files of a release share their whole past, which is then gone through once.
+    alike = defaultdict(list)
     for name in names:
-        seen = evidence.by_name[name]
+        seen, state = evidence.by_name[name], counting.get(name)
         if name not in due:
-            is_recorded = name in recorded
-            seen = evidence.with_absences(name, is_recorded=is_recorded)
-        state = counting.get(name)
-        if runs := _runs(name, _spells(seen, stretches, is_yanked=_is_yanked(state))):
-            _settle(runs[-1], state, verdict.files.inventory, stretches[-1].last_at)
+            seen = evidence.with_absences(name, is_recorded=name in recorded)
+        alike[_outcomes(seen, state), _ending(name, state, inventory)].append(name)
+    stretches = _stretches(evidence)
+    for (outcomes, ending), sharers in alike.items():
+        by_visit = dict(outcomes)
+        visited = (each for each in stretches if each.visit in by_visit)
+        spells = ((by_visit[each.visit], each.first_at, each.last_at) for each in visited)
+        if runs := _runs(sharers, spells):
+            _settle(runs[-1], ending, stretches[-1].last_at)
             yield from runs
 
 
@@ -79,8 +93,13 @@ def _is_bad(outcome: str | None) -> bool:
     return outcome not in ("ok", ABSENT, None)
 
 
-def _is_yanked(state: FileState | None) -> bool:
-    return state is not None and state.state == "yanked"
+def _outcomes(seen: Sequence[Seen], state: FileState | None) -> tuple[tuple[int, str], ...]:
+    """With the visit of each. Failures come last, since they win within one visit."""
+    is_yanked = state is not None and state.state == "yanked"
+    return tuple(
+        (each.visit, "yanked" if is_yanked and each.sighting.yanked else each.outcome)
+        for each in sorted(seen, key=_is_failure)
+    )
 
 
 def _stretches(evidence: Evidence) -> list[_Stretch]:
@@ -91,16 +110,6 @@ def _stretches(evidence: Evidence) -> list[_Stretch]:
     )
     groups = ((visit, list(group)) for visit, group in groupby(occasions, itemgetter(1)))
     return [_Stretch(visit, group[0][2], group[-1][2]) for visit, group in groups]
-
-
-def _spells(
-    seen: Sequence[Seen], stretches: Sequence[_Stretch], *, is_yanked: bool
-) -> Iterator[_Spell]:
-    by_visit = {each.visit: each for each in sorted(seen, key=_is_failure)}
-    for stretch in stretches:
-        if each := by_visit.get(stretch.visit):
-            outcome = "yanked" if is_yanked and each.sighting.yanked else each.outcome
-            yield outcome, stretch.first_at, stretch.last_at
 
 
 def _about_attestations(verdict: PlaceVerdict) -> Iterator[Incident]:
@@ -132,17 +141,18 @@ def _of_file(
         questions["unsigned", "unreachable"] = presence
     for codes, question in questions.items():
         spells = list(_answers(verdict, artifact, question))
-        runs = _runs(artifact.name, spells)
+        runs = _runs([artifact.name], spells)
         doubt = next((each for each in doubts or () if each.finding.code in codes), None)
         if doubt and not runs:  # No check has yet been made under the demand.
             since = doubt.finding.since or ""
-            runs = [Incident(artifact.name, None, since, {doubt.finding.code: None})]
+            runs = [Incident([artifact.name], None, since, {doubt.finding.code: None})]
         if not runs:
             continue
         if doubt or doubts is None:
-            _settle(runs[-1], doubt, inventory, spells[-1][2] if spells else "")
-        elif retirement and not runs[-1].ended_by:
-            runs[-1].mended_at, runs[-1].ended_by = retirement.at, "decision"
+            ending = _ending(artifact.name, doubt, inventory)
+            _settle(runs[-1], ending, spells[-1][2] if spells else "")
+        elif retirement:
+            _settle(runs[-1], _Ending(False, retirement.at), "")
         yield from runs
 
 
@@ -189,14 +199,14 @@ def _demanded_from(verdict: PlaceVerdict) -> int:
     return min(ranks, default=len(history.order.links))
 
 
-def _runs(name: str, spells: Iterable[_Spell]) -> list[Incident]:
+def _runs(names: Sequence[str], spells: Iterable[_Spell]) -> list[Incident]:
     runs: list[Incident] = []
     last_good_at = None
     for outcome, first_at, last_at in spells:
         current = runs[-1] if runs and runs[-1].ended_by is None else None
         if _is_bad(outcome):
             if not current:
-                runs.append(Incident(name, last_good_at, first_at))
+                runs.append(Incident(names, last_good_at, first_at))
             runs[-1].outcomes[outcome] = None
         else:
             last_good_at = last_at
@@ -206,11 +216,17 @@ def _runs(name: str, spells: Iterable[_Spell]) -> list[Incident]:
     return runs
 
 
-def _settle(last: Incident, state: FileState | Doubt | None, inventory: Inventory, at: str) -> None:
-    if state and not state.excused_at:
+def _ending(name: str, state: FileState | Doubt | None, inventory: Inventory) -> _Ending:
+    if state:
+        return _Ending(not state.excused_at, state.excused_at)
+    withdrawals = inventory.decisions.withdrawals_by_name.get(name)
+    return _Ending(False, withdrawals[-1].entry.at if withdrawals else None)
+
+
+def _settle(last: Incident, ending: _Ending, last_checked_at: str) -> None:
+    if ending.has_finding:
         # A match that did not see the failure has not mended it.
         last.mended_at = last.ended_by = None
     elif last.ended_by is None:
-        withdrawals = inventory.decisions.withdrawals_by_name.get(last.name)
-        decided_at = state.excused_at if state else withdrawals and withdrawals[-1].entry.at
-        last.mended_at, last.ended_by = decided_at or at, "decision" if decided_at else "not owed"
+        last.mended_at = ending.decided_at or last_checked_at
+        last.ended_by = "decision" if ending.decided_at else "not owed"

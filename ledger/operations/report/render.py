@@ -1,6 +1,7 @@
 """From the view to HTML. Whatever came from the ledger is escaped, and is never a link."""
 
 import base64
+import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ledger.core.clock import age
 from ledger.core.digests import sha256_hex
@@ -29,11 +30,12 @@ _SIGNS = {"good": "✓", "bad": "✕", "unknown": "?", "waived": "~"}
 def render(page: Page) -> str:
     loader = PackageLoader(__package__)
     absolute = [path for path in (page.ledger, page.settings) if path and path.is_absolute()]
+    legible = partial(_legible, most=page.caps.characters, absolute=absolute)
     environment = Environment(
         loader=loader,
         autoescape=True,
         undefined=StrictUndefined,
-        finalize=partial(_legible, most=page.caps.characters, absolute=absolute),
+        finalize=legible,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -46,6 +48,7 @@ def render(page: Page) -> str:
         number="{:,}".format,
         plural=plural,
         quoted=lambda value: shlex.quote(str(value)),
+        short_digests=lambda text: _short_digests(escape(legible(text))),
         sign=lambda state: _SIGNS[tone_of(state)],
         since=since_of,
         size=_size,
@@ -94,6 +97,12 @@ def _legible(value: object, most: int, absolute: Sequence[Path]) -> object:
     if len(text) > most:
         text = f"{text[:most]}… ({len(text) - most:,} more characters)"
     return spelt_out(text)
+
+
+def _short_digests(text: Markup) -> Markup:
+    """A whole digest would fill the one line that a folded message has on a screen."""
+    tail = r"(?<=sha256:[0-9a-f]{8})[0-9a-f]{56}"
+    return Markup(re.sub(tail, r'<span class="tail">\g<0></span>', text))
 
 
 def _failures_first(rows: Sequence[GridRow], most: int) -> Sequence[GridRow]:

@@ -149,12 +149,12 @@ def _gap(
 def incident_rows(publish: PublishVerdict) -> Iterator[Row]:
     """The files of one outage share a row."""
     for verdict in publish.places:
-        alike = defaultdict(list)
+        alike: defaultdict[Row, list[str]] = defaultdict(list)
         for each in incidents_at(verdict):
             times = (each.last_good_at, each.first_bad_at, each.mended_at)
-            alike[",".join(each.outcomes), *times, each.ended_by].append(each.name)
+            alike[",".join(each.outcomes), *times, each.ended_by] += each.names
         for course, names in alike.items():
-            yield verdict.place.address, canonical(names).decode(), *course
+            yield verdict.place.address, canonical(sorted(names)).decode(), *course
 
 
 def decision_rows(inventory: Inventory) -> Iterator[Row]:
