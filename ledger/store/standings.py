@@ -30,8 +30,9 @@ def stored_steps(store: Reader, release: Release) -> dict[str, StepVerdict]:
     for row in store.connection.execute(query, (release.project, release.version)):
         step, code, message, name, location, variant, reason, by, sha256, since, rule = row
         variant = variant and msgspec.json.decode(variant)
-        subject = (name, location, variant, reason, by, release, step, sha256, since, rule)
-        found[step].append(Finding(code, message, *subject))
+        subject = {"name": name, "location": location, "variant": variant, "sha256": sha256}
+        facts = {"reason": reason, "by": by, "since": since, "rule": rule}
+        found[step].append(Finding(code, message, release=release, step=step, **subject, **facts))
     return {step: StepVerdict(every_finding=tuple(each)) for step, each in found.items()}
 
 

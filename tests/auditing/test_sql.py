@@ -48,6 +48,8 @@ def test_nothing_can_be_written_attached_or_vacuumed(past):
         (["origin", "--param", "digest="], "--param digest="),
         (["origin", "--release", RELEASE], "takes no project"),
         (["strangers", "--release", "demo@1.O"], "Did you mean demo@1.0?"),
+        (["strangers", "--param", "project=dmeo"], "no release that fits dmeo"),
+        (["files", "--param", "project=Demo", "--param", "version=9"], "fits Demo 9"),
     ],
 )
 def test_a_faulty_query_is_wrong_usage_and_no_damage(past, arguments, hint):

@@ -59,8 +59,7 @@ def write_sample():
             ledger.check(RELEASE)
 
 
-def write_four_releases():
-    write_sample()
+def add_two_earlier_releases():
     for run, version in enumerate(("2.1.0", "2.2.0")):
         with days_ago(120 - 40 * run):
             _release(version, 3500 + run)

@@ -1,6 +1,7 @@
 import base64
 import hashlib
 import shlex
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from ledger.listings.spreadsheet import csv_text
 from ledger.operations.report import gather
 from tests.reporting.browser import printed_pages, search, texts
-from tests.reporting.sample import ABSENT, write_four_releases
+from tests.reporting.sample import ABSENT, add_two_earlier_releases
 from tests.support.archives import zip_bytes
 from tests.support.commands import write_files
 from tests.support.programs import launcher
@@ -99,8 +100,9 @@ def test_dark_follows_the_reader_but_never_reaches_paper(view, sample):
     assert page.evaluate(background) == "rgb(255, 255, 255)"
 
 
-def test_four_releases_print_on_a_few_pages_with_each_finding_in_full(cli, view):
-    write_four_releases()
+def test_four_releases_print_on_a_few_pages_with_each_finding_in_full(cli, view, sample):
+    shutil.copytree(sample, ".", dirs_exist_ok=True)
+    add_two_earlier_releases()
     cli.ok("report", "-o", "report.html")
     page = view(Path("report.html"))
     assert printed_pages(page) <= 3

@@ -1,6 +1,6 @@
 """`ledger list`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -10,10 +10,6 @@ from ledger.cli.output.artifacts import artifact_table
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line, Table, size_text
 from ledger.core.model import plural
-
-if TYPE_CHECKING:
-    pass
-
 
 _FORMATS = ("table", "csv", "sha256sums", "bsd", "gentoo", "record")
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -160,32 +160,29 @@ def _answers(
     verdict: PlaceVerdict, artifact: Artifact, question: Callable[[Provenance], str | None]
 ) -> Iterator[_Spell]:
     """A look is recorded only when it differs from the last, so it lasts until the next."""
-    evidence, looks = verdict.place.evidence, verdict.attestations.looks_at(artifact)
-    rank, is_demand = evidence.order.rank, question is presence
-    answers = [(rank(each.batch), question(each.entry), each.at) for each in looks]
-    if not (is_demand or any(_is_bad(outcome) for _, outcome, _ in answers)):
-        return
-    matches = [
-        each
-        for each in evidence.by_name.get(artifact.name, ())
-        if each.outcome == "ok" and each.sighting.sha256 == artifact.sha256
-        if not evidence.is_listing_only(each)
-    ]
-    checks = evidence.unmended(matches, ())  # Every occasion on which it was there, in order.
-
-    def position(place_in_history: int) -> int:
-        return bisect_left(checks, place_in_history, key=lambda each: rank(each[0]))
-
-    first = position(_demanded_from(verdict)) if is_demand else 0
+    evidence, is_demand = verdict.place.evidence, question is presence
+    rank = evidence.order.rank
+    looks = sorted(verdict.attestations.looks_at(artifact), key=lambda each: rank(each.batch))
     # Before the first look, the file had no attestation.
-    changes = [(0, "unsigned" if is_demand else ABSENT, "")]
-    changes += [(position(each), outcome, at) for each, outcome, at in sorted(answers, key=itemgetter(0))]
-    ends = [start for start, _, _ in changes[1:]] + [len(checks)]
-    for (start, outcome, at), end in zip(changes, ends, strict=True):
-        if outcome and (start := max(start, first)) < end:
-            yield outcome, checks[start][1], checks[end - 1][1]
-        elif outcome and at and not is_demand:  # `collect` looked, and no check since.
-            yield outcome, at, at
+    answers = ["unsigned" if is_demand else ABSENT, *(question(each.entry) for each in looks)]
+    if not any(map(_is_bad, answers)):
+        return
+    checks = _matching_checks(evidence, artifact)
+    checks_before = partial(bisect_left, checks, key=lambda each: rank(each[0]))
+    first = checks_before(_demanded_from(verdict)) if is_demand else 0
+    bounds = [0, *(checks_before(rank(each.batch)) for each in looks), len(checks)]
+    for look, answer, (start, end) in zip([None, *looks], answers, pairwise(bounds), strict=True):
+        if answer and (start := max(start, first)) < end:
+            yield answer, checks[start][1], checks[end - 1][1]
+        elif answer and look and not is_demand:  # Only `collect` has seen this.
+            yield answer, look.at, look.at
+
+
+def _matching_checks(evidence: Evidence, artifact: Artifact) -> list[tuple[str, str]]:
+    """The batch and the time of each check that downloaded these bytes here, oldest first."""
+    seen = evidence.by_name.get(artifact.name, ())
+    matches = [e for e in seen if e.outcome == "ok" and e.sighting.sha256 == artifact.sha256]
+    return evidence.unmended([e for e in matches if not evidence.is_listing_only(e)], mends=())
 
 
 def _demanded_from(verdict: PlaceVerdict) -> int:

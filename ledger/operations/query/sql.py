@@ -15,7 +15,7 @@ from ledger.judge.verdict import Judge, Verdict
 from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, reading
 from ledger.store.derived.tables import outdated, shadow
-from ledger.store.questions import questions, run_query
+from ledger.store.questions import Question, questions, run_query
 from ledger.store.reader import Reader
 from ledger.store.strangers import judged_releases
 
@@ -37,6 +37,7 @@ def sql(
     """Run a SELECT, or a question by its name. `release` sets `:project` and `:version`.
 
     The views are as of the last write. A question follows the settings as they are now.
+    A release that is not recorded is an error, since an empty answer about it would mislead.
     """
     values, known = dict(parameters or {}), questions()
     typed = values.get("project") or values.get("version", "")
@@ -60,22 +61,28 @@ def sql(
         raise LedgerError(f"there is no question {query}.{hint} Choose from: {', '.join(known)}")
     with reading(ledger_path(db)) as store:
         if named:
-            named = store.known(named)  # An empty answer about a misspelt release would mislead.
+            named = store.known(named)
             values["version"] = named.version
         is_judged = question is not None and question.is_judged
         shadow(store, now(), _restated(store, named, config) if is_judged else {})
         columns, rows = run_query(store, query, values)
+        if question and question.preamble and not (rows or named):
+            _refuse_unknown_release(store, question, values)
     return SqlResult(columns=columns, rows=rows)
+
+
+def _refuse_unknown_release(store: Reader, question: Question, values: Mapping[str, str]) -> None:
+    typed = " ".join(filter(None, (values["project"], values["version"])))
+    if typed and not run_query(store, f"{question.preamble}SELECT 1 FROM asked", values)[1]:
+        raise LedgerError(f"{store.path} has no release that fits {typed}. See ledger list")
 
 
 def _restated(
     store: Reader, named: Release | None, config: StrPath | None
 ) -> dict[Release, Callable[[Judge], Verdict]]:
     """The releases whose stored verdict is not the one that `checklist` would give now."""
-    planner, aged = (
-        Planner(load_settings(config)),
-        outdated(store, now()) if store.format > 1 else (),
-    )
+    planner = Planner(load_settings(config))
+    aged = outdated(store, now()) if store.format > 1 else ()
 
     def verdict(judge: Judge, release: Release) -> Verdict:
         history = store.history(release, visits=True)

@@ -132,12 +132,13 @@ class _Inquiry:
         release = standing.release
         verdict = self._verdict(release)
         recorded = (each for each in files_of(verdict.inventory, standing) if not each.served)
+        files = list(islice(recorded, caps.rows))
         return ReleaseDetails(
             standing=standing,
             inventory=verdict.inventory,
             checklist=as_checklist(release, verdict.steps_for_report()) if standing.steps else None,
-            files=list(islice(recorded, caps.rows)),
-            more_files=sum(1 for _ in recorded),
+            files=files,
+            file_count=len(files) + sum(1 for _ in recorded),
             timeline=timeline(verdict.inventory.history.visits),
             changes=changes_of(verdict, caps.members_compared),
         )

@@ -38,6 +38,7 @@ def render(page: Page) -> str:
         finalize=legible,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # Each template is used once, so folding its constants only costs time.
     )
     environment.filters.update(
         age=lambda moment: age(moment, page.written_at),

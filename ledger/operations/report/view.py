@@ -46,7 +46,8 @@ class ReleaseDetails:
     inventory: Inventory
     checklist: ChecklistResult | None
     files: Sequence[File]
-    more_files: int
+    """The first few of `file_count`."""
+    file_count: int
     timeline: Timeline | None
     changes: Changes
 

@@ -178,16 +178,9 @@ def decision_rows(inventory: Inventory) -> Iterator[Row]:
     adopted = {(e.at, e.entry.name, a): None for e in history.records if (a := e.entry.adoption)}
     for at, name, adoption in reversed(adopted):
         yield at, "adopted", name, adoption.by, adoption.reason, None, None
+    why = "a later attempt of its job"
     for record in inventory.superseded_records:
-        yield (
-            record.at,
-            "superseded",
-            record.entry.name,
-            None,
-            "a later attempt of its job",
-            None,
-            None,
-        )
+        yield record.at, "superseded", record.entry.name, None, why, None, None
 
 
 def _described(stored: Stored[Decision]) -> tuple[str, str]:

@@ -75,10 +75,10 @@ def is_too_large(store: Reader, release: Release) -> bool:
 
 def derive(store: Reader, judge: Judge, release: Release, verdict: Verdict | None = None) -> Rows:
     steps: Mapping[str, StepVerdict]
-    precedent = None
+    precedent, is_recorded = None, bool(store.count_records(release, 1))
     if is_too_large(store, release):
         verdict, steps = judge.verdict(_namesakes_of(store, release)), _too_large(release)
-    elif not store.count_records(release, 1):  # A host listed it, and that is all there is to it.
+    elif not is_recorded:  # A host listed it, and that is all there is to it.
         verdict = verdict or judge.verdict(store.history(release, visits=True))
         steps = {"publish": verdict.step_or_obstacle("publish")}
     else:
@@ -88,18 +88,16 @@ def derive(store: Reader, judge: Judge, release: Release, verdict: Verdict | Non
         judge.go_on_from(verdict)
     publish = steps["publish"] if isinstance(steps["publish"], PublishVerdict) else None
     tables = {
-        "step_states": rows.step_rows(steps),
+        "step_states": rows.step_rows(steps) if is_recorded else (),
         "step_findings": rows.finding_rows(steps),
         "record_states": rows.record_rows(
             verdict.inventory, verdict.terms.plan.ignore, cache(store.seq_of)
         ),
         "served_files": rows.served_rows(publish) if publish else (),
-        "release_gaps": rows.gap_rows(verdict, steps) if "build" in steps else (),
+        "release_gaps": rows.gap_rows(verdict, steps) if is_recorded else (),
         "release_incidents": rows.incident_rows(publish) if publish else (),
         "release_decisions": rows.decision_rows(verdict.inventory),
     }
-    if "build" not in steps:
-        tables["step_states"] = ()
     derived = {table: list(found) for table, found in tables.items()}
     valid_until = publish.valid_until if publish else None
     stamp = (judge.now, valid_until, RULES, *_precedent_columns(precedent))
