@@ -193,10 +193,10 @@ def test_each_question_says_what_it_needs_and_takes_it_as_typed(past, program):
         assert len(site.rows("last-match", project="Tensor_Kit")) == 2
         for typed in (wanted[:6], f" SHA256:{wanted.upper()} ", f"sha256={wanted[:12]}"):
             assert [each["sha256"] for each in site.rows("origin", digest=typed)] == [wanted]
-        assert "No one release fits" in site.rows("files", project="tensor-kit")[0]["name"]
+        assert "No single release fits" in site.rows("files", project="tensor-kit")[0]["name"]
         for name, question in questions().items():
             assert "Needs " in site.get(name)
             for given in ("zzzzzzzzzz", *([""] if question.required else [])):
                 [row] = site.rows(name, **dict.fromkeys(question.parameters, given))
-                notice, *others = row.values()
-                assert " fits. " in notice and not any(others)
+                [notice] = filter(None, row.values())
+                assert " fits. " in notice

@@ -115,7 +115,7 @@ def test_it_is_small_and_prints_on_a_few_pages(page, long_lived):
 def test_datasette_gives_the_open_incidents_of_a_year_and_says_what_it_cut(long_lived, program):
     with datasette(program("datasette"), long_lived / "ledger.db") as site:
         notice, *rows = csv.DictReader(io.StringIO(site.get("incidents.csv?_size=max")))
-    assert "first 999 rows" in notice["project"] and "ledger sql incidents" in notice["project"]
+    assert "first 999 rows" in notice["name"] and "ledger sql incidents" in notice["name"]
     assert [each["version"] for each in rows if not each["ended_by"]] == [STRANGER, "1.3"]
     everything = ledger.sql("incidents", db=long_lived / "ledger.db").rows
     assert len(everything) == MENDED + 2

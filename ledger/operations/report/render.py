@@ -103,7 +103,7 @@ def _legible(value: object, most: int, absolute: Sequence[Path]) -> object:
 def _short_digests(text: Markup) -> Markup:
     """A whole digest would fill the one line that a folded message has on a screen."""
     tail = r"(?<=sha256:[0-9a-f]{8})[0-9a-f]{56}"
-    return Markup(re.sub(tail, r'<span class="tail">\g<0></span>', text))
+    return Markup(re.sub(tail, r'<span class="tail">\g<0></span>', str(text)))
 
 
 def _failures_first(rows: Sequence[GridRow], most: int) -> Sequence[GridRow]:
