@@ -13,6 +13,7 @@ from ledger.listings.document import MAX_LISTING_BYTES, Document, ParsedListing,
 from ledger.listings.locks import cargo as cargo_lock
 from ledger.listings.locks import pins as locks
 from ledger.listings.locks import python as python_lock
+from ledger.listings.markup import require_merged
 from ledger.listings.recognise import recognise
 
 __all__ = ["FORMATS", "LOCK_READERS", "MAX_LISTING_BYTES", "ParsedListing", "read_listing"]
@@ -53,6 +54,7 @@ def read_listing(
         )
     document = clearsign.unwrap(decode(data, filename, known_algorithm(algorithm or "")))
     del data  # It is as large as the text.
+    require_merged(document)
     chosen = recognise(document.text)
     # PowerShell's output comes as CSV too.
     if format and (format, chosen) != ("powershell", "csv"):

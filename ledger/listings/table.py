@@ -14,8 +14,9 @@ from ledger.listings.algorithms import (
     parse_size,
 )
 from ledger.listings.checksums import hints
-from ledger.listings.claims import ROUNDED_SIZE, Entries, is_remark, pass_over
+from ledger.listings.claims import ROUNDED_SIZE, Entries, is_file_name, is_remark, pass_over
 from ledger.listings.document import Document, ParsedListing
+from ledger.listings.markup import require_unmarked, two_readings
 from ledger.listings.spreadsheet import DELIMITERS, csv_text, read_rows, unguard
 
 _VARIANT = "variant."
@@ -38,6 +39,8 @@ class Header:
     delimiter: str
     padded: bool
     roles: list[str]
+    may_list_other_things: bool
+    """It has columns that are not read, and no title that speaks of files: `name,email,hash`."""
 
 
 def _role(title: str) -> str:
@@ -61,7 +64,10 @@ def find_header(lines: Sequence[str]) -> Header | None:
             titles = next(csv.reader([line.replace("\r", " ")], delimiter=delimiter))
             roles = list(map(_role, titles))
             if "name" in roles and any(r == "hash" or r.startswith(_OTHER_DIGEST) for r in roles):
-                return Header(index, delimiter, any(t != t.strip() for t in titles), roles)
+                is_padded = any(t != t.strip() for t in titles)
+                has_others = any(t.strip() and not r for t, r in zip(titles, roles, strict=True))
+                is_of_files = "size" in roles or re.search("(?i)path|\\bfile|artifact", line)
+                return Header(index, delimiter, is_padded, roles, has_others and not is_of_files)
     return None
 
 
@@ -76,15 +82,26 @@ def read(document: Document) -> ParsedListing:
     pass_over(document, lines[: header.index], "the table below it")
     entries = Entries(document)
     untagged = hints.Untagged(document)
+    is_guessed = not document.is_named and "measured" not in header.roles
     for number, row in read_rows(document, header.delimiter, header.index + 1, header.padded):
         filled = [cell for cell in row if cell.strip()]
         if len(filled) == 1 and is_remark(filled[0]):
             pass_over(document, filled, "this table", number)
         elif not _is_furniture(row, header):
             try:
-                entries.add(_parse_row(_cells(row, header), untagged))
+                claim = _parse_row(_cells(row, header), untagged)
+                if is_guessed:
+                    require_unmarked(claim.name, "csv")
+                entries.add(claim)
             except DamagedLineError as error:
                 raise document.damaged(number, error) from error
+    if is_guessed and header.may_list_other_things and entries:
+        names = (each.name for each in entries.joined())
+        if not any(is_file_name(each.replace(" ", "_")) for each in names):
+            cause = "no name in the table looks like a file's"
+            raise document.damaged(
+                header.index + 1, two_readings(entries.joined()[0].name, cause, "csv")
+            )
     return entries.listing("csv", untagged.notes() + entries.digestless_notes())
 
 

@@ -11,7 +11,8 @@ from functools import cached_property
 from ledger.core.model import Claim
 from ledger.core.sums import UNESCAPED, holds_entry, sums_line
 from ledger.listings.algorithms import DamagedLineError, parse_size, resembles_digest
-from ledger.listings.claims import NOT_READ
+from ledger.listings.claims import NOT_READ, is_file_name
+from ledger.listings.markup import require_unmarked, two_readings
 from ledger.listings.required import required_digest
 
 LINE = re.compile(r"[ \t\ufeff]*+(\\?)([0-9a-fA-F]{32,}+)( [ *]|[ \t\xa0]++\*?)(.*)")
@@ -22,9 +23,9 @@ _DEBIAN = re.compile(r" \w++ ++([0-9]++)(?: [a-z/-]++ [a-z-]++)? (\S++)\s*+")
 _COLUMN = re.compile(
     r"\d[\d.,]++[KMG]?\s.*|\d\s\s.*|.*\S\s++\d++|(?=.*\w\.\w).*\S(?:\s\s|\t).*", re.ASCII
 )
+_TAG = re.compile(r"v?\d+\.\d[\w.+-]*+")
 _BARE = re.compile(r"-?|(?!\d+$)[\w./\\~@][^\s\"'`|=]*+")
 _REMARK = re.compile(r"\.[A-Za-z]\w{1,8}+\s++(?:#|[-(\[\d](?!.{0,255}\.[A-Za-z]\w{0,11}$))")
-_UNLESS = "this format is not read. If {!r:.200} is the name, add --format sha256sums"
 
 
 class Names:
@@ -50,21 +51,36 @@ class Names:
         name = one_name(name)
         if debian := _DEBIAN.fullmatch(entry.string):
             return debian[2], parse_size(debian[1])
-        if "://" in name or "</" in name:
+        if "://" in name:
             raise DamagedLineError(NOT_READ)
+        self.require_unmarked(name.strip())
         if (self._has_column or _REMARK.search(name)) and not self._is_named:
-            raise DamagedLineError(_UNLESS.format(name))
+            raise two_readings(name)
         if gap == " " and not self._is_named and self._is_universal:
-            raise DamagedLineError(f"`shasum -U` hashes altered text, and {_UNLESS.format(name)}")
+            raise two_readings(name, "`shasum -U` hashes altered text")
         if gap not in GAPS:
             self.require_bare(name.strip())
         return name.strip() if self._is_padded or not name.strip() else name, None
+
+    def require_unmarked(self, name: str) -> None:
+        if not self._is_named:
+            require_unmarked(name)
 
     def require_bare(self, name: str) -> None:
         """Where the format does not show where a name ends, it must be one word, and no digest."""
         is_bare = _BARE.fullmatch(name) and not (name.isalnum() and resembles_digest(name))
         if not (is_bare or self._is_named):
-            raise DamagedLineError(_UNLESS.format(name))
+            raise two_readings(name)
+
+
+def require_no_commit(name: str, gap: str) -> None:
+    """For 40 digits of no stated algorithm. git prints those before a subject or a tag."""
+    if (
+        name not in ("", "-")
+        and not is_file_name(name)
+        and (gap not in GAPS or _TAG.fullmatch(name))
+    ):
+        raise two_readings(name, "it could be a git commit with its subject or tag")
 
 
 def one_name(name: str) -> str:

@@ -53,6 +53,11 @@ class Untagged:
             self._heading = algorithm
             self.by_length.clear()
 
+    def may_be_an_id(self, digest: str) -> bool:
+        """A git commit and a PGP fingerprint look like a SHA-1, unless something says it is one."""
+        is_stated = self._document.algorithm or self._document.is_named or self._named
+        return len(digest) == 40 and not is_stated and HEX_LENGTHS.get(self._heading or "") != 40
+
     def digests(self, digest: str) -> dict[str, str]:
         if stray := re.search("[^0-9a-fA-F]", digest):
             raise DamagedLineError(f"the digest holds {stray[0]!r}, which is not a hex digit")

@@ -11,10 +11,13 @@ from ledger.listings.algorithms import DamagedLineError, parse_digest, parse_siz
 from ledger.listings.checksums import bsd, gnu, gpg, hints, windows
 from ledger.listings.claims import NOT_READ, Entries, is_file_name, resembles_entry
 from ledger.listings.document import Document, ParsedListing
+from ledger.listings.markup import two_readings
 
 SIGNATURE = r"^[ \t]*+\\?(?:[0-9a-fA-F]{32,128}(?:[ \t]|$)|[\w/-]{2,20} ?\(.{1,9000}\) ?= ?\S{24})"
 
-_PLAIN = re.compile(r"[^\s:<]{2,}+").fullmatch
+_PLAIN = re.compile(r"(?!/dev/|/proc/|v?\d++\.\d)[\w./+@,=~%\\-]{2,}+(?<![_~])").fullmatch
+_PIPE = re.compile(r"-?|/dev/stdin|/(?:dev|proc/self)/fd/\d++")
+_KEY_FILE = re.compile(r"(?i)\.(?:asc|gpg|pgp|pub|key)$")
 _SIZE_COMMENT = re.compile(r"# (.+): ([0-9]+) (?i:bytes)")
 _SHORT_DIGEST = re.compile(r"(?i)(?=[0-9]*+[a-f])(?=[a-f]*+[0-9])[0-9a-f]{6,}+( [ *]\S|$)")
 _DIGEST_LAST = re.compile(r"(?:(.*[^\s:=])[\s:=]{1,200}+)?([0-9A-Za-z]{16,}+)")
@@ -39,6 +42,7 @@ class _Reader:
         self.format = ""
         self.in_table = False
         self.name_above = ""
+        self.has_colon_above = False
         self.nameless: dict[int, dict[str, str]] = {}
         self.commented_sizes: dict[str, int] = {}
         self.size_lines: dict[str, int] = {}
@@ -74,6 +78,8 @@ class _Reader:
                 self._add("sha256sums", windows.whole(name), digest)
             else:
                 name, size = self.names.with_size(entry)
+                if size is None and self.untagged.may_be_an_id(digest):
+                    gnu.require_no_commit(name, gap)
                 self._add("sha256sums", name, digest, size=size)
 
     def _other_line(self, line: str) -> int:
@@ -88,8 +94,11 @@ class _Reader:
                 self.entries.add(Claim(name, parse_size(value)))
                 self.size_lines[name] = self.number
             else:
+                if not line.startswith("\\"):
+                    self.names.require_unmarked(name)
                 self._add("bsd", name, value, tag)
         elif block := windows.parse_block(self.lines, self.number - 1):
+            self.names.require_unmarked(block.name)
             if not self.is_from_windows:
                 self.names.require_bare(block.name)
             self.number = block.digest_index + 1
@@ -98,12 +107,12 @@ class _Reader:
             return block.end
         else:
             joined, end = gpg.ungrouped(self.lines, self.number - 1) or (line, 0)
-            if self._digest_last(joined):
+            if self._digest_last(joined, is_grouped=bool(end)):
                 return end
             self._prose(line)
         return 0
 
-    def _digest_last(self, line: str) -> bool:
+    def _digest_last(self, line: str, *, is_grouped: bool) -> bool:
         """`NAME: DIGEST`, `NAME: SHA256 = DIGEST`, or either without the name."""
         parts = _DIGEST_LAST.fullmatch(line) if len(line) < 5000 else None
         if not parts or not resembles_digest(parts[2]):
@@ -111,6 +120,9 @@ class _Reader:
         label, digest = parts[1] or "", parts[2]
         if (algorithm := known_algorithm(label)) or label.lower() in _DIGEST_WORDS:
             name = "" if self.subject else self.name_above
+            if name and not algorithm:
+                # gpg puts a colon after the name of a file that it has hashed.
+                self._require_no_fingerprint(name, digest, is_grouped and not self.has_colon_above)
             self._add("sha256sums", name, digest, algorithm)
             self.name_above = name if algorithm else ""
             return True
@@ -118,8 +130,14 @@ class _Reader:
         if not (algorithm := known_algorithm(tag)):
             name = label
         if is_entry := self._is_name(name):
+            if not algorithm:
+                self._require_no_fingerprint(name, digest)
             self._add("sha256sums", name, digest, algorithm)
         return is_entry
+
+    def _require_no_fingerprint(self, name: str, digest: str, looks_so: bool = False) -> None:
+        if self.untagged.may_be_an_id(digest) and (looks_so or _KEY_FILE.search(name)):
+            raise two_readings(name, "the digits could be a PGP key's fingerprint")
 
     def _is_name(self, text: str) -> bool:
         return is_file_name(text.replace(" ", "") if self.document.is_named else text)
@@ -132,6 +150,7 @@ class _Reader:
         if resembles_entry(line):
             raise DamagedLineError(NOT_READ)
         self.in_table = self.in_table or bool(windows.TABLE_HEADER.fullmatch(line))
+        self.has_colon_above = line.endswith(":")
         if field := _NAME_FIELD.fullmatch(line):
             self.name_above = field[1] if is_file_name(field[1].replace(" ", "")) else ""
         elif not re.match(r"(?i)(?:file ?)?size *:", line):
@@ -143,7 +162,7 @@ class _Reader:
     ) -> None:
         digests = {tag: parse_digest(tag, digest)} if tag else self.untagged.digests(digest)
         self.format, self.name_above = self.format or form, ""
-        if name in ("", "-"):
+        if _PIPE.fullmatch(name):
             self.nameless[self.number] = digests
         else:
             self.entries.add(Claim(name, self.commented_sizes.get(name, size), digests))
@@ -156,7 +175,7 @@ class _Reader:
         digests = {name: value for one in self.nameless.values() for name, value in one.items()}
         if self.entries or not self.subject or len(digests) < len(self.nameless):
             raise DamagedLineError(
-                "the digest has no file name, or only `-` for standard input. A digest alone is "
+                "the digest has no file name, or only one for standard input. A digest alone is "
                 f"read only from a file of its own, called NAME.{next(iter(digests))}"
             )
         self.format = "sidecar"
