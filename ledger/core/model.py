@@ -33,7 +33,9 @@ class Release:
         object.__setattr__(self, "project", canonicalize_name(self.project))
 
     def __str__(self) -> str:
-        return f"{self.project}@{self.version}"
+        # conda's `_mutex` is normalised to `-mutex`, which a command would take for an option.
+        project = f"_{self.project[1:]}" if self.project.startswith("-") else self.project
+        return f"{project}@{self.version}"
 
     @classmethod
     def parse(cls, text: "str | Release") -> "Release":

@@ -38,7 +38,7 @@ def as_recorded(
             chosen[name] = free[0]
             taken.add(free[0].claim.name)
     kept = {name: e for name, e in listing.offers.items() if name in recorded or name not in taken}
-    return replace(listing, offers=kept | {name: _named(e, name) for name, e in chosen.items()})
+    return replace(listing, offers=kept | {name: renamed(e, name) for name, e in chosen.items()})
 
 
 def _candidates(listing: Listing, name: str) -> Iterator[Offer]:
@@ -49,5 +49,5 @@ def _candidates(listing: Listing, name: str) -> Iterator[Offer]:
         yield from (offers[each] for each in names if each in offers)
 
 
-def _named(offer: Offer, name: str) -> Offer:
+def renamed(offer: Offer, name: str) -> Offer:
     return structs.replace(offer, claim=structs.replace(offer.claim, name=name))

@@ -6,10 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ledger.core.artifacts import unify
+from ledger.core.entries import Record
 from ledger.core.matrix.cells import expand, fill
 from ledger.core.names.variants import variant_of
 from ledger.core.settings.load import load_settings
 from ledger.core.settings.starter import cells_of, project_table, starter_toml
+from ledger.core.traits import Package, Traits
 
 EXAMPLE = Path(__file__).parents[2] / "data/cuda-bindings"
 FILES = [
@@ -107,3 +110,38 @@ def test_the_template_loads_as_it_is_and_with_its_examples_switched_on():
     switched_on = loaded(re.sub(r"(?m)^# (?=\[|\w+ =)", "", template))
     assert len(switched_on.project("demo").expect) == 2
     assert [location.name for location in switched_on.locations_for("demo")] == ["github"]
+
+
+def test_a_conda_cell_has_a_glob_for_the_hash_and_the_build_number():
+    files = [
+        "linux-64/demo-VERSION-py312h7864ebf_0.conda",
+        "demo-VERSION-cp312-cp312-linux_x86_64.whl",
+    ]
+    cells = cells_of("demo", "1.0", release(files, "1.0"))
+    assert cells[0]["name"] == "linux-64/demo-{version}-py312*.conda"
+
+
+@pytest.mark.parametrize(
+    ("kinds", "suggested"),
+    [
+        ({"a-1-py3-none-any.whl": "", "a-1.tar.gz": "sdist"}, {"pypi": ("*.tar.gz", "*.whl")}),
+        ({"noarch/a-1-0.tar.bz2": "", "noarch/a-1-0.tar.bz2.sig": ""}, {"conda": ("*.tar.bz2",)}),
+        ({"a-1.0.0.tgz": "npm", "a.zip": ""}, {"npm": ("*.tgz",), "gh-release": ("*.zip",)}),
+        ({"a-1.0.0.tgz": ""}, {"gh-release": ("*.zip",)}),
+    ],
+)
+def test_the_suggested_locations_fit_the_files(kinds, suggested):
+    artifacts = unify(
+        Record(
+            project="a",
+            version="1",
+            name=name,
+            size=1,
+            digests={"sha256": "0" * 64},
+            measured=True,
+            traits=Traits(format="gzip", package=Package(kind, "a", "1")) if kind else None,
+        )
+        for name, kind in kinds.items()
+    )
+    switched_on = loaded(re.sub(r"(?m)^# (?=\[|\w+ =)", "", starter_toml((), artifacts)))
+    assert {e.source.partition(":")[0]: e.include for e in switched_on.locations} == suggested

@@ -1,11 +1,11 @@
 """The variant that an artifact's name states. What it does not state stays absent."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ledger.core.model import Member
-from ledger.core.names import vocabulary
+from ledger.core.names import conda, vocabulary
 from ledger.core.names.wheels import axes_of_each_platform, axes_of_tags, wheel_fields
 from ledger.core.names.words import (
     bare_python_in,
@@ -50,7 +50,7 @@ _LETTER_AND_DIGITS = re.compile("[xX](?:86|64|11|32)|[wW](?:32|64)|[iI][3-6]86|[
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?<!For)(?=(?:Windows|Linux|MacOS)\.(?:zip|tar|tgz|7z))")
 
 
-def variant_of(name: str, members: Iterable[Member] = ()) -> dict[str, str]:
+def variant_of(name: str, members: Sequence[Member] = ()) -> dict[str, str]:
     """The axes in a name. Folders add those that the file's name lacks, as in `linux-amd64/tool`.
 
     A wheel or a source archive is the same wherever it lies, so its folders are not read. Where
@@ -70,9 +70,15 @@ def variant_of(name: str, members: Iterable[Member] = ()) -> dict[str, str]:
         if wheel := wheel_fields(file_name):
             return _wheel_variant(*wheel)
     file_name = file_name.lower()
-    if re.search(_SOURCES, file_name) or _is_source(file_name, members):
+    package = conda.conda_fields(f"{folder}/{file_name}")
+    if package and (conda.is_surely_conda(package) or any(e.path == conda.INDEX for e in members)):
+        variant = _conda_variant(package.build)
+    elif re.search(_SOURCES, file_name) or _is_source(file_name, members):
         return {}
-    variant = _file_variant(file_name)
+    elif package and conda.has_build_string(package):
+        variant = _conda_variant(package.build)
+    else:
+        variant = _file_variant(file_name)
     around = _folder_variant(folder.lower()) if folder else {}
     if "os" in variant and around.get("os", variant["os"]) != variant["os"]:
         # The folder is that of a job that built for another system.
@@ -80,7 +86,7 @@ def variant_of(name: str, members: Iterable[Member] = ()) -> dict[str, str]:
     return around | variant
 
 
-def _is_source(file_name: str, members: Iterable[Member]) -> bool:
+def _is_source(file_name: str, members: Sequence[Member]) -> bool:
     is_source = is_source_archive(file_name)
     if not (parts := _project_and_version(file_name)):
         return is_source
@@ -215,10 +221,6 @@ def _file_variant(text: str) -> dict[str, str]:
         text = text.replace(".win32.", ".")
     # A format still tells its system from inside an archive: `demo.app.tar.gz`.
     stem, dot, suffix = re.sub(_ARCHIVE, "", text).rpartition(".")
-    if build := _conda_build(text):
-        # `cuda120py312h1a2b3c4_0`: the parts run together, and the last is a build number.
-        parts = re.sub(r"(?<=\d)(?=py|cu|h[0-9a-f]{7})|_\d+$", "-", build)
-        return _with_toolchain({}, python_in(parts), cuda_in(parts))
     system = vocabulary.SYSTEM_OF_SUFFIX.get(suffix) if dot else None
     if dot and suffix in vocabulary.SYSTEM_PACKAGES:
         return _system_package_variant(stem)
@@ -228,13 +230,10 @@ def _file_variant(text: str) -> dict[str, str]:
     return _stated_in(stem, is_file=stem != text)
 
 
-def _conda_build(text: str) -> str | None:
-    found = re.fullmatch(r".+-[^-]*\d[^-]*-([^-]+)\.(conda|tar\.bz2)", text)
-    if not found:
-        return None
-    # Anything may be a .tar.bz2, but only a conda package ends in a build string.
-    is_build = re.search(r"(^|_)\d+$|^py\d", found[1]) and not platform_in(found[1])
-    return found[1] if found[2] == "conda" or is_build else None
+def _conda_variant(build: str) -> dict[str, str]:
+    # `cuda120py312h1a2b3c4_0`: the parts run together, and the last is a build number.
+    parts = re.sub(r"(?<=\d)(?=py|cu|h[0-9a-f]{7})|_\d+$", "-", build)
+    return _with_toolchain({}, python_in(parts), cuda_in(parts))
 
 
 def _system_package_variant(stem: str) -> dict[str, str]:

@@ -22,6 +22,7 @@ UNVERSIONED = "unversioned"
 # Each place where a version may stand costs one reading of the whole name.
 _MAX_CANDIDATES = 8
 _PROJECT = r"[A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?"
+_SEMVER_PRERELEASE = r"[vV]?\d+\.\d+\.\d+-([0-9A-Za-z.-]+)(?:\+[0-9A-Za-z.-]+)?"
 _CRATE = r"([A-Za-z0-9_-]+?)-(\d+\.\d+\.\d+(?:[-+][A-Za-z0-9.+-]+)?)\.crate"
 
 
@@ -90,7 +91,14 @@ def is_same_release(one: Release, other: Release) -> bool:
 def recorded_spelling(version: str, known: Collection[str]) -> str:
     """`version` as `known` spell it, if they have it: `1.0` for `v1.0` or `1.0.0`."""
     key = version not in known and version_key(version)
-    return min((each for each in known if key and version_key(each) == key), default=version)
+    alike = (each for each in known if key and version_key(each) == key)
+    return min((each for each in alike if not _differ_in_semver(each, version)), default=version)
+
+
+def _differ_in_semver(a: str, b: str) -> bool:
+    """`1.1.0-beta.1` and `1.1.0-b.1` are one version to pip, and two to npm and Cargo."""
+    one, other = (re.fullmatch(_SEMVER_PRERELEASE, each) for each in (a, b))
+    return bool(one and other and one[1] != other[1])
 
 
 @lru_cache(maxsize=8192)

@@ -5,13 +5,17 @@ from collections.abc import Container, Iterable, Sequence
 
 from packaging.utils import canonicalize_name
 
+from ledger.core.artifacts import Artifact
 from ledger.core.matrix.cells import Cell, fill
 from ledger.core.matrix.conditions import is_specifier
 from ledger.core.model import AXES
+from ledger.core.names.conda import build_globs, conda_fields, has_build_string
 from ledger.core.names.globs import TOP_FOLDER, VERSION_MARK, escape_glob, respelt
+from ledger.core.names.variants import accompanied_by, is_sidecar
 from ledger.core.names.versions import split_at_version
 from ledger.core.settings.quoting import toml_key, toml_text
 from ledger.core.settings.spelling import MISPLACED, intended_key, intended_value
+from ledger.core.settings.starter_locations import location_examples
 from ledger.core.text import natural
 
 _Artifacts = Sequence[tuple[str, dict[str, str]]]
@@ -32,12 +36,6 @@ _PROJECT_EXAMPLE = """\
 #
 # [[project.demo.expect]]
 # name = "demo-{version}.tar.gz"
-"""
-_LOCATION_EXAMPLE = """\
-# [location.github]
-# source = "gh-release:OWNER/REPO@v{version}"
-# include = ["*.whl"]  # the part of the release that belongs here
-# ignore = ["*.txt"]   # other files that may lie here
 """
 
 
@@ -81,17 +79,29 @@ def _not_told_apart(
 def _globs_for(name: str, version: str) -> list[str]:
     """Globs to try in turn. The last is the name itself, which holds for this version only."""
     pieces = split_at_version(name, version)
-    escaped = [escape_glob(piece) for piece in pieces]
-    globs = ["*".join(escaped), "[0-9]*".join(escaped)]
-    if escaped == pieces and version.join(pieces) == respelt(name, version):
-        globs.insert(0, VERSION_MARK.join(pieces))
-    pinned = [start + glob for glob in globs for start in ("", TOP_FOLDER)]
+    *start, end = map(escape_glob, pieces)
+    is_plain = [*start, end] == pieces and version.join(pieces) == respelt(name, version)
+    marks = [VERSION_MARK, "*", "[0-9]*"] if is_plain else ["*", "[0-9]*"]
+    globs = [
+        mark.join([*start, each]) for each in (*_for_any_build(name, end), end) for mark in marks
+    ]
+    pinned = [top + glob for glob in globs for top in ("", TOP_FOLDER)]
     return list(dict.fromkeys([*pinned, escape_glob(name), TOP_FOLDER + escape_glob(name)]))
 
 
-def starter_toml(projects: Iterable[str] = ()) -> str:
-    """The text of a `ledger.toml` with these tables; without any, a template."""
-    return "\n".join((_HEADER, *(list(projects) or [_PROJECT_EXAMPLE]), _LOCATION_EXAMPLE))
+def _for_any_build(name: str, end: str) -> list[str]:
+    """`end`, a glob for the end of `name`, without a conda package's hash and build number."""
+    conda = conda_fields(accompanied_by(name) if is_sidecar(name) else name)
+    if not (conda and has_build_string(conda)):
+        return []
+    before, found, after = end.rpartition(f"-{conda.build}{conda.suffix}")
+    return [f"{before}-{each}{conda.suffix}{after}" for each in build_globs(conda.build) if found]
+
+
+def starter_toml(projects: Iterable[str] = (), artifacts: Iterable[Artifact] = ()) -> str:
+    """A `ledger.toml` with these tables, or else a template. Its locations fit `artifacts`."""
+    tables = list(projects) or [_PROJECT_EXAMPLE]
+    return "\n".join((_HEADER, *tables, *location_examples(artifacts)))
 
 
 def project_table(

@@ -16,10 +16,11 @@ from ledger.core.addresses import (
     resembles_address,
 )
 from ledger.core.clock import now
-from ledger.core.entries import PlanEntry
+from ledger.core.entries import PlanEntry, Record
 from ledger.core.errors import LedgerError
 from ledger.core.history import History
 from ledger.core.model import Release
+from ledger.core.names import conda
 from ledger.core.names.versions import release_of
 from ledger.core.plan import Plan, PlannedLocation
 from ledger.core.settings.model import LocationSettings, Settings
@@ -88,8 +89,10 @@ class Planner:
     def as_written(self, history: History, typed: str | None = None) -> Release:
         """The release, with the spelling of its project that templates get."""
         project = history.release.project
-        crates = (each.entry.name for each in history.records if each.entry.name.endswith(".crate"))
-        written = crate_spelling(crates, project) or self.settings.project(project).written
+        heading = self.settings.project(project).written
+        written = (
+            _own_spelling((each.entry for each in history.records), project, heading) or heading
+        )
         return Release(written or history.written_as or typed or project, history.release.version)
 
     def open(self, location: LocationSettings, release: Release) -> Source:
@@ -169,10 +172,28 @@ def _by_name(label: str, location: LocationSettings) -> str:
     return f"{label}({location.name})" if label.endswith(HIDDEN_QUERY) else label
 
 
-def crate_spelling(names: Iterable[str], project: str) -> str | None:
+def _crate_spelling(names: Iterable[str], project: str) -> str | None:
     """A crate's file has its name exactly, where a wheel's has it escaped."""
     named = (release_of(name) for name in names if name.endswith(".crate"))
     return next((each.written for each in named if each and each.project == project), None)
+
+
+def _own_spelling(records: Iterable[Record], project: str, heading: str | None) -> str | None:
+    """The name that a crate, a conda or an npm package has. None if that is the heading's too."""
+    packages = [each for each in records if each.name.endswith((".crate", ".tgz", *conda.SUFFIXES))]
+    if crate := _crate_spelling((each.name for each in packages), project):
+        return crate
+    names = {name for each in packages if (name := _package_name(each))}
+    names = {each for each in names if Release(each, "").project == project}
+    # Capitals in a heading may be meant for a URL, and conda's names have none.
+    return None if heading and heading.lower() in names else min(names, default=None)
+
+
+def _package_name(record: Record) -> str | None:
+    if package := record.traits and record.traits.package:
+        return package.project if package.kind in ("conda", "npm") else None
+    fields = conda.conda_fields(record.name)
+    return fields.package if fields and conda.is_surely_conda(fields) else None
 
 
 def _is_malformed(source: str) -> bool:

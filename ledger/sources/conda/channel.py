@@ -12,6 +12,7 @@ from msgspec import Struct
 from ledger.core.addresses import conceal
 from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.names.conda import SUBDIRS
 from ledger.sources.conda.login import with_stored_token
 from ledger.sources.conda.repodata import (
     MAX_REPODATA,
@@ -29,17 +30,6 @@ from ledger.transfer.parallel import in_parallel
 from ledger.transfer.request import FixedCredential, Reply, Request, origin_of
 from ledger.transfer.spool import spooled
 
-_PLATFORMS = {
-    "emscripten": "wasm32",
-    "freebsd": "64",
-    "linux": "32 64 aarch64 armv6l armv7l ppc64 ppc64le riscv64 s390x",
-    "osx": "64 arm64",
-    "wasi": "wasm32",
-    "win": "32 64 arm64",
-    "zos": "z",
-}
-SUBDIRS = ("noarch", *(f"{os}-{arch}" for os, each in _PLATFORMS.items() for arch in each.split()))
-"""All that conda knows. They are always asked for: a channel's own list may be absent or stale."""
 MAX_SUBDIRS = 100
 MAX_CHANNELDATA = 128 * MIB
 
@@ -85,6 +75,7 @@ class Channel:
             except LedgerError as error:
                 return [error]
 
+        # All are asked for, since a channel's own list may be absent or stale.
         asked = (*SUBDIRS, None)
         with in_parallel(lambda each: (each, read(each)), asked, len(asked)) as done:
             answers = dict(done)

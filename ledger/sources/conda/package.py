@@ -1,7 +1,6 @@
 """`conda:CHANNEL_URL::NAME==VERSION`: the builds of one version, named `SUBDIR/FILE`."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import quote, unquote
@@ -9,9 +8,10 @@ from urllib.parse import quote, unquote
 from ledger.core.addresses import is_url
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.model import Claim, Release
+from ledger.core.names.conda import SUBDIRS, names_in_channel
 from ledger.core.names.globs import VERSION_MARK
 from ledger.core.names.versions import parse_version
-from ledger.sources.conda.channel import SUBDIRS, Channel, Subdir
+from ledger.sources.conda.channel import Channel, Subdir
 from ledger.sources.conda.repodata import Record
 from ledger.sources.indexes import public_index
 from ledger.sources.listed import ListedSource, by_name, no_such_version
@@ -112,7 +112,7 @@ def _list(channel: Channel, name: str, wanted: str) -> Listing:
         by_name((_offer(*each) for each in builds.listed), what),
         Release(name, wanted if wanted in builds.spellings else min(builds.spellings or [wanted])),
         notes=tuple(f"the channel has removed {each} from its index" for each in removed),
-        other_names=partial(_names_in_channel, subdirs),
+        other_names=partial(names_in_channel, subdirs),
         delisted=removed,
     )
 
@@ -135,9 +135,3 @@ def _removed(subdir: Subdir, file: str) -> Offer:
     offer = _offer(subdir, file, Record())
     claim = Claim(offer.claim.name, details={"yanked": "removed from the channel's index"})
     return Offer(claim, offer.address)
-
-
-def _names_in_channel(subdirs: Sequence[str], name: str) -> list[str]:
-    """A build may be recorded below any folder. If that is a subdir, it belongs in no other."""
-    folder, file = f"/{name}".split("/")[-2:]
-    return [f"{each}/{file}" for each in ([folder] if folder in subdirs else subdirs)]

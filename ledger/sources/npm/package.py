@@ -11,6 +11,7 @@ from msgspec import Raw, Struct
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim, Release
 from ledger.core.names.globs import VERSION_MARK
+from ledger.core.names.npm import registry_name
 from ledger.core.names.versions import recorded_spelling
 from ledger.core.registries import DEFAULT_NPM_REGISTRY
 from ledger.sources.fallbacks import aside, get_own_page
@@ -139,19 +140,21 @@ def _package(name: str, http: Http, indexes: Indexes) -> _Package:
 def _list(package: _Package, wanted: str) -> Listing:
     versions, links = package.page()
     version = recorded_spelling(wanted, versions)
+    if version not in versions:  # `npm publish` drops the build metadata of `1.0.0+b5`.
+        version = recorded_spelling(wanted.partition("+")[0], versions)
     if version not in versions:
         raise no_such_version(package.registry, package.name, wanted, versions)
     entry = decode(bytes(versions[version]), _Version, package.title)
     # Not from the link, which some registries end with a digest.
     served = f"{package.name.rpartition('/')[2]}-{version}.tgz"
-    packed = f"{package.name.removeprefix('@').replace('/', '-')}-{version}.tgz"
+    bare = registry_name(served, package.name)  # A registry may keep the build metadata.
     claim = Claim(served, digests=_digests(entry.dist, package.title))
     deprecation = f"the registry marks {package.name} {version} as deprecated"
     return Listing(
         {served: Offer(claim, links.request(entry.dist.tarball))},
         Release(package.name, version),
         notes=(deprecation,) if entry.deprecated else (),
-        other_names=lambda name: [served] if name.rpartition("/")[2] in (served, packed) else [],
+        other_names=lambda name: [served] if registry_name(name, package.name) == bare else [],
     )
 
 
