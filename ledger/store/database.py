@@ -70,19 +70,18 @@ def writing(
     with file_errors("create", path):
         path.parent.mkdir(parents=True, exist_ok=True)
     with database_errors(path), closing(_connect(path, "mode=rwc")) as connection:
+        database = Database(connection, execute_plugins=False)
 
-        def begin() -> Database:
-            database = Database(connection, execute_plugins=False)
+        def begin() -> None:
             database.execute(f"PRAGMA page_size = {PAGE_SIZE}")  # Counts only for a new file.
-            # Undoes another program's switch to WAL: a copy of a live WAL database loses rows.
-            database.execute("PRAGMA journal_mode = DELETE")
+            # Another program may have switched WAL on, and a copy of a live WAL file loses rows.
+            database.disable_wal()
             database.execute("PRAGMA synchronous = FULL")
             database.execute(f"PRAGMA cache_size = -{WRITE_CACHE_KIB}")
-            # A deferred transaction cannot wait when it meets another writer.
+            # `atomic` begins a deferred transaction, which cannot wait for another writer.
             database.execute("BEGIN IMMEDIATE")
-            return database
 
-        database = _when_free(begin, patience)
+        _when_free(begin, patience)
         if found_format := _format_of(connection, path):
             _refuse_if_edited(Reader(connection, path, found_format))
         schema.migrate(database, found_format)
@@ -92,7 +91,7 @@ def writing(
         writer.take_in_unsaved()
         yield writer
         writer.finish()
-        _when_free(connection.commit, patience)
+        _when_free(database.commit, patience)
 
 
 def preload_writer() -> None:
@@ -132,7 +131,7 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
     connection = sqlite3.connect(
         f"{uri}?{options}", timeout=_BUSY_STEP, uri=True, isolation_level=None
     )
-    # Python handles a signal only while it runs code of its own.
+    # Lets Ctrl-C end a long query: Python handles a signal only while it runs code of its own.
     connection.set_progress_handler(lambda: 0, 100_000)
     return connection
 
@@ -157,10 +156,10 @@ def _snapshot(path: Path, patience: float | None = None) -> Iterator[Reader | No
 
 
 def _refuse_by_header(path: Path) -> None:
-    """Opening a stranger's database in the usual way would recover it, or leave files beside it.
+    """Refuse another program's database before SQLite recovers it, or leaves files beside it.
 
     This look takes no lock, so an error proves nothing. It goes through SQLite because closing
-    a file of our own would drop the locks that other threads hold on it.
+    a file that we opened ourselves would drop the locks that other threads hold on it.
     """
     with suppress(*DATABASE_ERRORS), closing(_connect(path, "mode=ro&immutable=1")) as connection:
         connection.execute("BEGIN")

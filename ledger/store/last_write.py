@@ -1,14 +1,18 @@
 """Noticing, without reading the entries, that another program has written to a ledger.
 
-The triggers stop changes and deletions, and lifting one moves SQLite's schema counter for good.
+The triggers stop changes and deletions, and dropping one moves SQLite's schema counter for good.
 An insertion moves the end of a table. So a careless edit changes the fingerprint below. VACUUM
-does too: a changed fingerprint is a reason to examine the ledger, and no verdict.
+does too, so a changed fingerprint only means that the ledger must be examined.
 """
 
 import sqlite3
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 from ledger.core.digests import sha256_hex
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 _SIGNS_OF_WRITING = (
     "PRAGMA schema_version",
@@ -19,24 +23,22 @@ _SIGNS_OF_WRITING = (
 )
 
 
-def forget(connection: sqlite3.Connection) -> None:
-    """The first step of a write, which the triggers of the newer tables take as their leave."""
-    connection.execute("DELETE FROM last_write")
+def forget(database: "Database") -> None:
+    """The first step of a write. Format 2's triggers allow writing only while there is no row."""
+    database.table("last_write").delete_where()
 
 
-def remember(connection: sqlite3.Connection) -> None:
+def remember(database: "Database") -> None:
     """The last step of a write transaction."""
-    if not is_ours(connection):
-        fingerprint = fingerprint_of(connection)
-        forget(connection)
-        connection.execute(
-            "INSERT INTO last_write VALUES (?, ?)", [fingerprint, crc32(fingerprint.encode())]
-        )
+    if not is_ours(database.conn):
+        fingerprint = _fingerprint_of(database.conn)
+        row = {"fingerprint": fingerprint, "checksum": crc32(fingerprint.encode())}
+        database.table("last_write").insert_all([row], truncate=True)
 
 
 def is_ours(connection: sqlite3.Connection) -> bool:
     try:
-        return remembered(connection) == fingerprint_of(connection)
+        return remembered(connection) == _fingerprint_of(connection)
     except sqlite3.OperationalError:  # A table is gone; the examination will say which.
         return False
 
@@ -49,6 +51,6 @@ def remembered(connection: sqlite3.Connection) -> str | None:
     return None
 
 
-def fingerprint_of(connection: sqlite3.Connection) -> str:
+def _fingerprint_of(connection: sqlite3.Connection) -> str:
     rows = (row for query in _SIGNS_OF_WRITING for row in connection.execute(query))
     return sha256_hex(" ".join(str(value) for row in rows for value in row).encode())

@@ -2,10 +2,10 @@
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 from zlib import crc32
 
 import msgspec
@@ -20,11 +20,6 @@ from ledger.store.receipts import is_named_as_receipt, read_receipt, unsaved_fol
 
 Kind = TypeVar("Kind")
 EntryKind = TypeVar("EntryKind", bound=Entry)
-
-ITEMS_OF_LIST = (
-    "FROM lists l CROSS JOIN list_items li ON li.list = l.id CROSS JOIN items i ON i.id = li.item"
-    " WHERE l.sha256 = ? ORDER BY li.position"
-)
 
 
 class _Stamp(msgspec.Struct, gc=False):
@@ -45,7 +40,7 @@ class Log:
         return [head for (head,) in self.connection.execute("SELECT id FROM heads ORDER BY id")]
 
     def all_read(self) -> list[str]:
-        """The batches that stand for all that a command has seen here."""
+        """The newest batches that a command has seen here: the heads, and the unsaved ones."""
         return [*self.heads(), *(each.stem for each in self.unsaved)]
 
     def has_batch(self, batch_id: str) -> bool:
@@ -70,7 +65,10 @@ class Log:
         return self.format > 1 and bool(self.connection.execute(query, [list_id]).fetchone())
 
     def item_list(self, list_id: str) -> ItemList:
-        query = f"SELECT CAST(i.body AS BLOB) {ITEMS_OF_LIST}"
+        query = (
+            "SELECT CAST(i.body AS BLOB) FROM lists l CROSS JOIN list_items li ON li.list = l.id"
+            " CROSS JOIN items i ON i.id = li.item WHERE l.sha256 = ? ORDER BY li.position"
+        )
         items = ItemList([line for (line,) in self.connection.execute(query, [list_id])])
         if items.id != list_id:
             raise self.damaged()
@@ -132,8 +130,11 @@ class Log:
         )
         values = [release and release.project, release and release.version]
         if names is not None:
+            # SQLite would sort all the names, even to look for them among no entries.
+            if not self.connection.execute(f"{query} LIMIT 1", values).fetchone():
+                return []
             query += " AND name IN (SELECT value FROM json_each(?))"
-            values.append(msgspec.json.encode(names).decode())
+            values.append(json_array(names))
         rows = self.connection.execute(query, values).fetchall()
         if not rows:
             return []
@@ -168,10 +169,9 @@ class Log:
         return TamperedError(f"{self.path} has an entry that was edited. Run ledger audit")
 
 
-_decoders: dict[type, msgspec.json.Decoder[Any]] = {}
+def json_array(values: Iterable[str | int]) -> str:
+    """For `json_each(?)`, which takes any number of values as one parameter."""
+    return msgspec.json.encode(list(values)).decode()
 
 
-def _decoder(kind: type[Kind]) -> msgspec.json.Decoder[Kind]:
-    if kind not in _decoders:
-        _decoders[kind] = msgspec.json.Decoder(kind)
-    return _decoders[kind]
+_decoder = cache(msgspec.json.Decoder)

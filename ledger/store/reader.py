@@ -28,7 +28,7 @@ from ledger.core.names.versions import recorded_spelling
 from ledger.core.signers import Signer
 from ledger.judge import RULES
 from ledger.store.batches import Batch, parse_header
-from ledger.store.log import Log
+from ledger.store.log import Log, json_array
 from ledger.store.visits import Visits
 
 _OF_RELEASE = "kind = 'artifact' AND project = ? AND version = ?"
@@ -72,9 +72,11 @@ class Reader(Log):
         return Release(release.written, version)
 
     def known(self, release: str | Release) -> Release:
+        """Raises unless it was recorded, or a host has listed it."""
         given = Release.parse(release)
         found = self.resolve(given)
-        if found != given and self._was_listed(given):  # Two tags may spell one version.
+        # A host may have a tag 1.0.0, which we never built, beside our 1.0.
+        if found != given and self._was_listed(given):
             return given
         if not (self.count_records(found, 1) or self._was_listed(found)):
             hint = did_you_mean(str(found), map(str, self.releases()))
@@ -114,7 +116,7 @@ class Reader(Log):
     def _provenances(
         self, release: Release, names: Sequence[str] | None
     ) -> list[Stored[Provenance]]:
-        """With those of checks that could not be written: a failed write ends no bad news."""
+        """With those of checks that could not be written, so that a failed write hides nothing."""
         stored = self.stored(Provenance, release, names)
         unsaved = self._unsaved_provenances.get(_key(release), ()) if self.unsaved else ()
         if unsaved := [each for each in unsaved if names is None or each.entry.name in names]:
@@ -125,6 +127,7 @@ class Reader(Log):
         return self.history(self.known(release), visits=visits)
 
     def precedent(self, release: Release) -> Precedent | None:
+        """What later releases take from this one, if that was stored under today's rules."""
         query = (
             "SELECT is_baseline, signers FROM main.judged"
             " WHERE project = ? AND version = ? AND rules = ? AND signers IS NOT NULL"
@@ -151,6 +154,7 @@ class Reader(Log):
         if archive.list:
             items = self.decode_lines(MemberItem, self.item_list(archive.list).lines)
             return [Member(e.name, e.size, e.type, e.sha256, e.mode, e.unsigned) for e in items]
+        # Format 1 has an entry for each member.
         query = (
             "SELECT CAST(body AS BLOB), checksum FROM entries WHERE kind = 'member'"
             " AND json_extract(body, '$.archive') = :sha256 AND batch = (SELECT min(batch)"
@@ -168,7 +172,7 @@ class Reader(Log):
             "SELECT CAST(body AS BLOB), checksum FROM entries WHERE +kind = 'artifact'"
             f" AND {column} IN (SELECT value FROM json_each(?))"
         )
-        rows = self.connection.execute(query, [msgspec.json.encode(values).decode()])
+        rows = self.connection.execute(query, [json_array(values)])
         return self.decode(Record, rows.fetchall())
 
     def home_notes(self, home: str, kind: str) -> dict[str, str]:

@@ -21,13 +21,19 @@ def current_format() -> int:
 
 
 def statements(first_format: int, last_format: int) -> list[str]:
-    """The steps from one format to another. `executescript` would commit half-way."""
+    """The steps from one format to another. A blank line ends each.
+
+    `executescript` will not do: sqlite3's commits first, and sqlite-utils' takes 70 ms to split.
+    """
     scripts = MIGRATIONS[first_format:last_format]
     return [part for script in scripts for part in script.read_text("utf-8").strip().split("\n\n")]
 
 
 def migrate(database: "Database", found_format: int) -> None:
-    """Call inside the write transaction, so that racing creators cannot both do it."""
+    """Call inside the write transaction, so that racing creators cannot both do it.
+
+    sqlite-utils' `Migrations` would add a table of its own, which no format has.
+    """
     if found_format < current_format():
         for statement in statements(found_format, current_format()):
             database.execute(statement)
@@ -36,7 +42,7 @@ def migrate(database: "Database", found_format: int) -> None:
 
 
 def temporary_statements(tables: Collection[str] | None) -> Iterator[str]:
-    """Today's views over temporary tables: over `tables`, or over all that format 1 lacks."""
+    """Today's views, and `tables`, as temporary ones. None means all that format 1 lacks."""
     for statement in statements(1, current_format()):
         made = re.match(r"CREATE (TABLE|INDEX \w+ ON|VIEW) (\w+)", statement)
         if not made or made[2] == "entries":

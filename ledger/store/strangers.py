@@ -1,10 +1,13 @@
 """What watching and adopting ask of a ledger, without judging each of its releases."""
 
 from collections import defaultdict
+from contextlib import closing
 from typing import NamedTuple
 
+from ledger.core.entries import Record
 from ledger.core.model import Release
 from ledger.judge import RULES
+from ledger.judge.adoption import is_a_hosts_word
 from ledger.store.reader import Reader
 from ledger.store.visits import Visits
 
@@ -41,7 +44,7 @@ def served_of(store: Reader, project: str) -> dict[tuple[str, str], dict[str, Se
 
 
 def doubted_attestations(store: Reader, project: str) -> list[tuple[str, str, str]]:
-    """The version, address and code of each such finding, as of the last write."""
+    """The version, address and code of each bad or foreign attestation, as of the last write."""
     query = (
         "SELECT DISTINCT version, location, code FROM main.step_findings WHERE project = ?"
         " AND step = 'publish' AND reason IS NULL AND code IN ('bad-signature', 'other-commit')"
@@ -52,9 +55,13 @@ def doubted_attestations(store: Reader, project: str) -> list[tuple[str, str, st
 def has_own_records(store: Reader, release: Release) -> bool:
     """Whether any of it was built or measured here, rather than taken from a host."""
     query = (
-        "SELECT 1 FROM entries WHERE kind = 'artifact' AND project = ? AND version = ? AND ("
-        " json_extract(body, '$.build') NOT NULL OR json_extract(body, '$.measured') AND coalesce("
-        "  json_extract(body, '$.origin'), json_extract(body, '$.listed_by'),"
-        "  json_extract(body, '$.adoption')) ISNULL) LIMIT 1"
+        "SELECT CAST(body AS BLOB), checksum FROM entries"
+        " WHERE kind = 'artifact' AND project = ? AND version = ?"
+        " AND (json_extract(body, '$.measured') OR json_extract(body, '$.build') NOT NULL)"
     )
-    return bool(store.connection.execute(query, (release.project, release.version)).fetchone())
+    # In steps, as the first record mostly settles it and there may be a million.
+    with closing(store.connection.execute(query, (release.project, release.version))) as rows:
+        while records := store.decode(Record, rows.fetchmany(1000)):
+            if not all(map(is_a_hosts_word, records)):
+                return True
+    return False

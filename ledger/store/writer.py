@@ -1,8 +1,11 @@
-"""Appending batches and lists, inside a write transaction."""
+"""Appending batches and lists, inside a write transaction.
 
-import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, count, islice
+What is written once goes through sqlite-utils' tables. What is written for each batch or list is
+plain SQL, because each `Table.insert` sets a savepoint, which costs more than the row does.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import count, groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 from zlib import crc32
@@ -19,6 +22,7 @@ from ledger.judge.verdict import Judge, Verdict
 from ledger.store import last_write, schema
 from ledger.store.batches import Batch, ItemList, Part, cited_lists, seal
 from ledger.store.derived.tables import dependents_of, is_too_large, outdated, rejudge
+from ledger.store.log import json_array
 from ledger.store.reader import Reader, note_checksum
 from ledger.store.strangers import judged_releases
 
@@ -32,24 +36,26 @@ MAX_BATCH_ENTRIES = 50_000
 BULK_ENTRIES = 150_000
 """About where the index of digests outgrows the cache."""
 BULK_LISTS = 2_000
-_INDEXES_OF_ITEMS = (
-    *("items_by_name", "items_by_digest", "items_by_release", "items_by_list", "lists_by_item"),
-)
-_ROWS_PER_STATEMENT = 2_500
 _ITEMS_REMEMBERED = 100_000
 
 
 class _About(msgspec.Struct, frozen=True, gc=False):
+    """An entry of a kind that we do not know may have anything in these fields."""
+
     kind: str
-    project: msgspec.Raw = msgspec.Raw()
-    version: msgspec.Raw = msgspec.Raw()
-    list: msgspec.Raw = msgspec.Raw()
+    project: object = None
+    version: object = None
+    list: object = None
 
 
 class Writer(Reader):
     def __init__(self, database: "Database", path: Path) -> None:
         super().__init__(database.conn, path, schema.current_format())
         self._database = database
+        self._heads = set(super().heads())
+        self._bodies: list[bytes] = []
+        """What `_insert_lines` is inserting."""
+        self.connection.create_function("new_body", 1, self._bodies.__getitem__)
         self._has_changed = False
         self._item_ids: dict[bytes, int] = {}
         self._new_lists: set[str] = set()
@@ -64,6 +70,10 @@ class Writer(Reader):
         self._verdicts: dict[Release, Verdict] = {}
         self._judge: Judge | None = None
         self._stale: set[Release] | None = None
+
+    def heads(self) -> list[str]:
+        """The table gets them in `finish`."""
+        return sorted(self._heads)
 
     def append(
         self,
@@ -81,25 +91,32 @@ class Writer(Reader):
             self._store_batch(seal(command, chunk, self.heads(), seen))
 
     def expect(self, entries: int) -> None:
-        """Digests arrive in no order, so it is quicker to sort many once than to place each."""
+        """If a write doubles the ledger, the index of digests is made anew in `finish`.
+
+        Digests arrive in no order, so it is quicker to sort many once than to place each.
+        """
         if entries > BULK_ENTRIES and entries > self._rows_in("entries") - entries:
-            self._put_off("entries_by_digest")
+            self._put_off("entries", "entries_by_digest")
 
     def expect_lists(self, lists: int) -> None:
-        """Likewise. Nothing may be judged or sought by item before `finish`."""
+        """The same for the indexes of items, so nothing may be judged before `finish`."""
         if lists > max(BULK_LISTS, self._rows_in("lists")):
-            self._put_off(*_INDEXES_OF_ITEMS)
+            self._put_off("items", "items_by_name", "items_by_digest")
+            self._put_off("items", "items_by_release", "items_by_list")
+            self._put_off("list_items", "lists_by_item")
 
     def _rows_in(self, table: str) -> int:
+        """Rows are never deleted, so the last one's number spares counting them."""
         query = f"SELECT coalesce(max(rowid), 0) FROM {table}"
         return int(self._database.execute(query).fetchone()[0])
 
-    def _put_off(self, *indexes: str) -> None:
+    def _put_off(self, table: str, *indexes: str) -> None:
+        """Each is made again from its own text, which `audit` compares."""
         for name in indexes:
             query = "SELECT sql FROM sqlite_master WHERE name = ?"
             for (definition,) in self._database.execute(query, [name]).fetchall():
                 self._indexes_to_make.append(definition)
-                self._database.execute(f"DROP INDEX {name}")
+                self._database.table(table).drop_index(name)
 
     def join_heads(self, command: str) -> None:
         """Write an empty batch, which is then the only head."""
@@ -114,6 +131,7 @@ class Writer(Reader):
             self._adopted.add(part.id)
 
     def take_in_unsaved(self) -> None:
+        """Store the receipts that checks left beside the ledger."""
         parts, self.unsaved_parts, self.unsaved = self.unsaved_parts, [], []
         for part in parts:
             self.adopt(part)
@@ -121,10 +139,12 @@ class Writer(Reader):
     def note_home(self, home: str, kind: str, notes: Mapping[str, str]) -> None:
         """Add to what is remembered of a home, or change it."""
         known = self.home_notes(home, kind)
-        for row in ((home, kind, *pair) for pair in notes.items() - known.items()):
-            self.begin_change()
-            values = (*row, note_checksum(*row))
-            self._database.execute("INSERT OR REPLACE INTO homes VALUES (?, ?, ?, ?, ?)", values)
+        if rows := [(home, kind, *pair) for pair in notes.items() - known.items()]:
+            self._begin_change()
+            columns = ("home", "kind", "name", "value", "checksum")
+            self._database.table("homes").insert_all(
+                [columns, *((*row, note_checksum(*row)) for row in rows)], replace=True
+            )
 
     def verdict(self, release: Release) -> Verdict | None:
         """By the recorded plan, on all that is written so far. None for a huge release."""
@@ -143,24 +163,27 @@ class Writer(Reader):
     def precedent(self, release: Release) -> Precedent | None:
         return None if release in self._stale_releases() else super().precedent(release)
 
-    def begin_change(self) -> None:
+    def _begin_change(self) -> None:
         """The triggers let the tables be written only while `last_write` is empty."""
         if not self._has_changed:
             self._has_changed = True
-            last_write.forget(self.connection)
+            last_write.forget(self._database)
 
     def finish(self) -> None:
         """The last step of the transaction: judge what was touched, and what rests on that."""
         for definition in self._indexes_to_make:
             self._database.execute(definition)
         if self._has_changed:
+            heads = ({"id": each} for each in self.heads())
+            self._database.table("heads").insert_all(heads, truncate=True)
             self._read_new_lists()
             stale = self._stale_releases() | self._visited | outdated(self, self.judge.now)
             rejudge(self, self.judge, stale, self._verdicts)
-        last_write.remember(self.connection)
+        last_write.remember(self._database)
 
     def touch_all(self) -> None:
-        self.begin_change()
+        """Have `finish` judge every release."""
+        self._begin_change()
         self._touches_all = True
 
     def forget(self) -> None:
@@ -181,7 +204,7 @@ class Writer(Reader):
         return self._stale
 
     def _holders(self) -> set[Release]:
-        """Those with an archive whose members this write has brought, by which they are judged."""
+        """The releases that have an archive whose members are new. Members bear on a verdict."""
         if self._first_with_archives is None:
             return set()
         query = (
@@ -194,27 +217,24 @@ class Writer(Reader):
         }
 
     def _store_batch(self, batch: Batch) -> None:
-        self.begin_change()
+        self._begin_change()
         self.forget()
         for parent in batch.parents:
             if not self.has_batch(parent):
                 raise LedgerError(f"batch {batch.id} follows batch {parent}, which is not here")
-            self._database.execute("DELETE FROM heads WHERE id = ?", [parent])
-        self._database.execute("INSERT INTO heads VALUES (?)", [batch.id])
+        self._heads.difference_update(batch.parents)
+        self._heads.add(batch.id)
         seq = self._database.execute(
             "INSERT INTO batches (id, header) VALUES (?, ?)", [batch.id, batch.header.decode()]
         ).lastrowid
-        rows = zip(count(1), map(crc32, batch.lines), map(bytes.decode, batch.lines))
-        self._insert("entries (batch, line, checksum, body)", f"({seq}, ?, ?, ?)", rows)
+        self._insert_lines("entries (batch, line, checksum, body)", "?, key + 1", seq, batch.lines)
         self._note_subjects(batch, seq)
 
     def _note_subjects(self, batch: Batch, seq: int | None) -> None:
-        subjects = {
-            (each.kind, bytes(each.project), bytes(each.version), bytes(each.list))
-            for each in self.decode_lines(_About, batch.lines)
-        }
-        for kind, *raw in subjects:
-            project, version, cited = (msgspec.json.decode(each or b"null") for each in raw)
+        """Which releases `finish` must judge, and which lists it must find."""
+        # Neighbours are mostly about the same release, and are looked at once.
+        for about, _ in groupby(self.decode_lines(_About, batch.lines)):
+            kind, project, version, cited = msgspec.structs.astuple(about)
             if kind == "archive" and self._first_with_archives is None:
                 self._first_with_archives = seq
             if isinstance(cited, str):
@@ -228,34 +248,34 @@ class Writer(Reader):
     def _store_list(self, items: ItemList) -> None:
         if self.has_list(items.id):
             return
-        self.begin_change()
+        self._begin_change()
         self._new_lists.add(items.id)
         self._cited |= cited_lists(items.lines)
-        if ("archive", items.id) in self._unread_lists:  # Spares reading it back.
+        if ("archive", items.id) in self._unread_lists:  # Checked now, to spare reading it back.
             self._unread_lists.remove(("archive", items.id))
             self._items(MemberItem, items)
         list_id = self._database.execute(
-            "INSERT OR FAIL INTO lists (sha256) VALUES (?)", [items.id]
+            "INSERT INTO lists (sha256) VALUES (?)", [items.id]
         ).lastrowid
-        rows = zip(count(1), self._ids_of(items.lines))
-        self._insert("list_items", f"({list_id}, ?, ?)", rows)
+        self._database.execute(
+            "INSERT INTO list_items SELECT ?, key + 1, value FROM json_each(?)",
+            [list_id, json_array(self._ids_of(items.lines))],
+        )
 
     def _ids_of(self, lines: Sequence[bytes]) -> list[int]:
         """Each item is stored once, however many lists have it."""
         known = self._item_ids
         if len(known) > _ITEMS_REMEMBERED:
             known.clear()
-        if unknown := {line: crc32(line) for line in lines if line not in known}:
+        if unknown := dict.fromkeys(line for line in lines if line not in known):
             query = (
                 "SELECT CAST(body AS BLOB), id FROM items"
                 " WHERE checksum IN (SELECT value FROM json_each(?))"
             )
-            known.update(self.connection.execute(query, [str(list(unknown.values()))]))
-            (last,) = self.connection.execute("SELECT coalesce(max(id), 0) FROM items").fetchone()
-            new = dict(zip((line for line in unknown if line not in known), count(last + 1)))
-            rows = ((key, unknown[line], line.decode()) for line, key in new.items())
-            self._insert("items (id, checksum, body)", "(?, ?, ?)", rows)
-            known.update(new)
+            known.update(self.connection.execute(query, [json_array(map(crc32, unknown))]))
+            new, first = [line for line in unknown if line not in known], self._rows_in("items") + 1
+            self._insert_lines("items (id, checksum, body)", "? + key", first, new)
+            known.update(zip(new, count(first)))
         return [known[line] for line in lines]
 
     def _read_new_lists(self) -> None:
@@ -283,13 +303,18 @@ class Writer(Reader):
         except TamperedError as error:
             raise TamperedError(f"list {items.id} is malformed ({error.__cause__})") from error
 
-    def _insert(self, table: str, row: str, rows: Iterator[tuple[object, ...]]) -> None:
-        # Many rows to a statement take a third less time than `executemany`, which in turn
-        # takes a third of the time of `insert_all`.
-        most_values = self.connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
-        while step := list(islice(rows, min(_ROWS_PER_STATEMENT, most_values // 3))):
-            # OR FAIL spares a journal for each statement; the transaction is rolled back whole.
-            self._database.execute(
-                f"INSERT OR FAIL INTO {table} VALUES " + ", ".join([row] * len(step)),
-                list(chain.from_iterable(step)),
-            )
+    def _insert_lines(
+        self, table: str, numbering: str, number: int | None, lines: Sequence[bytes]
+    ) -> None:
+        """Each row is `numbering`, a checksum and a line. In it `?` is `number`; `key` is from 0.
+
+        All go in one statement, since SQLite copies each page that a statement changes to a
+        journal of that statement's own. `insert_all` takes twice as long.
+        """
+        self._bodies[:] = lines
+        self._database.execute(
+            f"INSERT INTO {table} SELECT {numbering}, value, CAST(new_body(key) AS TEXT)"
+            " FROM json_each(?)",
+            [number, json_array(map(crc32, lines))],
+        )
+        self._bodies.clear()

@@ -57,8 +57,8 @@ def die_at_step(step):
     def traced(*arguments, **options):
         connection = connect(*arguments, **options)
         if "mode=rwc" in arguments[0]:
-            writes = ("BEGIN", "CREATE TABLE", "INSERT INTO b", "DELETE", "COMMIT")
-            connection.set_trace_callback(lambda sql: sql.startswith(writes) and count())
+            writes = ("BEGIN", "CREATE TABLE", 'INSERT INTO "BATCHES"', "DELETE", "COMMIT")
+            connection.set_trace_callback(lambda sql: sql.upper().startswith(writes) and count())
         return connection
 
     def on_event(event, details):
