@@ -1,9 +1,8 @@
-"""A list that moves to a temporary file once it is long, so that a million items fit."""
+"""Keeping data in a temporary file, such as a list of a million items."""
 
-import os
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from contextlib import suppress
 from itertools import islice
 from typing import IO, TypeVar, overload
 
@@ -16,17 +15,56 @@ Item = TypeVar("Item")
 ROOM = 110_000
 """So many items of ours take about 50 MB."""
 _CHUNK = 2_000
-_QUICK = -3
+_QUICK_ZSTD_LEVEL = -3
+
+
+class Pieces:
+    """Byte strings, numbered from 0, in a file that has no name. It is made on first use."""
+
+    def __init__(self) -> None:
+        self._file: IO[bytes] | None = None
+        self._ends = [0]
+
+    def __len__(self) -> int:
+        return len(self._ends) - 1
+
+    def append(self, data: bytes) -> None:
+        with file_errors("write", "a temporary file"):
+            if not self._file:
+                import tempfile
+
+                self._file = tempfile.TemporaryFile(prefix="ledger-")  # noqa: SIM115
+                weakref.finalize(self, _discard, self._file)
+            self._file.seek(self._ends[-1])
+            self._file.write(data)
+            self._file.flush()
+        self._ends.append(self._ends[-1] + len(data))
+
+    def __getitem__(self, number: int) -> bytes:
+        start, end = self._ends[number], self._ends[number + 1]
+        assert self._file
+        with file_errors("read", "a temporary file"):
+            self._file.seek(start)
+            return self._file.read(end - start)
+
+    def close(self) -> None:
+        if self._file:
+            _discard(self._file)
+
+
+def _discard(file: IO[bytes]) -> None:
+    # Closing tries a failed write again, and its error would hide the first.
+    with suppress(OSError):
+        file.close()
 
 
 class PackedList(Sequence[Item]):
     """For items that msgspec can encode as `kind`. Reading in order is quick; jumping is not."""
 
     def __init__(self, kind: type[Item], items: Iterable[Item] = (), room: int = ROOM) -> None:
-        """Once there are more than `room`, it keeps only a few of them plain."""
+        """Once there are more than `room` items, all but the newest few go to the file."""
         self._kind, self._room = kind, max(room, _CHUNK)
-        self._packed: list[tuple[int, int]] = []
-        """The start and the size of each chunk in the file."""
+        self._packed = Pieces()
         self._newest: list[Item] = []
         self._opened: tuple[int, list[Item]] = (-1, [])
         self.extend(items)
@@ -71,30 +109,17 @@ class PackedList(Sequence[Item]):
 
     __hash__ = None  # type: ignore[assignment]
 
-    @cached_property
-    def _file(self) -> IO[bytes]:
-        import tempfile
-
-        file = tempfile.TemporaryFile(prefix="ledger-")  # noqa: SIM115
-        weakref.finalize(self, file.close)
-        return file
-
     def _pack(self) -> None:
         from ledger.core.compression import zstd
 
         whole = len(self._newest) - len(self._newest) % _CHUNK
-        with file_errors("write", "a temporary file"):
-            for start in range(0, whole, _CHUNK):
-                data = msgspec.msgpack.encode(self._newest[start : start + _CHUNK])
-                end = self._file.seek(0, os.SEEK_END)
-                self._packed.append((end, self._file.write(zstd.compress(data, _QUICK))))
-            self._file.flush()
+        for start in range(0, whole, _CHUNK):
+            data = msgspec.msgpack.encode(self._newest[start : start + _CHUNK])
+            self._packed.append(zstd.compress(data, _QUICK_ZSTD_LEVEL))
         self._newest, self._room = self._newest[whole:], _CHUNK
 
     def _unpacked(self, number: int) -> list[Item]:
         from ledger.core.compression import zstd
 
-        start, size = self._packed[number]
-        self._file.seek(start)
-        data = zstd.decompress(self._file.read(size))
+        data = zstd.decompress(self._packed[number])
         return msgspec.msgpack.decode(data, type=list[self._kind])  # type: ignore[name-defined]

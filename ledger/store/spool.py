@@ -1,11 +1,9 @@
 """Values that wait on disk, so that memory holds one at a time and no lock is held meanwhile."""
 
-import os
 import pickle
-import tempfile
 from typing import Generic, Self, TypeVar
 
-from ledger.core.errors import file_errors
+from ledger.core.packed import Pieces
 
 Value = TypeVar("Value")
 
@@ -14,21 +12,19 @@ class Spool(Generic[Value]):
     """The file has no name, so nothing is unpickled but what this process put there."""
 
     def __enter__(self) -> Self:
-        with file_errors("create", "a temporary file"):
-            self._file = tempfile.TemporaryFile()
-        self._offsets: dict[str, int] = {}
+        self._pieces = Pieces()
+        self._numbers: dict[str, int] = {}
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._file.close()
+        self._pieces.close()
 
     def __setitem__(self, key: str, value: Value) -> None:
-        if key not in self._offsets:
-            with file_errors("write", "a temporary file"):
-                self._offsets[key] = self._file.seek(0, os.SEEK_END)
-                pickle.dump(value, self._file, pickle.HIGHEST_PROTOCOL)
+        """Keys are digests, so a key that comes again has the same value."""
+        if key not in self._numbers:
+            self._pieces.append(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+            self._numbers[key] = len(self._pieces) - 1
 
     def __getitem__(self, key: str) -> Value:
-        self._file.seek(self._offsets[key])
-        value: Value = pickle.load(self._file)
+        value: Value = pickle.loads(self._pieces[self._numbers[key]])
         return value

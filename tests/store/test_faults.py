@@ -12,6 +12,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization as form
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from ledger.core.errors import LedgerError
+from ledger.store.spool import Spool
 from tests.store.ledgers import RELEASE, Child, on_linux, query
 from tests.support.commands import write_files
 
@@ -157,3 +159,16 @@ def test_an_export_is_never_half_written(past, harm, replaces):
             assert replaces or not Path("out").exists()
         past.ok(*EXPORT)
         past.ok(*verify)
+
+
+def test_a_full_disk_under_a_spool_is_one_clear_error():
+    def spool_too_much():
+        fill_disk_at(1)
+        try:
+            with Spool[bytes]() as spool:
+                spool["a"] = b"." * 1000
+                return len(spool["a"])
+        except LedgerError as error:
+            return str(error)
+
+    assert Child(spool_too_much).result() == "cannot write a temporary file: File too large"
