@@ -138,3 +138,25 @@ def test_another_spelling_of_a_version_hides_nothing(cli, spelling):
     cli.ok("watch")
     write_files(f"host/{spelling}", {"a.bin": b"more"})
     assert cli.json("check", "--all").codes == ["unexpected"]
+
+
+@pytest.mark.parametrize("version", ["1.0", "v1.0"])
+def test_a_host_that_is_not_configured_is_watched_however_the_version_is_spelt(
+    cli, github, version
+):
+    release = github.add_release("acme/repo", "v1.0", {"a.bin": b"a", "b.bin": b"b"})
+    cli.ok("collect", "gh-release:acme/repo@v1.0", "--release", f"demo@{version}")
+    cli.ok("watch")
+    github.releases.remove(release)
+    github.add_release("acme/repo", "v1.0", {"a.bin": b"a"})
+    assert cli.json("watch").findings == [("missing", "b.bin")]
+    github.add_release("acme/repo", "v1.1", {"c.bin": b"c"})
+    assert ("unexpected", "c.bin") in cli.json("watch").findings
+
+
+def test_what_a_host_cannot_show_is_said_once_for_all_projects(cli):
+    configure('[location.main]\nsource = "host/{project}/{version}/"\n')
+    for project in "ab":
+        folder = write_files(f"host/{project}/1.0", {f"{project}.bin": b""})
+        cli.ok("collect", folder, "--release", f"{project}@1.0")
+    assert cli.ok("watch")["notes"] == ["main lists no digests: only check sees other bytes"]

@@ -41,7 +41,7 @@ def is_as_it_was(shelf: Shelf, served: Mapping[str, Served]) -> bool:
 
 
 def listed_as(offer: Offer) -> Claim:
-    """A folder tells a file's size too."""
+    """What the host says of a file. For one in a folder, that includes its size."""
     if isinstance(offer.address, str):
         with suppress(OSError):
             return structs.replace(offer.claim, size=os.path.getsize(offer.address))
@@ -67,7 +67,7 @@ class Comparing:
         for name in sorted(listed.keys() & contents.keys()):
             yield from self._of_recorded(contents[name], listed[name])
         unlisted = (each for each in inventory.artifacts if each.name not in listed)
-        yield from map(self._gone, filter(self._left, unlisted))
+        yield from map(self._gone, filter(self._has_left, unlisted))
         others = [
             listed[name]
             for name in sorted(listed.keys() - contents.keys())
@@ -77,7 +77,8 @@ class Comparing:
             and (self.has_strangers or name in inventory.withdrawn_names)
         ]
         known = self.lookup.records_named([each.claim.name for each in others])
-        # Under a version that we never made, a name of ours proves nothing.
+        # A file of another release is no stranger. Under a version that was never recorded,
+        # a digest must show that; otherwise the name is enough.
         alike = [Comparison.AGREE, *([Comparison.INCOMPARABLE] if inventory.artifacts else [])]
         for offer in others:
             if not any(
@@ -97,8 +98,8 @@ class Comparing:
         elif "yanked" in claim.details and not artifact.was_yanked:
             yield Observation(claim.name, "yanked", None, artifact, offer)
 
-    def _left(self, artifact: Artifact) -> bool:
-        """A file that was never there is still on its way. A folder lists no hidden file."""
+    def _has_left(self, artifact: Artifact) -> bool:
+        """Whether an unlisted file was once there. If not, it is still on its way."""
         source, evidence, inventory = self.shelf.source, self.place.evidence, self.inventory
         batches = [
             each.batch
@@ -110,6 +111,7 @@ class Comparing:
             batches += evidence.visits[match.visit].occasions.batches[:1]
         # What was recorded since this run began may be newer than its listing.
         was_there = any(inventory.saw(THIS_RUN, each) for each in batches)
+        # A folder's listing leaves out hidden files.
         offer = source.locate(artifact.name) if source.is_local else None
         is_hidden = offer and isinstance(offer.address, str) and os.path.exists(offer.address)
         return was_there and not is_hidden

@@ -40,7 +40,7 @@ class Host:
     open: Callable[[str], Source]
     ignore: tuple[str, ...] = ()
     only: str | None = None
-    """The one version that was found at an address which names none."""
+    """If the address names no version: the one that was found there."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class HostListing:
 
 
 def hosts_of(project: str, store: Reader | None, judge: Judge, planner: Planner) -> list[Host]:
-    """The living ones: those that are configured, else those at which a release was found."""
+    """The configured locations that are not retired; with none, where a release was found."""
     versions = store.versions(project) if store else []
     if not (entries := planner.settings.locations_for(project)):
         found = (
@@ -78,11 +78,13 @@ def hosts_of(project: str, store: Reader | None, judge: Judge, planner: Planner)
     history = judge.past.history(Release(project, max(versions, key=version_order, default="0")))
     written, plan = planner.as_written(history).written, planner.plan(history)
     sources = {each.name: each.source for each in plan.locations} if plan else {}
-    return [
-        _configured(each, written, planner)
-        for each in entries
-        if all(e.entry.project for e in Decisions(history).retirements_at("", sources[each.name]))
-    ]
+    decisions = Decisions(history)
+
+    def is_retired(entry: LocationSettings) -> bool:
+        """A retirement that names a project is about one release there, not the location."""
+        return any(not e.entry.project for e in decisions.retirements_at("", sources[entry.name]))
+
+    return [_configured(each, written, planner) for each in entries if not is_retired(each)]
 
 
 def _configured(entry: LocationSettings, written: str, planner: Planner) -> Host:
@@ -102,7 +104,7 @@ def _found(release: Release, judge: Judge, planner: Planner) -> Iterator[Host]:
     locator = Locator(judge.verdict(history, planner.plan(history)), planner)
     for source in (each.source for each in locator.default()[0] if each.source):
         spec = source.spec or source.label
-        template = _as_template(spec, release.version.removeprefix("v"))
+        template = _as_template(spec, release.version)
         indexes = remembered_indexes(source.index, planner.indexes)
         called = f"{template} at {source.index}" if source.index else template
         if not is_run(spec):
@@ -116,8 +118,12 @@ def _as_template(spec: str, version: str) -> str:
     is_path = is_url(spec) or spec.startswith("s3:")
     head = re.match(r".*?://[^/]*" if is_path else r".*[=@:]", spec)
     start = head.end() if head else 0
-    before, mark, after = spec[start:].rpartition(version)
-    return f"{spec[:start]}{before}{VERSION_MARK}{after}" if mark else spec
+    # An index lists v1.0 as 1.0. A tag that has the v must not be given a second one.
+    for spelling in filter(None, (version, version.removeprefix("v"))):
+        before, found, after = spec[start:].rpartition(spelling)
+        if found:
+            return f"{spec[:start]}{before}{VERSION_MARK}{after}"
+    return spec
 
 
 def _open(template: str, project: str, http: Http, indexes: Indexes, version: str) -> Source:
@@ -137,6 +143,7 @@ def read_host(
         listed = (e for e in found.versions or () if not matches(e, host.ignore))
         wanted = [each for each in wanted if host.only in (None, each)]
         versions = {*wanted, *(each for each in listed if each not in recorded)}
+        # Our own spelling of each is read too, to tell whether the host's is the same files.
         ours = {recorded_spelling(each, recorded) for each in versions}
         shelves = _shelves(found, sorted(versions | ours, key=version_order), fetcher)
         shelves = _without_echoes(shelves, recorded)
@@ -172,7 +179,10 @@ def _shelves(found: HostListing, versions: Sequence[str], fetcher: Fetcher) -> l
 
 
 def _without_echoes(shelves: list[Shelf], recorded: Collection[str]) -> list[Shelf]:
-    """An index lists the same files under `1.0` and `1.0.0`. Two tags need not."""
+    """Empties the shelves that repeat a recorded version's files under another spelling.
+
+    An index lists the same files as `1.0` and as `1.0.0`, but two such tags may differ.
+    """
     offers = {each.release.version: each.listing.offers for each in shelves}
 
     def links(version: str) -> dict[str, object]:

@@ -33,11 +33,15 @@ from ledger.transfer.parallel import in_parallel
 
 _HOSTS_AT_ONCE = 8
 _NAMING_RELEASES = ("pypi:", "crate:", "npm:", "conda:")
+"""The sources for which `collect` needs no --release."""
 
 
 @dataclass
 class Lookout:
-    """`findings` includes those that a decision excuses."""
+    """`findings` includes those that a decision excuses.
+
+    `blind_spots` say what the listings could not have shown.
+    """
 
     ledger: Path
     planner: Planner
@@ -63,12 +67,14 @@ class Lookout:
             for project in self._projects(projects, store):
                 recorded = set(judge.past.versions(project))
                 wanted = {each.version for each in strangers if each.project == project}
-                wanted |= recorded if of_recorded else set()
+                if of_recorded:
+                    wanted |= recorded
                 hosts = hosts_of(project, store, judge, self.planner)
                 jobs += [
                     (each, recorded, wanted) for each in hosts if not only or each.name in only
                 ]
-                self.blind_spots += [] if hosts else [f"{project} has no known host"]
+                if not hosts:
+                    self.blind_spots.append(f"{project} has no known host")
 
         def read(job: tuple[Host, Collection[str], Collection[str]]) -> HostListing:
             return read_host(job[0], self.strangers.fetcher, *job[1:])
@@ -76,10 +82,10 @@ class Lookout:
         with in_parallel(read, jobs, _HOSTS_AT_ONCE) as done:
             self.listings = sorted(done, key=lambda each: (each.host.project, each.host.called))
         for each in self.listings:
-            self._mind(each)
+            self._note_limits(each)
 
     def catch_up(self) -> None:
-        """A release is synced before it is published, so what is listed now is at home by now."""
+        """Pull before calling a file a stranger: a release is synced before it is published."""
         if not (self.planner.settings.home and self._lists_the_unknown()):
             return
         from ledger.operations.sync.run import sync
@@ -104,6 +110,7 @@ class Lookout:
         )
 
     def look(self, *, rereads: bool = False) -> None:
+        """Judge the listings that were read."""
         survey = Survey(self.planner, self.strangers, self.recording, rereads)
         with self._past() as (store, judge):
             if store:
@@ -112,12 +119,12 @@ class Lookout:
         survey.look()
         self.findings += survey.findings
         self.notes += survey.notes
-        hosts = {(each.host.project, each.host.called): each.host for each in survey.unrecorded}
-        for host in hosts.values():
-            count = sum(each.host is host for each in survey.unrecorded)
+        for host in (each.host for each in self.listings):
+            if not (count := sum(each.host is host for each in survey.unrecorded)):
+                continue
             self.notes.append(
                 f"{host.called} lists {plural(count, 'version')} of {host.project} that the ledger "
-                f"lacks. If all are yours, from before the ledger: {self._adopting(host)}"
+                f"lacks. If all are yours, from before the ledger: {_adopting_command(host)}"
             )
 
     @contextmanager
@@ -142,7 +149,7 @@ class Lookout:
                 raise LedgerError(f"there is no project {project}.{hint or ' See ledger list'}")
         return sorted(chosen or known)
 
-    def _mind(self, listing: HostListing) -> None:
+    def _note_limits(self, listing: HostListing) -> None:
         host = listing.host
         if error := listing.failure:
             message = f"{host.project} at {host.called}: {error}"
@@ -157,17 +164,18 @@ class Lookout:
         if any(not each.claim.digests for each in offers):
             self.blind_spots.append(f"{host.called} lists no digests: only check sees other bytes")
 
-    def _adopting(self, host: Host) -> str:
-        source, index = host.template, host.open("0").index
-        short = source.removesuffix(VERSION_MARK).rstrip("=@:")
-        if template_for_all(short) == source and source.startswith(_NAMING_RELEASES):
-            words = [as_written(short)]
-        else:
-            words = [as_written(source), "--release", f"{host.project}@{VERSION_MARK}"]
-        setting = ""
-        if index and source.startswith("npm:"):
-            setting = f"NPM_CONFIG_REGISTRY={shlex.quote(index)} "
-        elif index:
-            words += ["--crate-index" if source.startswith("crate:") else "--index-url", index]
-        words += [word for glob in host.ignore for word in ("--exclude", glob)]
-        return setting + shlex.join(["ledger", "collect", *words, "--adopt", "REASON"])
+
+def _adopting_command(host: Host) -> str:
+    source, index = host.template, host.open("0").index
+    short = source.removesuffix(VERSION_MARK).rstrip("=@:")
+    if template_for_all(short) == source and source.startswith(_NAMING_RELEASES):
+        words = [as_written(short)]
+    else:
+        words = [as_written(source), "--release", f"{host.project}@{VERSION_MARK}"]
+    setting = ""
+    if index and source.startswith("npm:"):
+        setting = f"NPM_CONFIG_REGISTRY={shlex.quote(index)} "
+    elif index:
+        words += ["--crate-index" if source.startswith("crate:") else "--index-url", index]
+    words += [word for glob in host.ignore for word in ("--exclude", glob)]
+    return setting + shlex.join(["ledger", "collect", *words, "--adopt", "REASON"])

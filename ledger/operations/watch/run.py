@@ -67,11 +67,12 @@ def watch(
         findings = (Finding("unchecked", message),)
     if recording.failure and not findings:
         raise LedgerError(recording.failure)
+    notes = [*lookout.notes, *lookout.blind_spots, recording.failure]
     return WatchResult(
         hosts=tuple(map(_summary, lookout.listings)),
         findings=findings,
         waived=waived(lookout.findings),
-        notes=(*lookout.notes, *lookout.blind_spots, *filter(None, [recording.failure])),
+        notes=tuple(dict.fromkeys(filter(None, notes))),
         receipts=tuple(recording.receipts),
     )
 

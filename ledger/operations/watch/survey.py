@@ -39,7 +39,10 @@ _NOT_READ = ("missing", "yanked")
 
 @dataclass
 class _Case:
-    """A listing that the judge has to look at. `verdict` is that from before."""
+    """A listing that the judge has to look at. `verdict` is from before this run.
+
+    Where releases share an address, only the highest `has_strangers`, so each is reported once.
+    """
 
     shelf: Shelf
     verdict: Verdict
@@ -74,7 +77,7 @@ class _Case:
 
 @dataclass
 class Survey:
-    """`findings` includes those that a decision excuses. `unrecorded` are versions, by host.
+    """`findings` includes those that a decision excuses. `unrecorded` are unknown versions.
 
     If it `rereads`, a known stranger is read again wherever the host lists no digest.
     """
@@ -92,8 +95,9 @@ class Survey:
     def prepare(self, listings: Sequence[HostListing], store: Reader | None, judge: Judge) -> None:
         """All that needs the ledger. It asks no host."""
         for listing in listings:
-            served = served_of(store, listing.host.project) if store else {}
-            variables = _variables_of(listing.host.project, judge)
+            project = listing.host.project
+            served = served_of(store, project) if store else {}
+            variables = _variables_of(project, judge)
             first_case = len(self._cases)
             last_at = {each.source.label: each for each in listing.shelves}
             for shelf in listing.shelves:
@@ -107,11 +111,9 @@ class Survey:
                         raise
                     message = f"{shelf.release} at {shelf.host.called} cannot be judged: {error}"
                     self.findings.append(Finding("unchecked", message, release=shelf.release))
-            for version, at, code in (
-                doubted_attestations(store, listing.host.project) if store else ()
-            ):
-                if at in last_at:
-                    self._remind(Release(listing.host.project, version), code, listing.host)
+            for version, address, code in doubted_attestations(store, project) if store else ():
+                if address in last_at:
+                    self._remind(Release(project, version), code, listing.host)
             cases = self._cases[first_case:]
             self.findings += vacancy(listing, [(each.shelf, each.verdict) for each in cases])
 
@@ -125,14 +127,15 @@ class Survey:
         verdict = judge.verdict(history, self.planner.plan(history), stated)
         places = {each.place.address: each.place for each in verdict.places}
         place = places.get(shelf.source.label)
-        if not shelf.host.name or (place and place.name):  # Otherwise its `when` leaves it out.
+        # A configured location has no place in the verdict if its `when` leaves this version out.
+        if not shelf.host.name or (place and place.name):
             plans = self.planner.entries(history, stated)
             artifacts, withdrawn = verdict.inventory.artifacts, verdict.inventory.withdrawn_names
             shelf = replace(shelf, listing=as_recorded(shelf.listing, artifacts, withdrawn))
             self._cases.append(_Case(shelf, verdict, plans, has_strangers))
-            self._mind_digests(shelf, artifacts)
+            self._note_other_digests(shelf, artifacts)
 
-    def _mind_digests(self, shelf: Shelf, artifacts: Sequence[Artifact]) -> None:
+    def _note_other_digests(self, shelf: Shelf, artifacts: Sequence[Artifact]) -> None:
         for each in artifacts:
             offer = shelf.listing.offers.get(each.name)
             listed = offer.claim.digests.keys() if offer else set()
@@ -141,12 +144,13 @@ class Survey:
                     f"{shelf.host.called} lists no digest that the ledger has: only check sees "
                     f"other bytes. Collect with --digest {min(listed - WEAK)}"
                 )
-                self.notes += [] if note in self.notes else [note]
+                if note not in self.notes:
+                    self.notes.append(note)
 
     def look(self) -> None:
         """Reads what is new, and tells the recording of it."""
-        newest_first = sorted(self._cases, key=lambda e: version_order(e.shelf.release.version))
-        unread = [(case, each) for case in newest_first[::-1] for each in self._news(case)]
+        in_order = sorted(self._cases, key=lambda e: version_order(e.shelf.release.version))
+        unread = [(case, each) for case in reversed(in_order) for each in self._news(case)]
         read = self.strangers.explained([(case.shelf.release, each) for case, each in unread])
         for (case, _), observation in zip(unread, read, strict=True):
             if not self._is_a_copy(observation):
@@ -156,12 +160,13 @@ class Survey:
             self._conclude(case)
 
     def _is_a_copy(self, read: Observation) -> bool:
+        """Whether a supposed stranger turned out to be a recorded file, of whatever release."""
         namesakes = self.strangers.lookup.records_named([read.name])[read.name]
         digests = {each.digests.get("sha256") for each in namesakes} - {None}
         return read.outcome == "unexpected" and read.served_sha256 in digests
 
     def _news(self, case: _Case) -> Iterator[Observation]:
-        """What is known already is sighted as it was then, and is not read again."""
+        """The files that must be read. The others become sightings at once."""
         before, inventory = case.states_before(), case.verdict.inventory
         place = case.files(self.recording.began_at).place
         comparing = Comparing(
@@ -169,11 +174,7 @@ class Survey:
         )
         for each in comparing.observations():
             earlier = before[each.name].seen if each.name in before else None
-            is_sure = each.offer and ("sha256" in each.offer.claim.digests or not self.rereads)
-            if each.offer and each.offer.provenance and earlier:
-                # An attestation can change, or become verifiable, while the file stays the same.
-                is_sure = is_sure and not (self.rereads or _is_unverified(earlier.sighting.message))
-            if earlier and is_sure and _is_same(earlier.sighting, each):
+            if earlier and self._still_holds(earlier.sighting, each):
                 case.sightings.append(earlier.sighting)
             elif (
                 each.outcome in _NOT_READ
@@ -184,6 +185,23 @@ class Survey:
             else:
                 yield each
 
+    def _still_holds(self, earlier: Sighting, observation: Observation) -> bool:
+        """Whether the listing shows that reading the file again would tell nothing new."""
+        offer = observation.offer
+        if not offer or (self.rereads and "sha256" not in offer.claim.digests):
+            return False
+        # An attestation can change, or become verifiable, while the file stays the same.
+        if offer.provenance and (self.rereads or _is_unverified(earlier.message)):
+            return False
+        claim = listed_as(offer)
+        if (earlier.outcome, earlier.yanked) != (observation.outcome, claim.details.get("yanked")):
+            return False
+        # A host may list a false digest. The earlier message then quotes it.
+        if (listed := claim.digests.get("sha256")) and listed in (earlier.message or ""):
+            return True
+        digests = {"sha256": earlier.served_sha256} if earlier.served_sha256 else {}
+        return compare(Claim("", earlier.served_size, digests), claim) is not Comparison.DIFFER
+
     def _remind(self, release: Release, code: str, host: Host) -> None:
         self.notes.append(
             f"{release} still has a finding ({code}) at {host.called}, which no listing can end. "
@@ -191,6 +209,7 @@ class Survey:
         )
 
     def _conclude(self, case: _Case) -> None:
+        """Report what the listing shows, and record it if that changes a finding."""
         case.sightings.sort(key=lambda each: each.name)
         sighted = {(each.name, each.outcome) for each in case.sightings}
         after = {e.name: e for e in case.files(self.recording.began_at).states if e.finding}
@@ -215,13 +234,13 @@ class Survey:
 
 
 def _variables_of(project: str, judge: Judge) -> dict[str, str]:
-    """A version that we never recorded is judged with those of the newest that we did."""
+    """A version that was never recorded is judged with the variables of the newest that was."""
     newest = max(judge.past.versions(project), key=version_order, default="")
     return recorded_terms(judge.past.history(Release(project, newest), ())).variables
 
 
 def _sighting(observation: Observation) -> Sighting:
-    """What was not read is known by what the host lists."""
+    """For a file that was not read, with the digest and size that the host lists."""
     sighting = observation.sighting()
     if sighting.served_sha256 or not observation.offer or observation.outcome == "yanked":
         return sighting
@@ -229,21 +248,6 @@ def _sighting(observation: Observation) -> Sighting:
     return structs.replace(
         sighting, served_sha256=claim.digests.get("sha256"), served_size=claim.size
     )
-
-
-def _is_same(earlier: Sighting, observation: Observation) -> bool:
-    if not observation.offer:
-        return False
-    claim = listed_as(observation.offer)
-    digests = {"sha256": earlier.served_sha256} if earlier.served_sha256 else {}
-    was = Claim("", earlier.served_size, digests)
-    # A host may list a false digest, so one that a sighting has quoted is known too.
-    is_quoted = claim.digests.get("sha256", "\0") in (earlier.message or "")
-    is_alike = (earlier.outcome, earlier.yanked) == (
-        observation.outcome,
-        claim.details.get("yanked"),
-    )
-    return is_alike and (is_quoted or compare(was, claim) is not Comparison.DIFFER)
 
 
 def _is_unverified(message: str | None) -> bool:
