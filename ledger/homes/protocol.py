@@ -16,7 +16,7 @@ class HomeFile:
 
 @dataclass(frozen=True)
 class Upload:
-    """Only one that `mends` a damaged file may take the place of another."""
+    """It replaces an existing file only if it `mends` damage."""
 
     path: str
     data: bytes = field(repr=False)
@@ -38,4 +38,4 @@ class Home(Protocol):
         """Store files, each whole and none before an earlier one. Gives their stamps by path."""
 
     def require_plausible(self) -> None:
-        """Of a home with no files: raise if there is a sign that its name is mistyped."""
+        """For a home with no files: raise if there is a sign that its name is mistyped."""

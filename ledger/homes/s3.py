@@ -28,7 +28,7 @@ class S3Home:
     def files(self) -> list[HomeFile]:
         top = self._listed("", deep=False)
         found = [file for file in top if file.path == layout.DATABASE]
-        # A console stands an empty object in for each folder that it creates.
+        # A web console makes an empty object, ending in a slash, for each folder.
         found += [
             file
             for file in self._listed(f"{layout.PACKS}/", deep=True)

@@ -122,13 +122,22 @@ def require_sound(part: Part) -> None:
             _canonical_fields(line, f"item {number} of list {part.id}")
 
 
+def joined(lines: Sequence[bytes]) -> Iterator[bytes]:
+    """Each line followed by a line feed, many to a piece."""
+    return map(_text_of, _in_steps(lines))
+
+
+def _text_of(lines: Sequence[bytes]) -> bytes:
+    return b"\n".join([*lines, b""])
+
+
 def _in_steps(lines: Sequence[bytes]) -> Iterator[Sequence[bytes]]:
     return (lines[start : start + 1000] for start in range(0, len(lines), 1000))
 
 
 def _is_flat_and_canonical(lines: Sequence[bytes]) -> bool:
-    """Many lines in one call, which is far quicker. A no only means that each needs a look."""
-    text = b"\n".join([*lines, b""])
+    """Many lines in one call, which is far quicker. After False, check each by itself."""
+    text = _text_of(lines)
     if text.count(b"{") + text.count(b"[") - len(lines) >= MAX_NESTING:
         return False
     try:
@@ -187,6 +196,6 @@ def _is_too_deep(value: object, levels: int) -> bool:
 
 def _digest(lines: Sequence[bytes]) -> str:
     state = hashlib.sha256()
-    for start in range(0, len(lines), 1000):
-        state.update(b"\n".join([*lines[start : start + 1000], b""]))
+    for text in joined(lines):
+        state.update(text)
     return state.hexdigest()

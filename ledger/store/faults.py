@@ -21,7 +21,7 @@ _CURES = {
 
 
 def cause_of(error: Exception) -> str:
-    """Python's own complaints have no code. They are about stored text that is not UTF-8."""
+    """SQLite's name for an error. One without is about what is stored, such as bad UTF-8."""
     return getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
 
 

@@ -20,6 +20,7 @@ from ledger.store.reader import Reader, note_checksum
 MAX_DAMAGE_REPORTS = 100
 
 _intact: set[tuple[object, ...]] = set()
+"""The states of files that this process has examined, and found sound."""
 
 
 @dataclass

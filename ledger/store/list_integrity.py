@@ -38,6 +38,6 @@ def list_damage(log: Log) -> Iterator[str]:
     try:
         cited = cited_lists(lines)
     except MALFORMED:
-        return  # The line has been reported as changed.
+        return  # That line was reported above, or with its batch.
     for digest in sorted(map(str, cited ^ present)):
         yield f"list {digest} was {'removed' if digest in cited else 'added'}"

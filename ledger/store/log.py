@@ -1,11 +1,11 @@
 """Reading the log as it was hashed: batches, lists, and the order of history."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from zlib import crc32
 
 import msgspec
@@ -174,4 +174,4 @@ def json_array(values: Iterable[str | int]) -> str:
     return msgspec.json.encode(list(values)).decode()
 
 
-_decoder = cache(msgspec.json.Decoder)
+_decoder: Callable[[type], msgspec.json.Decoder[Any]] = cache(msgspec.json.Decoder)

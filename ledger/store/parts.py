@@ -7,7 +7,15 @@ import msgspec
 
 from ledger.core.entries import Count, Hex, canonical
 from ledger.core.errors import TamperedError
-from ledger.store.batches import MALFORMED, Batch, ItemList, Part, parse_header, require_sound
+from ledger.store.batches import (
+    MALFORMED,
+    Batch,
+    ItemList,
+    Part,
+    joined,
+    parse_header,
+    require_sound,
+)
 
 
 class _ListHeader(msgspec.Struct):
@@ -22,8 +30,7 @@ def encode_parts(parts: Iterable[Part]) -> Iterator[bytes]:
             yield part.header + b"\n"
         else:
             yield canonical(_ListHeader(len(part.lines), part.id)) + b"\n"
-        for start in range(0, len(part.lines), 1000):
-            yield b"\n".join([*part.lines[start : start + 1000], b""])
+        yield from joined(part.lines)
 
 
 def decode_parts(lines: Iterable[bytes]) -> Iterator[Part]:

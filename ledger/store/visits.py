@@ -1,4 +1,4 @@
-"""Reading the checks of a release, such that a night like the last one costs nothing."""
+"""Reading the checks of a release. Equal visits are read once, with all their times."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ class Visits:
 
     def of(self, release: Release) -> list[RepeatedVisit]:
         visits = [*self._stored(release), *self._unsaved.get(release, ())]
-        # No order of merging may show in a verdict.
+        # Sorted, so that a verdict does not depend on the order of merging.
         visits.sort(key=lambda each: canonical(each.visit))
         return [*visits, *self._of_format_1(release)]
 
@@ -98,7 +98,7 @@ class Visits:
         return Occasions(dict(sorted(occasions, key=lambda pair: order.rank(pair[0]))), order)
 
     def _of_format_1(self, release: Release) -> Iterator[RepeatedVisit]:
-        """It has an entry for each file and check. Those of one batch and location are a visit."""
+        """Format 1 has an entry for each file checked. One batch and location make a visit."""
         log = self._log
         grouped: dict[tuple[str, str], list[Check]] = defaultdict(list)
         for each in log.stored(Check, release):
@@ -135,7 +135,10 @@ def _as_sighting(check: Check) -> Sighting:
 
 
 def as_lists(visit: Visit, sightings: Sequence[Sighting]) -> tuple[Visit, ItemList]:
-    """A visit as it is stored. An outage then shares its list with the nights when all was well."""
+    """A visit as it is stored, and the list of its sightings.
+
+    A failure that all files share is put on the visit, so that an outage needs no new list.
+    """
     failures = {(each.outcome, each.message) for each in sightings}
     if len(sightings) > 1 and len(failures) == 1 and (outcome := sightings[0].outcome):
         visit = structs.replace(visit, outcome=outcome, message=sightings[0].message)

@@ -19,7 +19,7 @@ MAX_FILE_SIZE = 100 * 2**20
 """GitHub refuses more."""
 MAX_PUSHES = 60
 MAX_REFUSALS = 3
-"""In a row while the branch stands still. Fewer can come from a writer that holds its lock."""
+"""Failed pushes in a row while the branch does not move. Another writer's lock explains fewer."""
 MAX_PAUSE = 4.0
 _FETCHED, _OURS = "refs/home/fetched", "refs/home/ours"
 _PLAIN_FETCH = ("--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules")
@@ -113,7 +113,7 @@ class BranchHome:
         import difflib
 
         branches = [ref.removeprefix("refs/heads/") for ref in self._remote_refs]
-        # A slip of the fingers, and not a branch such as ledger-ci, on which the tool is adopted.
+        # Only a typing error counts, and not a branch such as ledger-ci beside ledger.
         alike = [each for each in branches if abs(len(each) - len(self._branch)) <= 1]
         near = difflib.get_close_matches(self._branch, alike, n=1, cutoff=0.8)
         if near and not self._tip:
@@ -133,7 +133,7 @@ class BranchHome:
 
     def _fetch(self) -> None:
         try:
-            # Unlike a fetch, this tells a branch that is absent from a remote that is.
+            # A fetch would fail in the same way for an absent branch and an absent remote.
             listed = self._git.run("ls-remote", "--heads", REMOTE, seconds=3 * self._timeout)
             self._remote_refs = {
                 ref: commit for commit, _, ref in (n.partition("\t") for n in listed.splitlines())
@@ -181,7 +181,8 @@ class BranchHome:
                         "a file in git. Keep this ledger in a folder or in S3"
                     )
                 paths.append(upload.path)
-                mending.update([upload.path] if upload.mends else [])
+                if upload.mends:
+                    mending.add(upload.path)
                 yield b"blob\nmark :%d\ndata %d\n" % (mark, len(upload.data))
                 yield upload.data
                 yield b"\nget-mark :%d\n" % mark

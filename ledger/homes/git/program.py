@@ -17,7 +17,7 @@ from ledger.core.errors import LedgerError, UnreachableError
 MAX_SECONDS = 1800.0
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "LC_ALL": "C"}
 _NOISE = re.compile(r"hint:|To |Done$|warning: redirecting|\d\d:\d\d:\d\d\.\d+ |remote:$")
-"""The fifth is a line of GIT_TRACE, which may quote headers."""
+"""A line that begins with a time comes from GIT_TRACE, and may quote headers."""
 
 
 class GitError(UnreachableError):
@@ -60,10 +60,10 @@ class Git:
             if process.returncode is None:
                 _kill(process)
         if process.returncode:
-            raise GitError(self._told(complaint) or f"git {arguments[0]} failed")
+            raise GitError(self._fit_to_show(complaint) or f"git {arguments[0]} failed")
         return os.fsdecode(printed or b"")
 
-    def _told(self, complaint: bytes) -> str:
+    def _fit_to_show(self, complaint: bytes) -> str:
         lines = (" ".join(line.split()) for line in complaint.decode(errors="replace").splitlines())
         text = "; ".join([line.rstrip(".") for line in lines if line and not _NOISE.match(line)])
         for secret in self.secrets:
@@ -72,7 +72,7 @@ class Git:
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:
-    """With the helpers that it started, which do the talking."""
+    """Also the programs that git started, such as ssh, which hold the connection."""
     with suppress(OSError):
         if sys.platform == "win32":
             process.kill()
