@@ -254,11 +254,12 @@ class Writer(Reader):
         if ("archive", items.id) in self._unread_lists:  # Checked now, to spare reading it back.
             self._unread_lists.remove(("archive", items.id))
             self._items(MemberItem, items)
+        # OR FAIL spares these statements a journal; the transaction is rolled back whole anyway.
         list_id = self._database.execute(
-            "INSERT INTO lists (sha256) VALUES (?)", [items.id]
+            "INSERT OR FAIL INTO lists (sha256) VALUES (?)", [items.id]
         ).lastrowid
         self._database.execute(
-            "INSERT INTO list_items SELECT ?, key + 1, value FROM json_each(?)",
+            "INSERT OR FAIL INTO list_items SELECT ?, key + 1, value FROM json_each(?)",
             [list_id, json_array(self._ids_of(items.lines))],
         )
 
@@ -273,7 +274,8 @@ class Writer(Reader):
                 " WHERE checksum IN (SELECT value FROM json_each(?))"
             )
             known.update(self.connection.execute(query, [json_array(map(crc32, unknown))]))
-            new, first = [line for line in unknown if line not in known], self._rows_in("items") + 1
+        if new := [line for line in unknown if line not in known]:
+            first = self._rows_in("items") + 1
             self._insert_lines("items (id, checksum, body)", "? + key", first, new)
             known.update(zip(new, count(first)))
         return [known[line] for line in lines]

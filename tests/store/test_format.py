@@ -11,11 +11,13 @@ from pathlib import Path
 import pytest
 
 from ledger.core.attestations import Attestation, Certificate
-from ledger.core.entries import KINDS, Adoption, Origin, Subject, WithdrawnContent
+from ledger.core.entries import KINDS, Adoption, Origin, Record, Subject, WithdrawnContent
 from ledger.core.items import MemberItem, Sighting, Visit
-from ledger.core.model import Build, BuildInput
+from ledger.core.model import Build, BuildInput, Release
 from ledger.core.plan import Block, Plan, PlannedLocation
 from ledger.store.batches import Header
+from ledger.store.database import writing
+from ledger.store.strangers import has_own_records
 from tests.store.ledgers import query
 from tests.support.commands import write_files
 
@@ -209,3 +211,24 @@ def test_a_bulk_write_leaves_the_schema_as_it_was(cli, monkeypatch):
     for db in ("ledger.db", "copy.db"):
         assert cli.ok("audit", "--db", db)["entries"] == 12
         assert len(cli.ok("show", f"{1:064x}", "--db", db)["artifacts"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_own"),
+    [
+        ({"measured": True}, True),
+        ({"measured": False}, False),
+        ({"measured": True, "listed_by": "https://host.example/SUMS"}, False),
+        ({"measured": False, "listed_by": "https://host.example/SUMS", "build": "b" * 64}, True),
+    ],
+)
+def test_one_own_record_is_found_behind_many_of_a_hosts(tmp_path, fields, is_own):
+    def record(name, **fields):
+        digests = {"sha256": "a" * 64}
+        return Record(project="a", version="1", name=name, size=1, digests=digests, **fields)
+
+    adopted = {"measured": True, "adoption": Adoption("ours", "ada")}
+    with writing(tmp_path / "ledger.db", create=True) as store:
+        store.append("collect", [record(f"a{number}", **adopted) for number in range(1100)])
+        store.append("collect", [record("z", **fields)])
+        assert has_own_records(store, Release("a", "1")) is is_own
