@@ -30,8 +30,8 @@ def forget(database: "Database") -> None:
 
 def remember(database: "Database") -> None:
     """The last step of a write transaction."""
-    if not is_ours(database.conn):
-        fingerprint = _fingerprint_of(database.conn)
+    fingerprint = _fingerprint_of(database.conn)
+    if remembered(database.conn) != fingerprint:
         row = {"fingerprint": fingerprint, "checksum": crc32(fingerprint.encode())}
         database.table("last_write").insert_all([row], truncate=True)
 
