@@ -202,6 +202,8 @@ class Waiver(ReleaseEntry, frozen=True, kw_only=True, tag="waiver"):
     glob: str | None = None
     variant: dict[str, str] = {}
     covers: tuple[Subject, ...] = ()
+    commit: str | None = None
+    """That of which the files count from now on, where `other-commit` was waived for one."""
     reason: str
     by: str
     at: Time

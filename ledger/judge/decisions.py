@@ -10,6 +10,7 @@ from ledger.core.entries import Record, Retirement, Subject, Waiver, Withdrawal,
 from ledger.core.findings import WAIVABLE, Finding
 from ledger.core.history import Decision, History, Stored
 from ledger.core.names.globs import matches
+from ledger.judge.remedies import without_advice
 
 Kind = TypeVar("Kind", bound=Decision)
 
@@ -104,7 +105,8 @@ def picks(
 
 def excused(finding: Finding, decision: Waiver | Retirement) -> Finding:
     retired = "retired: " if isinstance(decision, Retirement) else ""
-    return replace(finding, reason=retired + decision.reason, by=decision.by, remedy=None)
+    message, reason = without_advice(finding.message), retired + decision.reason
+    return replace(finding, message=message, reason=reason, by=decision.by, remedy=None)
 
 
 def _takes_out(withdrawal: Withdrawal, record: Stored[Record]) -> bool:

@@ -33,8 +33,17 @@ class Commands:
     def replace(self) -> str:
         return f"{self.collect()} --replace REASON"
 
-    def waive(self, code: str, name: str, at: str | None = None, *, rule: str = "") -> str:
-        narrowed = [*(("--at", at) if at else ()), *(("--rule", rule) if rule else ())]
+    def waive(
+        self,
+        code: str,
+        name: str,
+        at: str | None = None,
+        *,
+        rule: str = "",
+        commit: str | None = None,
+    ) -> str:
+        options = {"--at": at, "--rule": rule, "--commit": commit}
+        narrowed = [word for flag, value in options.items() if value for word in (flag, value)]
         return self.of("waive", code, "--name", _exactly(name), *narrowed, *_REASON)
 
     def waive_cell(self, cell: dict[str, str]) -> str:
@@ -49,6 +58,12 @@ class Commands:
 
     def retire_host(self, at: str) -> str:
         return shlex.join(["ledger", "retire", "--at", at, *_REASON])
+
+
+def without_advice(message: str) -> str:
+    """Less its last sentence, where that ends in the command that waives the finding."""
+    before, command, _ = message.rpartition(": ledger waive ")
+    return (command and before.rpartition(". ")[0]) or message
 
 
 def _exactly(name: str) -> str:

@@ -20,6 +20,18 @@ from ledger.judge.remedies import Commands
 from ledger.judge.step import StepVerdict
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Unsigned(StepVerdict):
+    """`expects_key` may read every earlier release, so it is asked only for the remedy."""
+
+    expects_key: Callable[[], bool]
+
+    @property
+    def remedy(self) -> str | None:
+        """Pasted without a key, the command would sign into a public log, for good."""
+        return f"{super().remedy} --key KEY" if self.expects_key() else super().remedy
+
+
 @dataclass(frozen=True)
 class SignStep:
     """`previous` gives the nearest earlier version that was rightly signed, and its signers."""
@@ -76,12 +88,16 @@ class SignStep:
         finding = Finding(
             "unsigned", message, release=release, step="sign", since=since, remedy=export
         )
-        return StepVerdict(every_finding=(finding,), summary=summary)
+        return _Unsigned(every_finding=(finding,), summary=summary, expects_key=self._expects_key)
 
     def look_back(self) -> None:
         """Read the earlier releases now, so that `objection_to` works once the ledger is closed."""
         if not self.terms.plan.signers:
             _ = self._previous, self._first_signers
+
+    def _expects_key(self) -> bool:
+        signers = self.terms.plan.signers or (self._previous or ("", self._first_signers))[1]
+        return any("key" in each for each in signers)
 
     @cached_property
     def _previous(self) -> tuple[str, Sequence[Signer]] | None:

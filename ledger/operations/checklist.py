@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import overload
 
 from ledger.core.addresses import as_written
@@ -36,6 +36,8 @@ class Step:
     ok: bool
     summary: str
     next: str | None
+    state: str = field(repr=False)
+    """`passed`, `failed`, or `unproved` where nothing is known to be wrong. It is not in JSON."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +135,7 @@ def as_checklist(
     return ChecklistResult(
         release=release,
         steps=tuple(
-            Step(name, not each.findings, each.summary, next_command(each.remedy))
+            Step(name, not each.findings, each.summary, next_command(each.remedy), each.state)
             for name, each in steps.items()
         ),
         grid=build.grid if isinstance(build, BuildVerdict) else None,

@@ -9,7 +9,7 @@ from typing import Protocol
 from ledger.core.errors import LedgerError
 from ledger.core.text import StrPath
 from ledger.signing.libraries import signing_libraries
-from ledger.signing.programs import output_of
+from ledger.signing.programs import output_of, up_to_a_blank
 
 
 class ExternalSigner(Protocol):
@@ -36,7 +36,8 @@ class CommandSigner:
         self._public_key = Path(public_key)
         if not (self._words and self._words[0]):
             raise LedgerError("--sign-command is empty. Is a variable not set?")
-        if "=" in self._words[0] and not os.path.exists(self._words[0]):  # Not echoed: a PIN?
+        program = self._words[0]
+        if "=" in up_to_a_blank(program) and not os.path.exists(program):  # Not echoed: a PIN?
             raise LedgerError("no shell runs --sign-command. Set its variables outside it")
 
     def public_key(self) -> bytes:

@@ -11,6 +11,12 @@ from ledger.core.errors import LedgerError, UnreachableError
 from ledger.signing import client_calls
 
 MAX_OUTPUT = 64 * 1024
+_QUOTED_TWICE = "The program's name has a blank in it, as when the whole command is quoted twice"
+
+
+def up_to_a_blank(word: str) -> str:
+    """What may be printed of a command's first word, which wrong quoting makes the whole of it."""
+    return "".join(word.split(maxsplit=1)[:1])
 
 
 def output_of(words: Sequence[str], data: bytes = b"") -> bytes:
@@ -18,7 +24,8 @@ def output_of(words: Sequence[str], data: bytes = b"") -> bytes:
 
     Errors name the program alone: its arguments may hold a secret.
     """
-    name, limit = words[0], client_calls.DEADLINE_SECONDS
+    shown, limit = up_to_a_blank(words[0]), client_calls.DEADLINE_SECONDS
+    name = shown if shown == words[0] else f"{shown} ..."
     # Not pipes: some tools ask for the size of their input, and some leave an agent behind that
     # would hold the output open.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as printed:
@@ -27,7 +34,8 @@ def output_of(words: Sequence[str], data: bytes = b"") -> bytes:
         try:
             process = subprocess.Popen(words, stdin=given, stdout=printed)
         except OSError as error:
-            raise LedgerError(f"cannot run {name}: {error.strerror}") from None
+            hint = "" if name == words[0] else f". {_QUOTED_TWICE}"
+            raise LedgerError(f"cannot run {name}: {error.strerror}{hint}") from None
         deadline = time.monotonic() + limit
         try:
             while True:

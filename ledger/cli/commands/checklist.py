@@ -64,7 +64,7 @@ def _page_of(result: "ledger.ChecklistResult") -> Iterator[Element]:
     yield Line(str(result.release), "heading")
     yield from grid_table(result.grid)
     yield Line("")
-    rows = [(s.name, "passed" if s.ok else "failed", s.summary) for s in result.steps]
+    rows = [(s.name, s.state, s.summary) for s in result.steps]
     yield Table(("step", "state", "detail"), rows, states=[1])
     if result.changes:
         yield Line(f"Changed since {result.previous}:")

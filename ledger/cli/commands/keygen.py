@@ -23,7 +23,8 @@ def command(
     Example: ledger keygen release
     """
     result = ledger.keygen(prefix, password=if_it_can_ask(_new_password))
-    text = f"Wrote {result.private_key} (keep it secret) and {result.public_key} (hand it out)"
+    text = f"Wrote {result.private_key} (keep it secret, and never commit it) "
+    text += f"and {result.public_key} (hand it out)"
     return Outcome(result, lambda: [Line(text)])
 
 

@@ -12,13 +12,16 @@ from ledger.core.model import plural, some_of
 MOST_UNGROUPED = 30
 """About a screenful. Beyond it, only the first few of each kind are printed in full."""
 _EXAMPLES = 3
+_OF_A_HOST = ("missing", "unreachable", "expired")
+"""One cause, such as an upload that is still to come, gives these for every file at a host."""
 _MOST_RELEASES_NAMED = 100
 
 
 def verdict_lines(result: Result, *, grouped: bool = True) -> Iterator[Line]:
     def lines(findings: Sequence[Finding]) -> Iterator[Line]:
-        is_many = grouped and len(findings) > MOST_UNGROUPED
-        return _grouped(findings) if is_many else map(_line, findings)
+        if not grouped:
+            return map(_line, findings)
+        return _grouped(findings) if len(findings) > MOST_UNGROUPED else _folded(findings)
 
     notes = [Finding("note", text) for text in result.notes]
     yield from lines([each for each in notes if not _is_advice(each)])
@@ -40,6 +43,21 @@ def _line(finding: Finding, instead: str | None = None) -> Line:
         return Line(f"waived {text} (by {finding.by}, reason: {finding.reason})", "unknown")
     tone: Tone = "faint" if finding.code == "note" else tone_of(finding.code)
     return Line(text, tone)
+
+
+def _folded(findings: Sequence[Finding]) -> Iterator[Line]:
+    """In their order, and with every name. What a host says of several files is said once."""
+    groups: dict[object, list[Finding]] = defaultdict(list)
+    for number, each in enumerate(findings):
+        is_shared = each.code in _OF_A_HOST and each.location and each.name
+        groups[(each.release, each.location, _kind(each)) if is_shared else number].append(each)
+    for first, *rest in groups.values():
+        yield _line(first)
+        if len(rest) > 1:
+            names = ", ".join(each.name or "" for each in rest)
+            yield _line(first, f"and {len(rest)} more like this: {names}")
+        else:
+            yield from map(_line, rest)
 
 
 def _grouped(findings: Sequence[Finding]) -> Iterator[Line]:

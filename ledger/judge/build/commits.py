@@ -20,6 +20,22 @@ def require_commit(commit: str) -> str:
     return commit.lower()
 
 
+def is_same_commit(one: str, other: str) -> bool:
+    """Either may be cut short."""
+    return one.startswith(other) or other.startswith(one)
+
+
+def waived_into(inventory: Inventory, commit: str) -> set[tuple[str | None, str | None]]:
+    """The name and SHA-256 of each file that a waiver counts as being of `commit`."""
+    waivers = (each.entry for each in inventory.decisions.waivers)
+    return {
+        (subject.name, subject.sha256)
+        for each in waivers
+        if each.commit and is_same_commit(each.commit, commit)
+        for subject in each.covers
+    }
+
+
 def commit_findings(
     inventory: Inventory, artifacts: Sequence[Artifact], wanted: str | None
 ) -> Iterator[Finding]:
@@ -29,7 +45,6 @@ def commit_findings(
     commits = [(each, _commits(inventory.builds_of(each))) for each in artifacts]
     counts = Counter(commit for _, own in commits for commit in own)
     due = wanted or _usual(inventory, counts)
-    stated = ("--commit", wanted) if wanted else ()
     for artifact, own in commits if due else ():
         name = artifact.name
         if any(commit.startswith(due) for commit in own):
@@ -42,7 +57,7 @@ def commit_findings(
             yield Finding("unchecked", message, name, remedy=commands.collect())
         elif own or wanted or not is_adopted(inventory, artifact):
             origin = f"comes from commit {min(own)}" if own else "has no recorded commit"
-            waive = " ".join([commands.waive("other-commit", name), *stated])
+            waive = commands.waive("other-commit", name, commit=wanted)
             message = f"{name} {origin}, and the release is of {due}. If that is meant: {waive}"
             yield Finding("other-commit", message, name, sha256=artifact.sha256, remedy=waive)
 

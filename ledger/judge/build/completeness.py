@@ -1,6 +1,6 @@
 """Whether every expected variant was built: by a matrix, or else by an earlier release."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ledger.core.artifacts import Artifact
@@ -35,14 +35,17 @@ class Measure:
         served = kinds(builds)
         return [cell for cell in rest if tuple(sorted(cell.items())) not in served]
 
-    def findings(self, artifacts: Sequence[Artifact]) -> list[Finding]:
+    def findings(
+        self, artifacts: Sequence[Artifact], was_withdrawn: Callable[[Cell], bool]
+    ) -> list[Finding]:
         if self.version is not None:
-            return [self._missing(cell) for cell in self.empty_among(self.cells, artifacts)]
+            empty = self.empty_among(self.cells, artifacts)
+            return [self._missing(cell, was_withdrawn(cell)) for cell in empty]
         filling = self._filling(self.cells, artifacts)
         cells = zip(self.cells, filling.filled, strict=True)
         unexpected = set(filling.unexpected)
         return [
-            *(self._missing(cell) for cell, names in cells if not names),
+            *(self._missing(cell, was_withdrawn(cell)) for cell, names in cells if not names),
             *(self._unexpected(each) for each in artifacts if each.name in unexpected),
         ]
 
@@ -51,11 +54,15 @@ class Measure:
         empty = {each.name for each in artifacts if each.size == 0}
         return fill(cells, named, self.release.project, empty, self.release.version)
 
-    def _missing(self, cell: Cell) -> Finding:
+    def _missing(self, cell: Cell, was_withdrawn: bool) -> Finding:
         commands = Commands(self.release)
         had = f", which {self.version} had" if self.version else ""
-        message = f"nothing was built for {describe_variant(cell)}{had}. "
-        message += f"Build and collect it, or: {commands.waive_cell(cell)}"
+        message = (
+            f"the file for {describe_variant(cell)} was withdrawn. Build and collect another"
+            if was_withdrawn
+            else f"nothing was built for {describe_variant(cell)}{had}. Build and collect it"
+        )
+        message += f", or: {commands.waive_cell(cell)}"
         return Finding("missing", message, variant=cell, remedy=commands.collect())
 
     def _unexpected(self, artifact: Artifact) -> Finding:

@@ -95,7 +95,7 @@ class BuildStep:
     @cached_property
     def gaps(self) -> tuple[Finding, ...]:
         """What is missing, and what no cell asks for."""
-        found = self._measure.findings(self._fitting) if self._measure else []
+        found = self._measure.findings(self._fitting, self.was_withdrawn) if self._measure else []
         flagged = self._misnamed.others
         return tuple(self._decided(each) for each in found if each.name not in flagged)
 
@@ -107,7 +107,10 @@ class BuildStep:
             *failed_builds(inventory, artifacts),
             *commit_findings(inventory, artifacts, self.stated_commit),
         ]
-        if not artifacts:
+        if not artifacts and inventory.deliverables(()):
+            message = f"every file of {inventory.release} is ignored. Narrow ignore in ledger.toml"
+            others.append(Finding("unmeasured", message, remedy=EDIT_SETTINGS))
+        elif not artifacts:
             message = f"{inventory.release} has no artifact left. Collect some"
             others.append(Finding("unmeasured", message, remedy=self._commands.collect()))
         no_measure = self._no_measure()

@@ -19,7 +19,7 @@ from ledger.core.names.variants import variant_of
 from ledger.judge.adoption import is_vouched_for
 from ledger.judge.decisions import excused
 from ledger.judge.inventory import Inventory
-from ledger.judge.publish.advice import cure_for, whereabouts
+from ledger.judge.publish.advice import cure_for, retirement_of_all, whereabouts
 from ledger.judge.publish.evidence import Seen
 from ledger.judge.publish.places import Place
 
@@ -86,6 +86,10 @@ class Files:
     @cached_property
     def _retirement(self) -> Stored[Retirement] | None:
         return next(iter(self.place.retirements), self.inventory.decisions.release_retirement)
+
+    @cached_property
+    def _retire_all(self) -> str | None:
+        return retirement_of_all(self.place, self.inventory, self.elsewhere)
 
     def _of_other(self, name: str) -> Iterator[FileState]:
         if name in self._contents:
@@ -278,9 +282,7 @@ class Files:
         code = last.outcome if last.outcome in EXIT_CODES else "unchecked"
         occasions = place.evidence.unmended(run, mends)
         since = occasions[0][1] if occasions else place.evidence.last_time(last)
-        problem = (
-            f"the host has yanked it: {sighting.yanked}" if code == "yanked" else sighting.message
-        )
+        problem = _yank(sighting.yanked) if code == "yanked" else sighting.message
         is_served = code in ("mismatch", "unexpected")
         finding = Finding(
             code=code,
@@ -300,7 +302,13 @@ class Files:
             finding = excused(finding, decision)
             return FileState(sighting.name, code, artifact, finding, None, last, decision.at)
         if has_cure:
-            cure, remedy = cure_for(finding, place, self.inventory, is_ours=artifact is not None)
+            cure, remedy = cure_for(
+                finding,
+                place,
+                self.inventory,
+                is_ours=artifact is not None,
+                retire_all=self._retire_all,
+            )
             finding = replace(finding, message=f"{finding.message}. {cure}", remedy=remedy)
         return FileState(sighting.name, code, artifact, finding, None, last)
 
@@ -318,6 +326,11 @@ class Files:
             finding, lambda waiver: any(saw(waiver.batch, batch) for batch in batches)
         )
         return waiver.entry if waiver else None
+
+
+def _yank(reason: str | None) -> str:
+    """A yank without a reason is recorded as `yes`."""
+    return "the host has yanked it" + (f": {reason}" if reason and reason != "yes" else "")
 
 
 def _was_misjudged(

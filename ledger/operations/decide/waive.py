@@ -13,6 +13,7 @@ from ledger.core.names.variants import variant_of
 from ledger.core.settings.load import load_settings
 from ledger.core.settings.spelling import intended_key, intended_value
 from ledger.core.text import StrPath
+from ledger.judge.build.commits import waived_into
 from ledger.judge.decisions import picks, subject_of
 from ledger.judge.step import standing
 from ledger.judge.verdict import Verdict
@@ -103,7 +104,12 @@ def _waiver(verdict: Verdict, choice: _Choice, grounds: Grounds) -> Waiver | Non
     fitting = fitting or [e for e in elsewhere if choice.fits(subject_of(e), e.variant)]
     if not fitting:
         raise LedgerError(_why_nothing_fits(verdict, choice, standing([*counting, *elsewhere])))
-    covers = {canonical(each): each for each in map(subject_of, standing(fitting))}
+    commit = verdict.commit if choice.code == "other-commit" and not choice.address else None
+    unexcused = [*standing(fitting)]
+    if commit:  # An earlier waiver excuses the bytes, and does not make them this commit's.
+        known = waived_into(verdict.inventory, commit)
+        unexcused += [e for e in fitting if e.step == "build" and (e.name, e.sha256) not in known]
+    covers = {canonical(each): each for each in map(subject_of, unexcused)}
     if not covers:
         return None
     return Waiver(
@@ -113,6 +119,7 @@ def _waiver(verdict: Verdict, choice: _Choice, grounds: Grounds) -> Waiver | Non
         glob=choice.glob,
         variant=choice.variant,
         covers=tuple(covers.values()),
+        commit=commit,
         reason=grounds.reason,
         by=grounds.by,
         at=grounds.at,

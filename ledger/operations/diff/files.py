@@ -20,6 +20,12 @@ from ledger.sources.resolve import open_source, require_present
 from ledger.transfer.measure import measured_file
 
 
+class _LostError(NotThereError):
+    """A host lists a file and does not serve it, which is the host's fault and not the user's."""
+
+    code = "missing"
+
+
 @dataclass(frozen=True)
 class Item:
     """A file of one side. `offers` gives the places to try for its bytes, with their labels."""
@@ -30,6 +36,7 @@ class Item:
     content: Content
     offers: Callable[[], Iterable[tuple[str, Offer]]]
     is_recorded: bool = False
+    is_listed: bool = False
     members: Callable[[], Sequence[Member] | None] = lambda: None
 
     def open(
@@ -40,6 +47,8 @@ class Item:
             try:
                 return self._open_at(offer, files, fetcher)
             except LedgerError as error:
+                if self.is_listed and isinstance(error, NotThereError):
+                    raise _LostError(f"{place} lists {self.name}, but: {error}") from error
                 if not self.is_recorded:
                     raise type(error)(f"{self.name}: {error}") from error
                 if not isinstance(error, NotThereError):
@@ -105,6 +114,7 @@ def source_side(spec: str, fetcher: Fetcher, db: StrPath | None) -> Side:
             version=listing.release.version if listing.release else None,
             content=offer.claim,
             offers=partial(iter, [(label, offer)]),
+            is_listed=not source.is_one_file,
         )
         for name, offer in sorted(listing.offers.items())
     ]

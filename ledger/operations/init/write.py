@@ -135,7 +135,10 @@ def _table(release: Release, ledger: Path, known: ProjectSettings | None = None)
     """`known` is the project's table, where the file has one already."""
     with reading(ledger) as store:
         history = store.known_history(release)
-    artifacts = Inventory(history).deliverables(known.ignore if known else ())
+    inventory = Inventory(history)
+    artifacts = inventory.deliverables(known.ignore if known else ())
+    if not artifacts and inventory.deliverables(()):
+        raise LedgerError(f"every file of {history.release} is ignored. Narrow ignore in {NAME}")
     if not artifacts:
         raise LedgerError(f"all of {history.release} is withdrawn. Name another release")
     named = {each.name: each.variant for each in artifacts}

@@ -36,10 +36,10 @@ def refuse_unadopted(store: Reader, release: Release, records: Sequence[Record])
     elif has_own_records(store, release):
         why = f"{release} was built without {some_of(new)}"
     elif strangers:
-        why = f"{some_of(strangers)} of {release} was reported as a stranger"
+        why = f"an alarm was raised about {some_of(strangers)} of {release}"
     else:
         return
     raise NotAdoptedError(
-        f"{why}, and a host's word does not make it ours. Once you know where it came from, "
+        f"{why}, and a host's word makes no file ours. Once you know who uploaded each, "
         "collect it from there with --adopt REASON"
     )

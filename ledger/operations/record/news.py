@@ -13,6 +13,7 @@ from ledger.core.entries import Entry, ManifestEntry, Record, Waiver, Withdrawal
 from ledger.core.history import History
 from ledger.core.model import Build, some_of
 from ledger.judge.inventory import Inventory
+from ledger.judge.remedies import Commands
 from ledger.operations.record.stated_build import with_stated
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ def with_first_commit(intake: "Intake", inventory: Inventory) -> list[Record]:
     if not history.records:
         return records
     earlier = by_name(each.entry for each in inventory.current)
-    stale: set[str] = set()
+    stale: dict[str, str | None] = {}
 
     @cache
     def restated(old_id: str, new_id: str) -> str | None:
@@ -48,14 +49,18 @@ def with_first_commit(intake: "Intake", inventory: Inventory) -> list[Record]:
         }
         if not by_commit or intake.builds[record.build].commit in by_commit:
             return record
-        stale.add(record.name)
+        stale[record.name] = intake.builds[record.build].commit
         return replace(record, build=restated(next(iter(by_commit.values())), record.build))
 
     records = list(map(attributed, records))
     if stale:
+        name, commit = min(stale.items())
+        waive = Commands(inventory.release).waive(
+            "other-commit", name if len(stale) == 1 else "GLOB", commit=commit
+        )
         intake.notes.append(
-            f"unchanged, so still of an earlier commit: {some_of(stale)}. "
-            "If they were rebuilt to the same bytes, waive other-commit"
+            f"unchanged, so still of an earlier commit: {some_of(set(stale))}. "
+            f"If they were rebuilt to the same bytes: {waive}"
         )
     return records
 

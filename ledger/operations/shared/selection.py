@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
+from ledger.core.entries import Waiver
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result
 from ledger.core.model import Release
 from ledger.core.names.versions import in_version_order, looks_like_commit
 from ledger.core.settings.model import Settings
-from ledger.judge.build.commits import require_commit
+from ledger.judge.build.commits import is_same_commit, require_commit, waived_into
 from ledger.judge.inventory import Inventory
 from ledger.store.reader import Reader
 from ledger.store.search import commits_starting_with
@@ -74,10 +75,10 @@ def select(
     releases = in_version_order(built.keys() - promoted.keys())
     planned = {*settings.projects, *(name for each in settings.locations for name in each.projects)}
     notes = [f"{old} is passed over: it was promoted to {new}" for old, new in promoted.items()]
-    notes += [
-        f"{project} is in {settings.path}, and commit {commit} built no release of it"
-        for project in sorted(planned - {each.project for each in releases})
-    ]
+    recorded = {each.project for each in store.releases()} - {each.project for each in promoted}
+    for project in sorted((planned | recorded) - {each.project for each in releases}):
+        where = settings.path if project in planned else "the ledger"
+        notes.append(f"{project} is in {where}, and commit {commit} built no release of it")
     return Selection({each: each.project for each in releases}, tuple(notes))
 
 
@@ -89,7 +90,7 @@ def about(release: Release | None, text: str) -> str:
 
 def _built_from(store: Reader, commit: str) -> dict[Release, set[str]]:
     """Each release that still has an artifact of that commit, with the digests of those."""
-    found = commits_starting_with(store, commit)
+    found = [*commits_starting_with(store, commit), *_waived_for(store, commit)]
     # A build may have recorded its commit cut short.
     longest = max((whole for whole, _ in found), key=len, default="")
     if others := [whole for whole, _ in found if not longest.startswith(whole)]:
@@ -97,10 +98,12 @@ def _built_from(store: Reader, commit: str) -> dict[Release, set[str]]:
     built = {}
     for release in in_version_order({release for _, release in found}):
         inventory = Inventory(store.history(release))
+        waived = waived_into(inventory, commit)
         own = {
             each.sha256 or each.name
             for each in inventory.artifacts
-            if any((b.commit or "").lower().startswith(commit) for b in inventory.builds_of(each))
+            if (each.name, each.sha256) in waived
+            or any((b.commit or "").lower().startswith(commit) for b in inventory.builds_of(each))
         }
         if own:
             built[release] = own
@@ -110,6 +113,14 @@ def _built_from(store: Reader, commit: str) -> dict[Release, set[str]]:
             "Merge the receipts of its build, or see ledger list"
         )
     return built
+
+
+def _waived_for(store: Reader, commit: str) -> Iterator[tuple[str, Release]]:
+    """A rebuild to the same bytes records nothing, so only its waiver names the commit."""
+    for release in store.releases():
+        for each in store.stored(Waiver, release):
+            if each.entry.commit and is_same_commit(each.entry.commit, commit):
+                yield each.entry.commit, release
 
 
 def _promoted(built: dict[Release, set[str]]) -> Iterator[tuple[Release, Release]]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ledger.core.addresses import as_written, fill_variables, is_url
+from ledger.core.addresses import SERVICES, as_written, fill_variables, is_url
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.manifest import BUNDLE, MANIFEST
 from ledger.core.text import StrPath, read_bounded
@@ -50,7 +50,15 @@ def open_copy(given: StrPath, http: Http) -> Copy:
         url = fill_variables(text)
         if is_url(url):
             return _served_copy(url, as_written(text), http)
+        refuse_address(url, "verify takes an export from a folder or an http(s) URL")
     return local_copy(Path(text))
+
+
+def refuse_address(text: str, rule: str, advice: str = "Download it first") -> None:
+    """Of a kind that other commands take. Only its scheme is shown: the rest may be secret."""
+    scheme, colon, _ = text.lower().partition(":")
+    if colon and scheme in (*SERVICES, "http", "https") and not os.path.lexists(text):
+        raise LedgerError(f"{rule}, and an argument begins with {scheme}:. {advice}")
 
 
 def refuse_swapped(export: str, files: Sequence[str]) -> None:
@@ -81,6 +89,7 @@ def local_copy(given: Path) -> Copy:
     bundle = given / BUNDLE if given.is_dir() else given
     bundle = bundle.with_name(BUNDLE) if bundle.name == MANIFEST else bundle
     if not bundle.is_file():
+        refuse_address(str(given), "the export must be on this machine")
         refuse_mistyped_address(str(given))
         raise LedgerError(f"there is no bundle {bundle}. Name an export's folder, or a bundle")
 

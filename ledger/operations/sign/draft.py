@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ledger.core.artifacts import Artifact
 from ledger.core.clock import now
@@ -23,6 +24,7 @@ from ledger.core.version import VERSION
 from ledger.judge.inventory import Inventory
 from ledger.judge.sign import is_among
 from ledger.judge.verdict import Verdict
+from ledger.operations.sign.folder import export_in
 from ledger.operations.sign.indexes import whole_indexes
 from ledger.store.reader import Reader
 
@@ -68,6 +70,19 @@ class Draft:
         lack, warning = self.verdict.build.no_measure, self.warning(signer)
         no_matrix = [f"the manifest claims no matrix: {lack.message}"] if lack else []
         return [*no_matrix, *([warning] if warning else [])]
+
+    def refuse_to_spoil(self, folder: Path, signer: Signer) -> None:
+        """An export that will not count replaces only one that is known not to count either."""
+        signing = self.verdict.signing
+        objection = signing.objection_to(signer, supersedes=self.supersede is not None)
+        if not (objection and (there := export_in(folder))):
+            return
+        known = {entry.sha256 for entry, _ in self.verdict.inventory.manifests}
+        if there not in known - {entry.sha256 for entry, _ in signing.accepted}:
+            raise LedgerError(
+                f"the export of {self.release} in {folder} is kept, since this one would not "
+                f"count. To write it all the same, name another folder with -o. {objection}"
+            )
 
     def warning(self, signer: Signer) -> str | None:
         verdict, following, supersedes = self.verdict, self.following, self.supersede is not None

@@ -162,6 +162,8 @@ def export(
     if any(each.verdict.build.obstacles_to_signing for each in drafts):
         results = list(map(_unsigned, drafts))
     else:
+        folder = Path(output)
+        folders = [folder] if is_one(release) else subfolders(folder, selection.releases)
         signing = Signing(
             key=None if key is None else Path(key),
             password=password_source(password),
@@ -169,10 +171,8 @@ def export(
             identity_token=identity_token,
             trust_config=None if trust_config is None else Path(trust_config),
             interactive=interactive,
-            announce=partial(_announce, progress, drafts),
+            announce=partial(_announce, progress, drafts, folders),
         )
-        folder = Path(output)
-        folders = [folder] if is_one(release) else subfolders(folder, selection.releases)
         documents = _documents(drafts, folders, heads, ledger)
         signatures = sign_all(list(map(_statement, drafts, documents)), signing)
         seal = partial(_seal, planner, variables)
@@ -194,7 +194,11 @@ def _unsigned(draft: Draft) -> ExportResult:
     )
 
 
-def _announce(progress: Progress | None, drafts: Sequence[Draft], signer: Signer) -> None:
+def _announce(
+    progress: Progress | None, drafts: Sequence[Draft], folders: Sequence[Path], signer: Signer
+) -> None:
+    for draft, folder in zip(drafts, folders, strict=True):
+        draft.refuse_to_spoil(folder, signer)
     for draft in drafts:
         if progress and (warning := draft.warning(signer)):
             progress.notify(warning)
@@ -228,6 +232,7 @@ def _seal(
     documents: dict[str, bytes],
     signed: Signed,
 ) -> _Sealed:
+    draft.refuse_to_spoil(folder, signed.signer)  # Some identities show only in the certificate.
     verdict, history = draft.verdict, draft.verdict.inventory.history
     entry = ManifestEntry(
         project=draft.release.project,

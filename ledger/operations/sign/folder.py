@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, file_errors
 from ledger.core.files import temporary_sibling, write_new
 from ledger.core.manifest import (
@@ -62,6 +63,13 @@ def require_room(folder: Path, manifest: Manifest) -> None:
     for name, data in found.items():
         if not (data in sums if name == SUMS else earlier):
             raise LedgerError(f"{folder / name} is not from an export. Remove it, or change -o")
+
+
+def export_in(folder: Path) -> str | None:
+    """The SHA-256 of the manifest of the export that lies there."""
+    if not all((folder / name).is_file() for name in (MANIFEST, BUNDLE)):
+        return None
+    return sha256_hex(read_bounded(folder / MANIFEST, MAX_DOCUMENT_SIZE))
 
 
 @contextmanager

@@ -21,7 +21,8 @@ from ledger.operations.shared.context import (
     own_files,
     several,
 )
-from ledger.operations.sign.copies import Copy, open_copy, refuse_swapped
+from ledger.operations.sign.aliases import aliases
+from ledger.operations.sign.copies import Copy, open_copy, refuse_address, refuse_swapped
 from ledger.operations.sign.exported import Export, open_export, trust_in
 from ledger.signing.attestations import is_same_distribution
 from ledger.sources.protocol import Listing, Offer, Source
@@ -150,6 +151,11 @@ def _gather(specs: Sequence[str], bundle: str) -> tuple[list[_Given], list[Sourc
                 raise LedgerError(f"{spec} is not sha256: followed by 64 hex digits")
             given.append(_Given(spec, (), Offer(Claim("", None, {"sha256": spec[7:].lower()}), "")))
             continue
+        refuse_address(
+            spec,
+            "the files to verify must be on this machine",
+            "Download them first, or name only the URL of an export that lies beside them",
+        )
         opened = open_local(spec, own)
         require_present(opened)
         for source in opened.parts():
@@ -226,6 +232,10 @@ def _match_by_name(
     for index, each in enumerate(known):
         by_file_name[each.name.rpartition("/")[2]].append(index)
         by_digest[each.digests.get("sha256")].append(index)
+    assert export.verified.release
+    for alias, name in aliases(export.verified.release, [each.name for each in signed]).items():
+        by_file_name.setdefault(alias.rpartition("/")[2], [by_name[name]])
+        by_name.setdefault(alias, by_name[name])
     findings, seen = [], set[int]()
     for file, content in zip(given, contents, strict=True):
         twins = by_digest[content.digests["sha256"]]
