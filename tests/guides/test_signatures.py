@@ -35,6 +35,7 @@ def test_signing(cli, read, sigstore, monkeypatch):
         reader.through("--complete")
     for name, value in sigstore.ambient_environment().items():
         monkeypatch.setenv(name, value)
+    shutil.rmtree("signed")  # The ways to sign are alternatives, and one must not replace another.
     reader.through("--identity")
     reader.skip("pkcs11")
     reader.skip("sha256sum -c")
