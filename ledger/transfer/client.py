@@ -57,7 +57,7 @@ class Http:
         """Read listings afresh from now on, and try dead hosts again."""
         self._memo.clear()
         if self._session:
-            self._session.revive_hosts()
+            self._session.hosts.revive()
 
     def get(self, request: Request, limit: int) -> Reply:
         """A whole 2xx reply of at most `limit` bytes, with any Content-Encoding undone."""

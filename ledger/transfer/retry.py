@@ -1,17 +1,15 @@
 """When to ask a host again, and when to give up."""
 
+import random
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import httpx
 
 from ledger.core.errors import UnreachableError
-
-if TYPE_CHECKING:
-    from tenacity import RetryCallState
 
 T = TypeVar("T")
 
@@ -23,6 +21,7 @@ MAX_PAUSE = 300.0
 """Seconds that one request may spend waiting out rate limits."""
 SECONDARY_LIMIT_PAUSE = 60.0
 UNSTATED_PAUSE = 1.0
+FIRST_DELAY, MAX_DELAY, JITTER = 0.2, 3.0, 0.1
 
 
 class TransientError(Exception):
@@ -63,12 +62,6 @@ def requested_pause(status: int, headers: Mapping[str, str], body: bytes) -> flo
     return UNSTATED_PAUSE if status == 429 else None
 
 
-def _backoff(state: "RetryCallState") -> float:
-    from tenacity import wait_exponential, wait_random
-
-    return (wait_exponential(multiplier=0.2, max=3) + wait_random(0, 0.1))(state)
-
-
 class RetryPolicy:
     """The retry budget of one request.
 
@@ -85,51 +78,40 @@ class RetryPolicy:
         self._progress = progress
         self._give_up = give_up
         self._furthest = 0
-        self._failures = 0
+        self._attempts = self._failures = 0
         self._began = self._failing_since = time.monotonic()
         self._pauses: list[float] = []
 
     def run(self, attempt: Callable[[], T]) -> T:
-        try:
-            return attempt()
-        except _TRANSIENT as error:
-            return self._retry(attempt, error)
+        while True:
+            try:
+                return attempt()
+            except _TRANSIENT as error:
+                if (delay := self._delay_after(error)) is None:
+                    message = f"{error}. Try again later"
+                    if isinstance(error, NoAnswerError):
+                        self._give_up(error, message, self._began)
+                    raise UnreachableError(message) from error
+            time.sleep(delay)
 
-    def _retry(self, attempt: Callable[[], T], first_failure: Exception) -> T:
-        """Most requests never get here, and so do not pay for the library."""
-        import tenacity
-
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_TRANSIENT),
-            stop=self._is_spent,
-            wait=lambda state: 0.0 if self._progress() > self._furthest else _backoff(state),
-            reraise=True,
-        )
-        failures = [first_failure]
-
-        def next_attempt() -> T:
-            if failures:
-                raise failures.pop()
-            return attempt()
-
-        try:
-            return retrying(next_attempt)
-        except _TRANSIENT as error:
-            message = f"{error}. Try again later"
-            if isinstance(error, NoAnswerError):
-                self._give_up(error, message, self._began)
-            raise UnreachableError(message) from error
-
-    def _is_spent(self, state: "RetryCallState") -> bool:
-        pause = getattr(state.outcome and state.outcome.exception(), "pause", None)
-        if pause is not None:
-            self._pauses.append(pause)
-            self._failing_since = time.monotonic() + pause
-            return len(self._pauses) > MAX_RATE_LIMITS or sum(self._pauses) > MAX_PAUSE
-        if self._progress() > self._furthest:
+    def _delay_after(self, error: Exception) -> float | None:
+        """Seconds until the next attempt, or None if there is to be none."""
+        self._attempts += 1
+        if isinstance(error, TransientError) and error.pause is not None:
+            self._pauses.append(error.pause)
+            self._failing_since = time.monotonic() + error.pause
+            is_spent = len(self._pauses) > MAX_RATE_LIMITS or sum(self._pauses) > MAX_PAUSE
+            return None if is_spent else _backoff(self._attempts)
+        if has_advanced := self._progress() > self._furthest:
             self._furthest, self._failures = self._progress(), 0
             self._failing_since = time.monotonic()
         self._failures += 1
         # A first failure is always retried: a long download or a long pause may have led up to it.
         is_late = self._failures > 1 and time.monotonic() - self._failing_since > self._seconds
-        return is_late or self._failures >= MAX_FAILURES or state.attempt_number >= MAX_ATTEMPTS
+        if is_late or self._failures >= MAX_FAILURES or self._attempts >= MAX_ATTEMPTS:
+            return None
+        return 0.0 if has_advanced else _backoff(self._failures)
+
+
+def _backoff(failures: int) -> float:
+    return min(FIRST_DELAY * 2.0 ** (failures - 1), MAX_DELAY) + random.uniform(0, JITTER)

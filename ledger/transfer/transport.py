@@ -8,18 +8,18 @@ import errno
 import socket
 import ssl
 import threading
+import time
 import urllib.request
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 import httpx
 import urllib3
 from urllib3 import HTTPConnectionPool, PoolManager, exceptions
 
 from ledger.core.errors import LedgerError, UnreachableError
-from ledger.transfer.request import public_url
+from ledger.transfer.logins import basic
 from ledger.transfer.watchdog import TooSlowError, Watchdog
 
 MAX_POOLED_CONNECTIONS = 128
@@ -30,9 +30,13 @@ READ_SIZE = 128 * 1024
 
 
 class PooledTransport(httpx.BaseTransport):
-    """Safe to share between threads. No error that it raises quotes a URL, which may be signed."""
+    """Safe to share between threads. No error that it raises quotes a URL, which may be signed.
 
-    def __init__(self, timeout: float) -> None:
+    `on_connect` is told how many seconds each new connection took.
+    """
+
+    def __init__(self, timeout: float, on_connect: Callable[[httpx.URL, float], None]) -> None:
+        self._on_connect = on_connect
         self._timeout = urllib3.Timeout(connect=timeout, read=timeout)
         self._proxies = urllib.request.getproxies()
         self._lock = threading.Lock()
@@ -46,7 +50,7 @@ class PooledTransport(httpx.BaseTransport):
             response = sender.urlopen(
                 request.method,
                 target,
-                body=_in_pieces(request.content) if request.content else None,
+                body=_in_pieces(body) if (body := request.read()) else None,
                 headers=dict(request.headers.items()),
                 redirect=False,
                 retries=False,
@@ -76,11 +80,23 @@ class PooledTransport(httpx.BaseTransport):
             if key not in self._pools:
                 manager = self._new_pool(url)
                 pool = manager.connection_from_host(url.raw_host.decode(), url.port, url.scheme)
-                make_room = partial(self._close_idle, pool)
-                pool.ConnectionCls = _supervised(pool.ConnectionCls, self._watchdog, make_room)
+                connect = partial(self._connect, url, pool, pool.ConnectionCls.connect)
+                pool.ConnectionCls = _supervised(pool.ConnectionCls, self._watchdog, connect)
                 self._pools[key] = manager, pool
             manager, pool = self._pools[key]
         return (manager, str(url)) if manager.proxy else (pool, url.raw_path.decode())
+
+    def _connect(
+        self,
+        url: httpx.URL,
+        pool: HTTPConnectionPool,
+        connect: Callable[[Any], None],
+        connection: Any,
+    ) -> None:
+        self._close_idle(pool)
+        began = time.monotonic()
+        connect(connection)
+        self._on_connect(url, time.monotonic() - began)
 
     def _close_idle(self, in_use: HTTPConnectionPool) -> None:
         """The newest hosts keep their connections. A closed one connects again when it is used."""
@@ -97,27 +113,34 @@ class PooledTransport(httpx.BaseTransport):
             room = max(room - len(connections), 0)
 
     def _new_pool(self, url: httpx.URL) -> PoolManager:
-        proxy = self._proxies.get(url.scheme) or self._proxies.get("all") or ""
-        if proxy and urllib.request.proxy_bypass(url.netloc.decode()):
-            proxy = ""
-        if self._tls is None and (url.scheme == "https" or proxy.startswith("https:")):
+        proxy = self._proxy_for(url)
+        is_tls_proxy = proxy and proxy.url.scheme == "https"
+        if self._tls is None and (url.scheme == "https" or is_tls_proxy):
             self._tls = _trusted_certificates()
         if not proxy:
             return PoolManager(maxsize=MAX_POOLED_CONNECTIONS, ssl_context=self._tls)
-        proxy = proxy if "://" in proxy else f"http://{proxy}"
-        parts = urlsplit(proxy)
-        if parts.scheme not in ("http", "https"):
-            raise UnreachableError(
-                f"{parts.scheme} proxies are not supported. Name an HTTP proxy in HTTPS_PROXY"
-            )
-        login = parts.username and unquote(f"{parts.username}:{parts.password or ''}")
         return urllib3.ProxyManager(
-            public_url(proxy),
-            proxy_headers=urllib3.make_headers(proxy_basic_auth=login or None),
-            proxy_ssl_context=self._tls if parts.scheme == "https" else None,
+            str(proxy.url),
+            proxy_headers={"proxy-authorization": basic(*proxy.auth)} if proxy.auth else {},
+            proxy_ssl_context=self._tls if is_tls_proxy else None,
             maxsize=MAX_POOLED_CONNECTIONS,
             ssl_context=self._tls,
         )
+
+    def _proxy_for(self, url: httpx.URL) -> httpx.Proxy | None:
+        """httpx reads the environment's proxies only for its own transport."""
+        address = self._proxies.get(url.scheme) or self._proxies.get("all")
+        if not address or urllib.request.proxy_bypass(url.netloc.decode()):
+            return None
+        address = address if "://" in address else f"http://{address}"
+        if (scheme := address.partition("://")[0].lower()) not in ("http", "https"):
+            raise UnreachableError(
+                f"{scheme} proxies are not supported. Name an HTTP proxy in HTTPS_PROXY"
+            )
+        try:
+            return httpx.Proxy(address)
+        except httpx.InvalidURL:
+            raise LedgerError("the proxy in HTTPS_PROXY or HTTP_PROXY is a malformed URL") from None
 
 
 def _in_pieces(body: bytes) -> Iterator[bytes]:
@@ -125,11 +148,7 @@ def _in_pieces(body: bytes) -> Iterator[bytes]:
     return (body[start : start + READ_SIZE] for start in range(0, len(body), READ_SIZE))
 
 
-def _supervised(connection_class: Any, watchdog: Watchdog, make_room: Callable[[], None]) -> Any:
-    def connect(connection: Any) -> None:
-        make_room()
-        connection_class.connect(connection)
-
+def _supervised(connection_class: Any, watchdog: Watchdog, connect: Callable[[Any], None]) -> Any:
     def getresponse(connection: Any) -> Any:
         """Until its headers are in there is no response to cut, only the connection's socket."""
         # A TLS connection inside a TLS proxy's wraps its socket once more.
@@ -137,7 +156,7 @@ def _supervised(connection_class: Any, watchdog: Watchdog, make_room: Callable[[
         cut = partial(carrier.shutdown, socket.SHUT_RDWR)
         return watchdog.watch(partial(connection_class.getresponse, connection), cut)
 
-    methods = {"connect": connect, "getresponse": getresponse}
+    methods = {"connect": lambda connection: connect(connection), "getresponse": getresponse}
     return type(connection_class.__name__, (connection_class,), methods)
 
 
@@ -185,7 +204,7 @@ def _translate(error: Exception) -> Exception:
     if isinstance(error, exceptions.NewConnectionError):
         return httpx.ConnectError("could not connect")
     if isinstance(error, exceptions.ConnectTimeoutError):
-        return httpx.ConnectError("connecting timed out")
+        return httpx.ConnectTimeout("connecting timed out")
     if isinstance(error, TooSlowError):
         return httpx.ReadTimeout("the host sent too slowly")
     if isinstance(error, exceptions.TimeoutError | TimeoutError):
