@@ -3,7 +3,9 @@
 import sys
 import threading
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from importlib import import_module
+from io import BytesIO
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from ledger.transfer.memo import Memo
@@ -64,7 +66,8 @@ class Http:
         session = self.session
         from ledger.transfer.download import whole_reply
 
-        return whole_reply(session, request, limit)
+        reply, body = whole_reply(session, request, limit, BytesIO)
+        return replace(reply, body=body.read())
 
     def put(self, request: Request) -> Reply | None:
         """Send `request.body`. None if a condition such as `If-None-Match` did not hold."""

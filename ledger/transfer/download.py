@@ -4,7 +4,7 @@ import io
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import IO, Any, Protocol
@@ -13,8 +13,8 @@ import httpx
 import urllib3
 
 from ledger.core.digests import CHUNK_SIZE
-from ledger.core.errors import LedgerError, UnreachableError
-from ledger.transfer.request import Reply, Request, public_url
+from ledger.core.errors import LedgerError, UnreachableError, file_errors
+from ledger.transfer.request import Reply, Request, byte_count, public_url
 from ledger.transfer.retry import TransientError
 from ledger.transfer.session import Session
 
@@ -108,8 +108,7 @@ class Download:
         headers = dict(response.headers.items())
         encoding = _compressions(headers.get("content-encoding", ""))
         chunked = "chunked" in headers.get("transfer-encoding", "").lower()
-        stated = headers.get("content-length", "")
-        length = int(stated) if stated.isdecimal() and len(stated) < 20 and not chunked else None
+        length = None if chunked else byte_count(headers.get("content-length", ""))
         reply = Reply(response.status_code, str(response.url), headers, b"")
         self._delivery = Delivery(reply, encoding, length, chunked or length is not None)
         # Only a strong ETag promises that a range belongs to the same bytes.
@@ -191,8 +190,8 @@ class Download:
         content_range = response.headers.get("content-range", "")
         length = self._delivery.length
         total = content_range.rpartition("/")[2]
-        if length is None and total.isdecimal() and len(total) < 20:
-            self._delivery = replace(self._delivery, length=int(total), framed=True)
+        if length is None and (stated := byte_count(total)) is not None:
+            self._delivery = replace(self._delivery, length=stated, framed=True)
         return (
             response.status_code == 206
             and content_range.startswith(f"bytes {offset}-")
@@ -253,33 +252,36 @@ class _Borrowed(io.RawIOBase):
         return len(data)
 
 
-class _Buffer:
+class _Document:
+    """A sink for a listing or the like, which is wanted whole."""
+
     is_full = False
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self.restart()
+    def __init__(self, file: IO[bytes], limit: int) -> None:
+        self.file, self.size, self._limit = file, 0, limit
 
-    @property
-    def size(self) -> int:
-        return self.data.tell()
-
-    def restart(self, encoded: bool = False) -> None:
-        self.data = io.BytesIO()
+    def restart(self, encoded: bool) -> None:
+        self.size = self.file.seek(0)
+        self.file.truncate()
 
     def write(self, chunk: bytes) -> None:
-        self.data.write(chunk)
+        self.size += len(chunk)
         if self.size > self._limit:
             raise UnreachableError(f"the host's reply is over the limit of {self._limit:,} bytes")
+        with file_errors("write", "a temporary file (set TMPDIR)"):
+            self.file.write(chunk)
 
 
-def whole_reply(session: Session, request: Request, limit: int) -> Reply:
-    """A listing or other small document, decoded and in memory."""
-    buffer = _Buffer(limit)
-    delivery = Download(session, request, buffer, use_ranges=False).run()
+def whole_reply(
+    session: Session, request: Request, limit: int, new_file: Callable[[], IO[bytes]]
+) -> tuple[Reply, IO[bytes]]:
+    """The reply without its body, and the decoded body in one of the files from `new_file`."""
+    document = _Document(new_file(), limit)
+    delivery = Download(session, request, document, use_ranges=False).run()
     if delivery.encoding:
-        raw = io.BytesIO(buffer.data.getvalue())
-        buffer.restart()
+        raw, document = document.file, _Document(new_file(), limit)
+        raw.seek(0)
         for chunk in decoded(raw, delivery.encoding):
-            buffer.write(chunk)
-    return replace(delivery.reply, body=buffer.data.getvalue())
+            document.write(chunk)
+    document.file.seek(0)
+    return delivery.reply, document.file

@@ -87,6 +87,11 @@ class Request:
         return other
 
 
+def byte_count(stated: str) -> int | None:
+    """The number in a header such as Content-Length, if it is one that a file can have."""
+    return int(stated) if stated.isdecimal() and len(stated) < 20 else None
+
+
 def origin_of(url: str) -> str:
     """`scheme://host:port`, always with the port."""
     try:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench.job import Job, Peer, made, query, says, shell
 from bench.nginx import serving
-from bench.workloads import KB, SIZES, files, sums, wheel_names
+from bench.workloads import KB, SIZES, count_members, files, numpy_wheels, sums, wheel_names
 from tests.support.archives import wheel_bytes, zip_bytes
 from tests.support.github import GitHub
 
@@ -32,8 +32,6 @@ def collect(work: Path, workload: str, targets: dict[str, float]) -> Iterator[Jo
         "openssl dgst": "ls | xargs openssl dgst -sha256",
         f"xargs -P openssl dgst ({TUNED})": _openssl_on_all_cores(len(SIZES[workload])),
     }
-    if workload == "wide":
-        del commands["sha256sum"]
     peers = [Peer(n, f"cd {folder} && {c}", targets.get(n.split()[0])) for n, c in commands.items()]
     if "limit" in targets:
         # The same number of bytes from memory, with no file system in the way.
@@ -158,10 +156,7 @@ def collect_wheels(work: Path) -> Iterator[Job]:
     wheels = {path.name: path for path in (work / "wheels").glob("*/*.whl")}
     largest = sorted(wheels.values(), key=lambda path: -path.stat().st_size)[:20]
     os.mkdir("dist")
-    members = 0
-    for path in largest:
-        with zipfile.ZipFile(shutil.copy(path, "dist")) as wheel:
-            members += sum(not member.is_dir() for member in wheel.infolist())
+    members = count_members(Path(shutil.copy(path, "dist")) for path in largest)
     yield Job(
         "collect 20 wheels",
         "ledger collect dist",
@@ -169,6 +164,20 @@ def collect_wheels(work: Path) -> Iterator[Job]:
         [Peer("wheel unpack on each", "ls dist/* | xargs -n1 wheel unpack -d got", 2)],
         lambda _: query("select count(*) from members") == f"{members}\n",
         f"{FRESH} && rm -rf got",
+    )
+
+
+@contextmanager
+def collect_numpy(work: Path) -> Iterator[Job]:
+    folder = numpy_wheels(work, "2.3.4")
+    members = count_members(folder.iterdir())
+    yield Job(
+        "collect numpy",
+        f"ledger collect {folder}",
+        f"ledger.collect('{folder}').ok",
+        [Peer("unzip -t on all cores", f"ls {folder}/* | xargs -P{CORES} -n1 unzip -tqq", 2.5)],
+        lambda _: query("select count(*) from members") == f"{members}\n",
+        FRESH,
     )
 
 

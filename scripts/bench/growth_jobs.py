@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import zipfile
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import ledger
 from bench.job import Job, Peer, Size, made, query, says, shell
-from bench.workloads import KB, MB, wheel_names
+from bench.workloads import KB, MB, count_members, numpy_wheels, wheel_names
 from ledger.core.clock import now, using_clock
 from ledger.core.entries import Round
 from ledger.store.database import writing
@@ -22,10 +21,6 @@ from tests.support.commands import write_files
 RELEASES, WHEELS, NIGHTS, OUTAGE_EVERY = 300, 60, 1000, 50
 LAST = f"demo@1.{RELEASES - 1}"
 DATASETTE_LIMIT = Peer("Datasette's limit", "sleep 1", 1)
-NUMPY_PLATFORMS = (
-    *("manylinux_2_28_x86_64", "manylinux_2_28_aarch64", "musllinux_1_2_x86_64"),
-    *("macosx_11_0_arm64", "win_amd64"),
-)
 
 
 def _make_aged(folder: Path) -> None:
@@ -138,24 +133,12 @@ def _question(name: str) -> Job:
 
 @contextmanager
 def numpy(work: Path) -> Iterator[list[Size]]:
-    def make(folder: Path) -> None:
-        for version in ("2.3.3", "2.3.4"):
-            for platform in NUMPY_PLATFORMS:
-                for python in ("3.11", "3.12", "3.13", "3.14"):
-                    shell(
-                        f"python -m pip download --quiet --no-deps --only-binary :all: --dest "
-                        f"{folder} --platform {platform} --python-version {python} numpy=={version}"
-                    )
-
-    wheels = sorted(made(work / "numpy", make).iterdir())
+    wheels = sorted(each for v in ("2.3.3", "2.3.4") for each in numpy_wheels(work, v).iterdir())
     ledger.collect(wheels)
     for wheel in wheels:
         ledger.collect(wheel, receipt="receipts")
     ledger.merge("receipts", db="merged.db")
-    members = 0
-    for wheel in wheels:
-        with zipfile.ZipFile(wheel) as archive:
-            members += sum(not each.is_dir() for each in archive.infolist())
+    members = count_members(wheels)
     for db in ("ledger.db", "merged.db"):
         assert (len(wheels), query("select count(*) from members", db)) == (40, f"{members}\n")
     yield [

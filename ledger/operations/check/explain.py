@@ -15,7 +15,7 @@ from ledger.operations.check.lookup import Lookup
 from ledger.operations.check.observations import Observation
 from ledger.operations.shared.context import Fetcher
 from ledger.operations.shared.examine import Examined, examine
-from ledger.transfer.request import Measurement
+from ledger.transfer.request import Measurement, byte_count
 
 _MEMBERS_SHOWN = 1000
 """In the message. The ledger keeps all members of the served archive."""
@@ -80,8 +80,7 @@ def _size_to_allow(unfinished: Measurement, bound: int) -> int | None:
     headers = unfinished.reply.headers if unfinished.reply else {}
     if "content-encoding" in headers or "transfer-encoding" in headers:
         return bound  # Such a body marks its own end, and no header has its size.
-    stated = headers.get("content-length", "")
-    return int(stated) if stated.isdecimal() and len(stated) < 20 else None
+    return byte_count(headers.get("content-length", ""))
 
 
 def _whose(owners: Sequence[Record], name: str, inventory: Inventory) -> str | None:

@@ -14,7 +14,7 @@ from ledger.judge.publish.files import Files, FileState
 from ledger.judge.publish.step import grid_of, judge_places
 from ledger.judge.step import standing
 from ledger.operations.check.progress import LocationProgress
-from ledger.operations.check.targets import Target
+from ledger.operations.check.targets import Target, unchecked
 from ledger.operations.shared.attesting import attestation_findings, with_provenance
 
 THIS_RUN = "this run"
@@ -99,7 +99,7 @@ class CheckReport:
         findings += attested
         findings += filter(None, map(files.news_about, states))
         findings += [
-            _unchecked(release, f"{each.name} at {location.label}: {each.why}", location.label)
+            unchecked(release, f"{each.name} at {location.label}: {each.why}", location.label)
             for each in states
             if each.why and (each.seen or each.name in {one.name for one in location.expected})
         ]
@@ -108,7 +108,7 @@ class CheckReport:
         is_owed = files.inventory.artifacts and not is_retired
         if is_owed and not location.expected and (location.alias or not visit.sightings):
             message = f"no artifact of {release} belongs at {location.label}, so nothing is proved"
-            findings.append(_unchecked(release, message, location.label))
+            findings.append(unchecked(release, message, location.label))
         self.findings += findings
         self.notes += progress.notes
         artifacts = [each for each in states if each.artifact and (each.finding or each.seen)]
@@ -152,7 +152,3 @@ def _unread_uploads(target: Target) -> Iterator[Finding]:
             "Collect its run again, or withdraw it"
         )
         yield Finding("unmeasured", message, each.name, release=verdict.release)
-
-
-def _unchecked(release: Release, message: str, location: str) -> Finding:
-    return Finding("unchecked", message, location=location, release=release, step="publish")

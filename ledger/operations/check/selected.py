@@ -1,10 +1,9 @@
 """The targets of a run that is about several releases, each of which must earn its own pass."""
 
 from ledger.core.errors import LedgerError
-from ledger.core.findings import Finding
 from ledger.core.model import Release
 from ledger.judge.publish.places import publishable
-from ledger.operations.check.targets import Targets
+from ledger.operations.check.targets import Targets, unchecked
 from ledger.operations.shared.locations import Locator
 from ledger.operations.shared.selection import Selection, about
 
@@ -35,8 +34,7 @@ def add_selected(targets: Targets, selection: Selection, *, by_commit: bool) -> 
     if errors and not targets.chosen:
         raise next(iter(errors.values()))
     targets.findings += [
-        Finding("unchecked", about(release, str(error)), release=release, step="publish")
-        for release, error in errors.items()
+        unchecked(release, about(release, str(error))) for release, error in errors.items()
     ]
 
 

@@ -62,7 +62,7 @@ class Targets:
                 errors[release] = error
         if errors and not self.chosen:
             raise next(iter(errors.values()))
-        self.findings += [_unchecked(each, f"{each}: {why}") for each, why in errors.items()]
+        self.findings += [unchecked(each, f"{each}: {why}") for each, why in errors.items()]
 
     def _add_one_of_all(self, locator: Locator) -> None:
         inventory = locator.verdict.inventory
@@ -82,7 +82,7 @@ class Targets:
                 retire = Commands(inventory.release).retire()
                 message = f"{inventory.release} is signed, and {_NO_LOCATION}; "
                 message += f"or, if it is not to be served: {retire}"
-                self.findings.append(_unchecked(inventory.release, message))
+                self.findings.append(unchecked(inventory.release, message))
             else:
                 self.notes.append(f"{inventory.release} was not checked: it has no known location")
 
@@ -106,7 +106,7 @@ class Targets:
         verdict = locator.verdict
         release = verdict.release
         if not self._is_retired(locator):
-            self.findings += [_unchecked(release, _closed(each), each.address) for each in closed]
+            self.findings += [unchecked(release, _closed(each), each.address) for each in closed]
             if not (self.specs or closed):
                 self._mind_the_rest(verdict, locations)
         unbuilt: list[Cell] = []
@@ -145,7 +145,7 @@ class Targets:
             self.notes.append(f"not sought, since no location includes them: {some_of(names)}")
         else:
             message = f"{verdict.release} has no known location for {some_of(names)}. {_CURE}"
-            self.findings.append(_unchecked(verdict.release, message))
+            self.findings.append(unchecked(verdict.release, message))
 
 
 _CURE = "Name one with --at, or in ledger.toml"
@@ -179,5 +179,5 @@ def _closed(place: Place) -> str:
     )
 
 
-def _unchecked(release: Release, message: str, location: str | None = None) -> Finding:
+def unchecked(release: Release, message: str, location: str | None = None) -> Finding:
     return Finding("unchecked", message, location=location, release=release, step="publish")
