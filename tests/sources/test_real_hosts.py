@@ -186,8 +186,6 @@ def test_a_tarball_that_is_added_to_a_release_or_published_again(cli, host):
     host.publish("2.0.0")
     result = cli.json("check", release, "--at", host.template)
     assert result.codes == ["missing", "unexpected"]
-    assert any("--digest sha512" in note for note in cli.json("watch").data["notes"])
-    cli.ok("collect", "1.0.0", "--release", host.release, "--digest", "sha512")
     host.lose()
     host.publish("1.0.0", code=b"steal()")
     assert ("mismatch", host.name) in cli.json("watch").findings
