@@ -25,6 +25,7 @@ _END_OF_FIELDS = re.compile(rb"\n\r?\n")
 class _Named(msgspec.Struct):
     name: str
     version: str
+    subdir: object = None
 
 
 def is_metadata(path: str) -> bool:
@@ -43,8 +44,9 @@ def package_of(texts: Mapping[str, bytes]) -> Package | None:
             named = msgspec.json.decode(text.decode("utf-8-sig", "replace"), type=_Named)
         except (msgspec.DecodeError, RecursionError):
             return None
-        kind = "npm" if path.startswith("package/") else "conda"
-        return _package(kind, named.name, named.version)
+        if path.startswith("package/"):
+            return _package("npm", named.name, named.version)
+        return _package("conda", named.name, named.version, named.subdir)
     fields = _fields(text)
     if path == "DEBIAN/control":
         return _package("deb", fields["Package"], fields["Version"])
@@ -66,8 +68,12 @@ def wheel_package(metadata: bytes, wheel: bytes) -> Package:
     )
 
 
-def _package(kind: str, project: str | None, version: str | None) -> Package | None:
-    return Package(kind, _text(project), _text(version)) if project and version else None
+def _package(
+    kind: str, project: str | None, version: str | None, subdir: object = None
+) -> Package | None:
+    if not (project and version):
+        return None
+    return Package(kind, _text(project), _text(version), subdir=_text(subdir))
 
 
 def _fields(text: bytes) -> Message:

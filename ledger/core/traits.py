@@ -30,6 +30,8 @@ class Package(Struct, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     requires: tuple[str, ...] = ()
     requires_python: str = ""
+    subdir: str = ""
+    """The platform that a conda package is for."""
 
 
 class Listed(Struct, frozen=True, omit_defaults=True):

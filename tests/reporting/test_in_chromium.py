@@ -147,8 +147,17 @@ def test_hostile_names_stay_text(cli, view):
         cli.ok("collect", version, "--release", f"demo@{version}", "--toolchain", MARKUP)
     rows = zip((name, "gone", disguised), (each * 64 for each in "abc"), strict=True)
     Path("sums.csv").write_text(csv_text(("name", "sha256"), rows), "utf-8")
-    cli.ok("import", "sums.csv", "--release", "demo@2", "--label", f"flavor={MARKUP}")
-    cli.ok("import", "sums.csv", "--release", f"demo@{MARKUP}")
+    cli.ok(
+        "import",
+        "sums.csv",
+        "--format",
+        "csv",
+        "--release",
+        "demo@2",
+        "--label",
+        f"flavor={MARKUP}",
+    )
+    cli.ok("import", "sums.csv", "--format", "csv", "--release", f"demo@{MARKUP}")
     cli.ok("withdraw", "demo@2", "gone", "--reason", MARKUP)
     cli("check", "demo@2", "--at", "1")
     cli.ok("waive", "demo@2", "missing", "--name", name, "--reason", MARKUP)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from ledger.core.names.versions import recorded_spelling
 from tests.support.archives import tar_bytes
 from tests.support.commands import write_files
 from tests.support.conda import conda_package
-from tests.support.releases import built, configure, names
+from tests.support.releases import built, configure, names, sign
 from tests.support.server import Server, static
 
 
@@ -162,7 +163,7 @@ def test_a_version_with_build_metadata_is_found_without_it(cli, host):
     configure('[location.npm]\nsource = "npm:{project}@{version}"\n')
     host.publish("plain", "1.0.0", packed := npm_pack("plain", "1.0.0+b5"))
     cli.ok("collect", write_files("dist", packed))
-    cli.ok("check", "plain@1.0.0+b5")
+    cli.ok("check", "--all")
 
 
 @pytest.mark.parametrize(
@@ -193,3 +194,52 @@ def test_a_packages_own_name_wins_over_a_heading(cli, host, heading):
     Path("ledger.toml").write_text(f'[project."{heading}"]\n{location}')
     host.upload(collect_conda(cli, "1.0", [("linux-64", "0")], name="my_pkg"))
     cli.ok("check", "my-pkg@1.0")
+
+
+def test_verify_takes_the_registrys_name_for_a_packed_tarball(cli):
+    cli.ok("collect", write_files("dist", packed := npm_pack("@priv/demo", "1.0.0")))
+    sign(cli, release="@priv/demo@1.0.0")
+    [body] = packed.values()
+    for content, codes in ((body, []), (body + b"x", ["mismatch"])):
+        file = write_files("got", {"demo-1.0.0.tgz": content}) / "demo-1.0.0.tgz"
+        assert cli.json("verify", "signed", file, "--key", "signer.pub").codes == codes
+
+
+def test_init_suggests_the_channel(cli):
+    collect_conda(cli, "1.0", [("linux-64", "0")])
+    cli.ok("init", "--from", "demo@1.0")
+    text = Path("ledger.toml").read_text()
+    assert '# source = "conda:' in text and "gh-release" not in text
+
+
+@pytest.mark.parametrize("extension", [".conda", ".tar.bz2"])
+def test_a_platform_is_missed_though_packages_were_collected_without_their_subdirs(cli, extension):
+    for version, subdirs in (("1.0", ["linux-64", "win-64"]), ("1.1", ["linux-64"])):
+        for number, subdir in enumerate(subdirs):
+            files = conda_package("demo", version, subdir, str(number), extension)
+            cli.ok("collect", write_files(version, files) / subdir)
+    [finding] = cli.json("checklist", "demo@1.1", "--until", "build").data["findings"]
+    assert (finding["code"], finding["variant"]["os"]) == ("missing", "windows")
+
+
+@pytest.mark.parametrize("project", ["MyTool", "my_tool", "my.tool"])
+def test_an_added_version_is_noticed_however_the_project_is_spelt(cli, project):
+    configure('[location.main]\nsource = "host/{project}/{version}/"\n')
+    folder = write_files(f"host/{project}/1.0", {"a.txt": b"a"})
+    cli.ok("collect", folder, "--release", f"{project}@1.0")
+    write_files(f"host/{project}/1.1", {"b.txt": b"b"})
+    for command in (["watch"], ["check", "--all"], ["watch"]):
+        run = cli.json(*command)
+        assert run.findings == [("unexpected", "b.txt")]
+    assert cli.rows("select name from findings where code = 'unexpected'") == [{"name": "b.txt"}]
+    [advice] = [each for each in run.data["notes"] if "--adopt" in each]
+    cli.ok("collect", *shlex.split(advice.partition("ledger collect")[2]))
+    cli.ok("check", "--all")
+
+
+def test_an_added_npm_version_is_noticed_by_the_packages_own_name(cli, host):
+    configure('[location.npm]\nsource = "npm:{project}@{version}"\n')
+    cli.ok("collect", write_files("dist", packed := npm_pack("chart.kit", "1.0.0")))
+    host.publish("chart.kit", "1.0.0", packed)
+    host.publish("chart.kit", "1.0.1", npm_pack("chart.kit", "1.0.1"))
+    assert cli.json("watch").findings == [("unexpected", "chart.kit-1.0.1.tgz")]

@@ -9,7 +9,7 @@ from ledger.cli.options import Common, one_of
 from ledger.cli.output.artifacts import artifact_table
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line, Table, size_text
-from ledger.core.model import plural
+from ledger.core.model import Release, plural
 
 _FORMATS = ("table", "csv", "sha256sums", "bsd", "gentoo", "record")
 
@@ -44,7 +44,7 @@ def _releases(common: Common, format: str) -> Outcome:
     headers = ("release", "artifacts", "measured", "size", "manifests", "recorded")
     rows = [
         (
-            f"{r.project}@{r.version}",
+            str(Release(r.project, r.version)),
             r.artifacts,
             r.measured,
             r.size,

@@ -12,7 +12,7 @@ from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line, Table, size_text
 from ledger.core.attestations import describe_certificate
 from ledger.core.code_signing import SIGNATURE_ALONE
-from ledger.core.model import describe_variant
+from ledger.core.model import Release, describe_variant
 from ledger.core.signers import describe_signer
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def command(
                     each.path,
                     each.sha256[:12],
                     each.artifact,
-                    f"{each.project}@{each.version}",
+                    str(Release(each.project, each.version)),
                     each.state,
                 )
                 for each in result.members

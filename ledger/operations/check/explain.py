@@ -91,7 +91,7 @@ def _whose(owners: Sequence[Record], name: str, inventory: Inventory) -> str | N
     if record is None:
         return None
     if not is_ours(record):
-        return f"These are the bytes of {record.name} in {record.project}@{record.version}"
+        return f"These are the bytes of {record.name} in {Release(record.project, record.version)}"
     if record.name != name:
         variant = f" ({describe_variant(record.variant)})" if record.variant else ""
         return f"These are the bytes of {record.name}{variant}"

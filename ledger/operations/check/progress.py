@@ -105,7 +105,6 @@ def first_measurements(
 
 def _measurement(claim: Record, seen: Examined, *, is_inner: bool) -> Record:
     """It keeps the claim's own build and origin."""
-    variant = variant_of(seen.name, seen.contents.members if seen.contents else ())
     # Only what the name alone gave is revised: a host or a signer may have known more.
     is_from_name = is_inner or claim.variant == variant_of(claim.name) | claim.labels
     return structs.replace(
@@ -114,7 +113,7 @@ def _measurement(claim: Record, seen: Examined, *, is_inner: bool) -> Record:
         size=seen.measurement.size,
         digests=seen.measurement.digests,
         measured=True,
-        variant=variant | claim.labels if is_from_name else claim.variant,
+        variant=seen.variant | claim.labels if is_from_name else claim.variant,
         wrapper=seen.is_wrapper,
         inside=claim.name if is_inner else None,
         problems=seen.problems,

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ledger.core.entries import Entry, PlanEntry, Record, Round, canonical
+from ledger.core.entries import Entry, Record, Round, canonical
 from ledger.core.errors import LedgerError
 from ledger.core.items import Sighting, Visit
 from ledger.core.model import Members
@@ -63,7 +63,7 @@ class Recording:
         return records, members_in(archives)
 
     def add_visit(
-        self, visit: Visit, sightings: Sequence[Sighting], plans: Sequence[PlanEntry] = ()
+        self, visit: Visit, sightings: Sequence[Sighting], plans: Sequence[Entry] = ()
     ) -> None:
         visit, items = as_lists(visit, sightings)
         self._visits.append(visit)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from ledger.core.artifacts import Artifact
 from ledger.core.errors import LedgerError, file_errors
 from ledger.core.files import write_new
 from ledger.core.findings import Result
@@ -67,7 +68,9 @@ def init(
     path = Path(config or find_settings() or NAME)
     if os.path.lexists(path):
         return _add_projects(path, releases, ledger_path(db))
-    _write_all({path: starter_toml(_table(each, ledger_path(db)) for each in releases)})
+    tables = [_table(each, ledger_path(db)) for each in releases]
+    artifacts = (each for release in releases for each in _artifacts(release, ledger_path(db)))
+    _write_all({path: starter_toml(tables, artifacts)})
     return InitResult(path=path, files=(path,))
 
 
@@ -129,6 +132,11 @@ def _write_all(texts: dict[Path, str]) -> None:
                 write_new(path, text.encode())
             undo.callback(path.unlink)
         undo.pop_all()
+
+
+def _artifacts(release: Release, ledger: Path) -> list[Artifact]:
+    with reading(ledger) as store:
+        return Inventory(store.known_history(release)).deliverables(())
 
 
 def _table(release: Release, ledger: Path, known: ProjectSettings | None = None) -> str:

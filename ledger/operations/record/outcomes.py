@@ -110,7 +110,7 @@ class Recorder:
         content = seen.measurement if seen else claim
         members = seen.contents if seen else None
         labels = job.project.labels_with(self.labels, name)
-        variant = variant_of(name, members.members if members else ()) | (job.offer.variant or {})
+        variant = (seen.variant if seen else variant_of(name)) | (job.offer.variant or {})
         lineage, attempt = _lineage(self.intake.builds.get(place.build_id or ""), labels)
         self.intake.records[job.release].append(
             Record(
@@ -195,5 +195,7 @@ def _lineage(build: Build | None, labels: dict[str, str]) -> tuple[str | None, i
 def _folder_of(offer: Offer) -> str | None:
     if not isinstance(offer.address, str):
         return None
+    if not f"/{Path(offer.address).as_posix()}".endswith(f"/{offer.claim.name}"):
+        return None  # It took the name that its host has for it.
     folder = relative_path(offer.address[: -len(offer.claim.name)] or ".")
     return folder if folder and folder.isprintable() else None

@@ -14,6 +14,7 @@ from ledger.core.digests import CHUNK_SIZE, Comparison, Content, Meter, compare,
 from ledger.core.errors import LedgerError, MismatchError, file_errors
 from ledger.core.formats import START_SIZE, is_worth_noting, promised_by
 from ledger.core.names.kinds import kind_of
+from ledger.core.names.variants import variant_of
 from ledger.core.names.versions import release_of
 from ledger.core.traits import Traits
 from ledger.operations.shared.checksum_files import (
@@ -45,6 +46,15 @@ class Examined(Struct, frozen=True, gc=False):
     inside: "tuple[Examined, ...]" = ()
     problems: tuple[str, ...] = ()
     traits: Traits | None = None
+
+    @property
+    def variant(self) -> dict[str, str]:
+        """What its name says. A conda package outside its subdir says the platform itself."""
+        members = self.contents.members if self.contents else ()
+        package, variant = self.traits and self.traits.package, variant_of(self.name, members)
+        if not (package and package.subdir) or "os" in variant:
+            return variant
+        return variant_of(f"{package.subdir}/{self.name.rpartition('/')[2]}", members) | variant
 
     @property
     def looked(self) -> Looked:

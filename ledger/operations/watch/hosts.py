@@ -41,6 +41,8 @@ class Host:
     ignore: tuple[str, ...] = ()
     only: str | None = None
     """If the address names no version: the one that was found there."""
+    written: str | None = None
+    """How the project's name was filled into `template`."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ def _configured(entry: LocationSettings, written: str, planner: Planner) -> Host
         indexes=configured_indexes(entry.index, planner.indexes),
         open=lambda version: planner.open(entry, Release(written, version)),
         ignore=entry.ignore,
+        written=written,
     )
 
 
@@ -144,7 +147,7 @@ def read_host(
         wanted = [each for each in wanted if host.only in (None, each)]
         versions = {*wanted, *(each for each in listed if each not in recorded)}
         # Our own spelling of each is read too, to tell whether the host's is the same files.
-        ours = {recorded_spelling(each, recorded) for each in versions}
+        ours = {own for each in versions for own in _recorded_as(each, recorded)}
         shelves = _shelves(found, sorted(versions | ours, key=version_order), fetcher)
         shelves = _without_echoes(shelves, recorded)
         found.shelves = [each for each in shelves if each.release.version in versions]
@@ -178,6 +181,14 @@ def _shelves(found: HostListing, versions: Sequence[str], fetcher: Fetcher) -> l
     ]
 
 
+def _recorded_as(version: str, recorded: Collection[str]) -> set[str]:
+    """The other recorded versions that a host may list as this one. npm drops a `+b5`."""
+    if version in recorded:
+        return set()
+    with_metadata = (each for each in recorded if each.startswith(f"{version}+"))
+    return {recorded_spelling(version, recorded), *with_metadata} - {version}
+
+
 def _without_echoes(shelves: list[Shelf], recorded: Collection[str]) -> list[Shelf]:
     """Empties the shelves that repeat a recorded version's files under another spelling.
 
@@ -190,8 +201,7 @@ def _without_echoes(shelves: list[Shelf], recorded: Collection[str]) -> list[She
         return {name: e.url if isinstance(e, Request) else e for name, e in addresses.items()}
 
     def is_echo(version: str) -> bool:
-        ours = recorded_spelling(version, recorded)
-        return ours != version and links(ours) == links(version)
+        return any(links(each) == links(version) for each in _recorded_as(version, recorded))
 
     return [
         replace(each, listing=Listing({})) if is_echo(each.release.version) else each

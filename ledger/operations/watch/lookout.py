@@ -171,7 +171,7 @@ def _adopting_command(host: Host) -> str:
     if template_for_all(short) == source and source.startswith(_NAMING_RELEASES):
         words = [as_written(short)]
     else:
-        words = [as_written(source), "--release", f"{host.project}@{VERSION_MARK}"]
+        words = [as_written(source), "--release", f"{host.written or host.project}@{VERSION_MARK}"]
     setting = ""
     if index and source.startswith("npm:"):
         setting = f"NPM_CONFIG_REGISTRY={shlex.quote(index)} "

@@ -8,7 +8,7 @@ from msgspec import structs
 from ledger.core.artifacts import Artifact
 from ledger.core.clock import now
 from ledger.core.digests import WEAK, Comparison, compare
-from ledger.core.entries import PlanEntry
+from ledger.core.entries import Entry, Naming
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
 from ledger.core.history import Occasions, RepeatedVisit
@@ -46,7 +46,7 @@ class _Case:
 
     shelf: Shelf
     verdict: Verdict
-    plans: Sequence[PlanEntry]
+    plans: Sequence[Entry]
     has_strangers: bool
     sightings: list[Sighting] = field(default_factory=list)
 
@@ -124,16 +124,23 @@ class Survey:
         if not (history.records or history.visits or shelf.listing.offers):
             return
         stated = None if history.records else variables
+        namings = [] if history.records or history.written_as else _naming_at(shelf)
+        history = replace(history, written_as=namings[0].written) if namings else history
         verdict = judge.verdict(history, self.planner.plan(history), stated)
         places = {each.place.address: each.place for each in verdict.places}
         place = places.get(shelf.source.label)
         # A configured location has no place in the verdict if its `when` leaves this version out.
         if not shelf.host.name or (place and place.name):
-            plans = self.planner.entries(history, stated)
+            plans = [*self.planner.entries(history, stated), *namings]
             artifacts, withdrawn = verdict.inventory.artifacts, verdict.inventory.withdrawn_names
             shelf = replace(shelf, listing=as_recorded(shelf.listing, artifacts, withdrawn))
             self._cases.append(_Case(shelf, verdict, plans, has_strangers))
             self._note_other_digests(shelf, artifacts)
+        elif any(each.name == shelf.host.name for each in places.values()):
+            self.notes.append(
+                f"{shelf.release} spells its project unlike the newest version, "
+                f"so at {shelf.host.called} only check watches it"
+            )
 
     def _note_other_digests(self, shelf: Shelf, artifacts: Sequence[Artifact]) -> None:
         for each in artifacts:
@@ -231,6 +238,14 @@ class Survey:
             self._remind(case.shelf.release, min(stale), case.shelf.host)
         if not case.verdict.inventory.history.records and any(not e.reason for e in found):
             self.unrecorded.append(case.shelf)
+
+
+def _naming_at(shelf: Shelf) -> list[Naming]:
+    """A version that we never recorded is spelt as it was sought, or its address would differ."""
+    release, written = shelf.release, shelf.host.written
+    if not written or written == release.project:
+        return []
+    return [Naming(project=release.project, version=release.version, written=written)]
 
 
 def _variables_of(project: str, judge: Judge) -> dict[str, str]:
