@@ -11,7 +11,6 @@ from ledger.core.errors import BadSignatureError, LedgerError, NotThereError
 from ledger.core.findings import Finding, Result
 from ledger.core.manifest import BUNDLE, MANIFEST, SUMS
 from ledger.core.model import Claim, Release, plural
-from ledger.core.names.npm import registry_name
 from ledger.core.names.versions import is_same_release, release_of
 from ledger.core.text import StrPath
 from ledger.operations.shared.context import (
@@ -228,7 +227,6 @@ def _match_by_name(
         if each.name in (MANIFEST, SUMS)
     ]
     known = [*signed, *documents]
-    project = export.verified.release.project if export.verified.release else ""
     by_name = {each.name: index for index, each in enumerate(known)}
     by_file_name, by_digest = defaultdict(list), defaultdict(list)
     for index, each in enumerate(known):
@@ -251,8 +249,6 @@ def _match_by_name(
             namesakes = namesakes[-1:] or by_file_name[file.label]
         elif file.names:
             namesakes = namesakes[:1]
-        if not namesakes and (served := registry_name(file.label, project)):
-            namesakes = [n for n, e in enumerate(known) if registry_name(e.name, project) == served]
         candidates = namesakes if file.names else twins
         holding = [n for n in candidates if compare(content, known[n]) is Comparison.AGREE]
         if holding:
