@@ -35,9 +35,9 @@ def test_a_first_watch_fits_a_screen_and_names_every_release(cli, hosted):
     assert cli.json("watch").codes == ["unexpected"] * 48
 
 
-def test_its_last_line_adopts_and_the_newest_release_is_next(cli, hosted):
+def test_its_last_line_adopts_and_a_check_of_all_is_next(cli, hosted):
     adopted = adopt(cli)
-    assert adopted.out.splitlines()[-1] == "Next: ledger checklist demo@1.12"
+    assert adopted.out.splitlines()[-1] == "Next: ledger check --all"
     assert "12 releases, demo@1.1 to demo@1.12" in adopted.out
     assert cli("watch").code == 0
 

@@ -85,6 +85,8 @@ def test_a_plausible_label_is_accepted(load, label):
     ("text", "message"),
     [
         ("[project", "not valid TOML.*"),
+        ('[location.a]\nsource = "a/"\nhome = "h"', "location.a.home .* to the top of the file"),
+        ('[project.demo]\nhome = "h"', "project.demo.home .* to the top of the file"),
         ("[projects.demo]", "projects is not a setting. Did you mean project"),
         ('[project]\nignore = "a"', r"project.ignore belongs to no project"),
         ('[project.demo]\nignor = "a"', "project.demo.ignor .* Did you mean ignore"),

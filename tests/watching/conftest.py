@@ -23,6 +23,7 @@ class Index(Server):
     def __init__(self):
         super().__init__(self._answer)
         self.files, self.yanked, self.status = {}, set(), None
+        self.algorithm = "sha256"
         self.option = ("--index-url", f"{self.url}/simple/")
         self.location = '[location.index]\nsource = "pypi:{project}=={version}"\n'
         self.location += f'index = "{self.url}/simple/"\n'
@@ -40,7 +41,8 @@ class Index(Server):
             return Answer(status=self.status) if self.status else static(self.files)(incoming)
         files = [
             {"filename": name, "url": f"/{name}", "yanked": name in self.yanked}
-            | {"hashes": {"sha256": hashlib.sha256(body).hexdigest()}, "size": len(body)}
+            | {"hashes": {self.algorithm: hashlib.new(self.algorithm, body).hexdigest()}}
+            | {"size": len(body)}
             | {"upload-time": "2030-01-02T03:04:05Z"}
             for name, body in self.files.items()
         ]

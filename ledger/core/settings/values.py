@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ledger.core.errors import LedgerError, did_you_mean
+from ledger.core.settings.spelling import MISPLACED
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Setting:
         }
         for key, entry in entries.items():
             if allowed is not None and key not in allowed:
+                if key == "home":
+                    raise entry.error(f"is not a setting. {MISPLACED[key]}, above every heading")
                 raise entry.error(
                     f"is not a setting.{did_you_mean(key.lower(), allowed)} "
                     f"The keys here are: {', '.join(allowed)}"

@@ -70,7 +70,7 @@ class CheckReport:
         self.findings += [e for e in after.building.conflicts if e.name not in new]
         self.findings += after.building.faults_of(new) if new else ()
         self.findings += _unread_uploads(target)
-        if target.unbuilt:
+        if target.unbuilt and not after.inventory.decisions.release_retirement:
             count = plural(len(target.unbuilt), "expected variant")
             self.notes.append(f"{history.release} lacks {count}: run ledger checklist")
         places = judge_places(after.inventory, after.terms, before.exports, now())

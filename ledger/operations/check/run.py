@@ -71,11 +71,18 @@ def check(
         raise LedgerError("name the releases to check, or give either --commit SHA or --all")
     if not 1 <= shard[0] <= shard[1]:
         raise LedgerError("--shard I/N counts from 1: --shard 1/4 to --shard 4/4")
-    ledger, settings, began_at = ledger_path(db), load_settings(config), now()
+    ledger, settings = ledger_path(db), load_settings(config)
     with fetching(network, progress) as fetcher:
         planner = Planner(
             settings, fetcher.network.indexes, fetcher.http, own_files(ledger, receipt)
         )
+        attestor = Attestor(fetcher.http, trusted_root, offline)
+        strangers, recording = Strangers(fetcher, Lookup(ledger), attestor), Recording(now(), ())
+        lookout = Lookout(ledger, planner, strangers, recording, config)
+        # A release that is pulled later goes unchecked. Shards must all divide the same ledger.
+        if all_releases and shard[1] == 1 and not receipt:
+            lookout.pull()
+        began_at = now()
         with reading(ledger) as store:
             seen = store.all_read()
             store.order.expect(Link(THIS_RUN, began_at, seen))
@@ -89,15 +96,13 @@ def check(
                 add_selected(targets, select(store, settings, named, commit), by_commit=not named)
         if receipt:
             seen = seen + _latest_checks(targets.chosen)
-        recording, report = Recording(began_at, seen), CheckReport(began_at)
-        attestor = Attestor(fetcher.http, trusted_root, offline)
-        strangers, is_urgent = Strangers(fetcher, Lookup(ledger), attestor), True
+        recording.began_at, recording.seen = began_at, seen
+        report, is_urgent = CheckReport(began_at), True
         visiting = Visiting(strangers, shard, time.monotonic() + wait, receipt is None)
         try:
             try:
                 visiting.visit_all(targets.chosen, recording, report)
                 if all_releases and shard[0] == 1:
-                    lookout = Lookout(ledger, planner, strangers, recording, config)
                     _seek_other_versions(lookout, several(at), report, may_pull=not receipt)
                 is_urgent = bool(standing(report.findings))
             finally:

@@ -10,7 +10,7 @@ from ledger.contents.changes import changes_in_words
 from ledger.core.artifacts import Artifact
 from ledger.core.digests import describe
 from ledger.core.errors import LedgerError
-from ledger.core.model import Claim, Release
+from ledger.core.model import Claim, Release, plural
 from ledger.core.names.kinds import kind_of
 from ledger.core.names.variants import variant_of
 from ledger.core.names.versions import release_of
@@ -64,7 +64,7 @@ class Strangers:
             return position, _told(observation, ["could not be read"])
         if not examined.measurement.digests:
             return position, _told(observation, ["too large to read"])
-        facts = [describe(examined.measurement), *self._attestation(offer, examined)]
+        facts = [*_unsaid(examined, observation.message or ""), *self._attestation(offer, examined)]
         told = _told(replace(observation, examined=examined), facts)
         changes = self._changes(release, examined)
         return position, replace(told, message=f"{told.message}. {changes}") if changes else told
@@ -87,6 +87,15 @@ class Strangers:
                 changes = changes_in_words(members, examined.contents.members, _CHANGES_SHOWN)
                 return f"Against {artifact.name}, {changes}"
         return None
+
+
+def _unsaid(examined: Examined, message: str) -> list[str]:
+    """The digest and size of what was read, less what the message has from the listing."""
+    measured = examined.measurement
+    if describe(measured) in message:
+        return []
+    is_listed = f"listed as sha256:{measured.digests['sha256']}" in message
+    return [plural(measured.size, "byte") if is_listed else describe(measured)]
 
 
 def _told(observation: Observation, facts: Sequence[str]) -> Observation:

@@ -1,12 +1,20 @@
 """Taking files from a host: never as if they were built, and for a stranger only by decision."""
 
+import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
+from ledger.core.addresses import as_written
+from ledger.core.clock import now
 from ledger.core.entries import Adoption, ManifestEntry, Record
 from ledger.core.errors import LedgerError
 from ledger.core.model import Release, some_of
+from ledger.core.names.versions import order_key, version_order
 from ledger.judge.adoption import is_a_hosts_word
+from ledger.judge.remedies import Commands
+from ledger.judge.verdict import Judge
 from ledger.operations.decide.decision import Grounds
+from ledger.store.database import reading
 from ledger.store.reader import Reader
 from ledger.store.strangers import has_own_records
 
@@ -18,6 +26,65 @@ class NotAdoptedError(LedgerError):
 def adoption_for(reason: str, by: str | None) -> Adoption:
     grounds = Grounds.of(reason, by, "--adopt")
     return Adoption(grounds.reason, grounds.by)
+
+
+def adopting_command(
+    spec: str,
+    release: Release | None,
+    index: str | None,
+    include: Sequence[str],
+    exclude: Sequence[str],
+) -> str:
+    words, setting = [as_written(spec)], ""
+    if release:
+        words += ["--release", f"{release.written}@{release.version}"]
+    if index and spec.startswith("npm:"):
+        setting = f"NPM_CONFIG_REGISTRY={shlex.quote(index)} "
+    elif index:
+        words += ["--crate-index" if spec.startswith("crate:") else "--index-url", index]
+    words += [word for glob in include for word in ("--include", glob)]
+    words += [word for glob in exclude for word in ("--exclude", glob)]
+    return setting + shlex.join(["ledger", "collect", *words, "--adopt", "REASON"])
+
+
+def is_built_or_signed(store: Reader, release: Release) -> bool:
+    return bool(store.stored(ManifestEntry, release)) or has_own_records(store, release)
+
+
+def first_built(store: Reader, project: str) -> Release | None:
+    """The lowest version that was built or signed here. The build of a commit is no version."""
+    versions = sorted(filter(order_key, store.versions(project)), key=version_order)
+    releases = (Release(project, each) for each in versions)
+    return next((each for each in releases if is_built_or_signed(store, each)), None)
+
+
+def is_of_the_past(version: str, first: Release | None) -> bool:
+    """Whether it can be from before the ledger, given the release that was `first` built."""
+    if first is None:
+        return True
+    key, limit = order_key(version), order_key(first.version)
+    return bool(key and limit and key < limit)
+
+
+def adopted_among(ledger: Path, releases: Sequence[Release]) -> tuple[list[Release], list[str]]:
+    """The wholly adopted ones, and a warning for each that is too new to go without a reason."""
+    adopted, warnings = [], []
+    with reading(ledger) as store:
+        judge = Judge(store, now())
+        firsts = {each: first_built(store, each) for each in {e.project for e in releases}}
+        for release in releases:
+            history, first = store.history(release), firsts[release.project]
+            if not judge.verdict(history, None).is_adopted:
+                continue
+            adopted.append(release)
+            has_reason = any(each.entry.adoption for each in history.records)
+            if not (has_reason or release == first or is_of_the_past(release.version, first)):
+                warnings.append(
+                    f"adopted {release}, which is newer than {first}, built here. It now "
+                    "raises no alarm. If you do not know who uploaded it, a token may have been "
+                    f"stolen. To undo this: {Commands(release).withdraw('*')}"
+                )
+    return adopted, warnings
 
 
 def refuse_unadopted(store: Reader, release: Release, records: Sequence[Record]) -> None:

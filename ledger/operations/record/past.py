@@ -1,7 +1,7 @@
 """Collecting every version that a host has. A second run goes on where the first one stopped."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ledger.core.addresses import SERVICES, is_url
@@ -12,11 +12,17 @@ from ledger.core.findings import Finding
 from ledger.core.manifest import EXPORT_FILES
 from ledger.core.model import Release, plural
 from ledger.core.names.globs import VERSION_MARK, selected
-from ledger.core.names.versions import version_order
+from ledger.core.names.versions import release_of, version_order
 from ledger.judge.adoption import is_vouched_for
 from ledger.judge.inventory import Inventory
 from ledger.judge.publish.attestations import doubts_about
-from ledger.operations.record.adopting import NotAdoptedError
+from ledger.operations.record.adopting import (
+    NotAdoptedError,
+    adopting_command,
+    first_built,
+    is_built_or_signed,
+    is_of_the_past,
+)
 from ledger.operations.record.save import RecordResult
 from ledger.operations.shared.context import Fetcher
 from ledger.sources.naming import as_recorded
@@ -52,14 +58,20 @@ class Past:
     filters: tuple[Sequence[str], Sequence[str]]
     measures: bool
     adoption: Adoption | None
+    _first_built: dict[str, Release | None] = field(default_factory=dict)
 
     def collect(self, templates: Sequence[str], record: Record) -> RecordResult:
         results, refusals, whole = list[RecordResult](), list[str](), 0
+        passed_over = []
         for spec, named in self._versions(templates):
             try:
-                listing = self._open(spec).list()
+                source = self._open(spec)
+                listing = source.list()
                 if listing and self._is_recorded(listing, named or listing.release):
                     whole += 1
+                elif listing and (why := self._needs_its_own_decision(listing, named)):
+                    command = adopting_command(spec, named, source.index, *self.filters)
+                    passed_over.append(f"passed over {why}. If its files are yours: {command}")
                 else:
                     results.append(record([spec], named))
             except NotAdoptedError as error:
@@ -72,6 +84,7 @@ class Past:
             done = f"{plural(len(refusals), 'version')} refused, and {len(results):,} recorded"
             raise LedgerError(f"{done}: {refusals[-1]}")
         notes = [f"{plural(whole, 'version')} had nothing new"] if whole else []
+        notes += passed_over
         return RecordResult(
             releases=tuple(release for each in results for release in each.releases),
             artifacts=tuple(artifact for each in results for artifact in each.artifacts),
@@ -101,6 +114,25 @@ class Past:
             for version in sorted(versions, key=version_order):
                 release = Release(self.named.written if self.named else "any", version)
                 yield fill_in(template, release), release if self.named else None
+
+    def _needs_its_own_decision(self, listing: Listing, named: Release | None) -> str | None:
+        """One reason covers a project's past, and nothing that came after our first build."""
+        if not (self.adoption and self.ledger and holds_ledger(self.ledger)):
+            return None
+        names = {each for each in listing.offers if selected(each, *self.filters)} - {*EXPORT_FILES}
+        releases = {named or listing.release or release_of(each) for each in names}
+        with reading(self.ledger) as store:
+            for release in map(store.resolve, sorted(filter(None, releases))):
+                if is_built_or_signed(store, release):
+                    return f"{release}, which was built or signed here"
+                if release.project not in self._first_built:
+                    self._first_built[release.project] = first_built(store, release.project)
+                first = self._first_built[release.project]
+                if not is_of_the_past(release.version, first):
+                    recorded = store.history(release, sorted(names)).records
+                    if names - {each.entry.name for each in recorded}:
+                        return f"{release}, which is not older than {first}, built here"
+        return None
 
     def _is_recorded(self, listing: Listing, release: Release | None) -> bool:
         offers = {name: e for name, e in listing.offers.items() if selected(name, *self.filters)}

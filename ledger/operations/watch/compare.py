@@ -68,12 +68,13 @@ class Comparing:
             yield from self._of_recorded(contents[name], listed[name])
         unlisted = (each for each in inventory.artifacts if each.name not in listed)
         yield from map(self._gone, filter(self._has_left, unlisted))
+        ignore = self.shelf.host.ignore if self.shelf.host.pinned else self.place.ignore
         others = [
             listed[name]
             for name in sorted(listed.keys() - contents.keys())
             if name.rpartition("/")[2] not in EXPORT_FILES
             and name.removesuffix(UPLOAD_ATTESTATION) not in contents
-            and not matches(name, self.place.ignore, inventory.release.version)
+            and not matches(name, ignore, inventory.release.version)
             and (self.has_strangers or name in inventory.withdrawn_names)
         ]
         known = self.lookup.records_named([each.claim.name for each in others])

@@ -24,6 +24,10 @@ from ledger.store.reader import Reader
 from ledger.transfer.client import Http
 from ledger.transfer.request import Request
 
+OF_ONE_VERSION = ("pypi:", "crate:", "npm:", "conda:", "gh-release:", "oci:")
+"""The sources of which one address holds one version, unlike a folder."""
+_LAST_VERSION = re.compile(r"(?<![\d.])\d[\w.+!-]*(?=/?$)")
+
 
 @dataclass(frozen=True)
 class Host:
@@ -43,6 +47,8 @@ class Host:
     """If the address names no version: the one that was found there."""
     written: str | None = None
     """How the project's name was filled into `template`."""
+    pinned: frozenset[str] = frozenset()
+    """If the settings spell out one version where `template` has its mark: its spellings."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,12 @@ class Shelf:
     release: Release
     source: Source
     listing: Listing
+
+    @property
+    def location_name(self) -> str | None:
+        """None unless the settings give this very address."""
+        pinned = self.host.pinned
+        return self.host.name if not pinned or self.release.version in pinned else None
 
 
 @dataclass
@@ -86,7 +98,8 @@ def hosts_of(project: str, store: Reader | None, judge: Judge, planner: Planner)
         """A retirement that names a project is about one release there, not the location."""
         return any(not e.entry.project for e in decisions.retirements_at("", sources[entry.name]))
 
-    return [_configured(each, written, planner) for each in entries if not is_retired(each)]
+    hosts = [(e, _configured(e, written, planner)) for e in entries if not is_retired(e)]
+    return [host if entry.when else _widened(host, versions, planner) for entry, host in hosts]
 
 
 def _configured(entry: LocationSettings, written: str, planner: Planner) -> Host:
@@ -99,6 +112,26 @@ def _configured(entry: LocationSettings, written: str, planner: Planner) -> Host
         open=lambda version: planner.open(entry, Release(written, version)),
         ignore=entry.ignore,
         written=written,
+    )
+
+
+def _widened(host: Host, recorded: Collection[str], planner: Planner) -> Host:
+    """A source that ends in a recorded version must not hide the versions beside it."""
+    template = host.template
+    if VERSION_MARK in template or is_url(template) or is_run(template):
+        return host
+    if not (found := _LAST_VERSION.search(template)):
+        return host
+    pinned = frozenset({found[0], *_recorded_as(found[0], recorded)})
+    if pinned.isdisjoint(recorded):
+        return host
+    wide = template[: found.start()] + VERSION_MARK + template[found.end() :]
+    other = partial(_open, wide, host.project, planner.http, host.indexes)
+    return replace(
+        host,
+        template=wide,
+        open=lambda version: (host.open if version in pinned else other)(version),
+        pinned=pinned,
     )
 
 

@@ -1,6 +1,5 @@
 """One round of the hosts: reading their listings, and judging those."""
 
-import shlex
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,12 +7,10 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from ledger.core.addresses import as_written
 from ledger.core.clock import now
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.findings import Finding
 from ledger.core.manifest import EXPORT_FILES
-from ledger.core.model import plural
 from ledger.core.names.globs import VERSION_MARK
 from ledger.core.names.versions import looks_like_commit
 from ledger.core.order import Link
@@ -23,17 +20,23 @@ from ledger.operations.check.recording import Recording
 from ledger.operations.check.report import THIS_RUN
 from ledger.operations.check.strangers import Strangers
 from ledger.operations.shared.planning import Planner
-from ledger.operations.watch.hosts import Host, HostListing, hosts_of, read_host
+from ledger.operations.watch.hosts import (
+    OF_ONE_VERSION,
+    Host,
+    HostListing,
+    Shelf,
+    hosts_of,
+    read_host,
+)
 from ledger.operations.watch.survey import Survey
-from ledger.sources.versions import template_for_all
 from ledger.store.database import holds_ledger, reading
 from ledger.store.reader import Reader
 from ledger.store.strangers import served_of, stranger_releases
 from ledger.transfer.parallel import in_parallel
 
 _HOSTS_AT_ONCE = 8
-_NAMING_RELEASES = ("pypi:", "crate:", "npm:", "conda:")
-"""The sources for which `collect` needs no --release."""
+_MOST_READINGS = 3
+"""A busy home may have news at every pull."""
 
 
 @dataclass
@@ -52,6 +55,18 @@ class Lookout:
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     blind_spots: list[str] = field(default_factory=list)
+    _has_home_failed: bool = False
+
+    def read_up_to_date(self, projects: Sequence[str]) -> None:
+        """Only a listing that is newer than a record can show that its file has left."""
+        if not holds_ledger(self.ledger):
+            self.pull()
+        for _ in range(_MOST_READINGS):
+            self.recording.began_at, self.recording.seen = now(), ()
+            self.read_hosts(projects, of_recorded=True)
+            if not self.catch_up():
+                return
+            self.strangers.fetcher.http.forget()
 
     def read_hosts(
         self, projects: Sequence[str], *, of_recorded: bool, only: Sequence[str] = ()
@@ -60,7 +75,7 @@ class Lookout:
 
         `only` are names of locations.
         """
-        jobs = []
+        jobs, self.blind_spots = [], []
         with self._past() as (store, judge):
             strangers = stranger_releases(store) if store else []
             self.recording.seen = self.recording.seen or (store.all_read() if store else [])
@@ -81,21 +96,31 @@ class Lookout:
 
         with in_parallel(read, jobs, _HOSTS_AT_ONCE) as done:
             self.listings = sorted(done, key=lambda each: (each.host.project, each.host.called))
-        for each in self.listings:
-            self._note_limits(each)
 
-    def catch_up(self) -> None:
+    def catch_up(self) -> bool:
         """Pull before calling a file a stranger: a release is synced before it is published."""
-        if not (self.planner.settings.home and self._lists_the_unknown()):
-            return
+        return bool(self.planner.settings.home) and self._lists_the_unknown() and self.pull()
+
+    def pull(self) -> bool:
+        """Whether the home had anything new. One that has failed is not asked again."""
+        if not self.planner.settings.home or self._has_home_failed:
+            return False
         from ledger.operations.sync.run import sync
 
         try:
             network = self.strangers.fetcher.network
-            pulled = sync(pull=True, db=self.ledger, config=self.config, network=network)
-            self.findings += [each for each in pulled.findings if each.code == "tampered"]
+            result = sync(pull=True, db=self.ledger, config=self.config, network=network)
         except LedgerError as error:  # The alarm must not wait for the home.
-            self.notes.append(f"the home was not asked for newer releases: {error}")
+            self._has_home_failed = True
+            if holds_ledger(self.ledger):
+                self.notes.append(f"the home was not asked for newer releases: {error}")
+            else:
+                message = f"there is no ledger here, and the home gave none: {error}"
+                self.findings.append(Finding("unchecked", message))
+            return False
+        tampered = (each for each in result.findings if each.code == "tampered")
+        self.findings += [each for each in tampered if each not in self.findings]
+        return result.pulled > 0
 
     def _lists_the_unknown(self) -> bool:
         with self._past() as (store, _):
@@ -111,6 +136,8 @@ class Lookout:
 
     def look(self, *, rereads: bool = False) -> None:
         """Judge the listings that were read."""
+        for each in self.listings:
+            self._note_limits(each)
         survey = Survey(self.planner, self.strangers, self.recording, rereads)
         with self._past() as (store, judge):
             if store:
@@ -120,12 +147,14 @@ class Lookout:
         self.findings += survey.findings
         self.notes += survey.notes
         for host in (each.host for each in self.listings):
-            if not (count := sum(each.host is host for each in survey.unrecorded)):
-                continue
-            self.notes.append(
-                f"{host.called} lists {plural(count, 'version')} of {host.project} that the ledger "
-                f"lacks. If all are yours, from before the ledger: {_adopting_command(host)}"
-            )
+            if shelves := [each for each in survey.unrecorded if each.host is host]:
+                self._advise(host, shelves)
+
+    def _advise(self, host: Host, shelves: Sequence[Shelf]) -> None:
+        from ledger.operations.watch.advice import adoption_advice
+
+        with self._past() as (store, _):
+            self.notes += adoption_advice(host, shelves, store)
 
     @contextmanager
     def _past(self) -> Iterator[tuple[Reader | None, Judge]]:
@@ -151,6 +180,16 @@ class Lookout:
 
     def _note_limits(self, listing: HostListing) -> None:
         host = listing.host
+        if host.pinned:
+            self.notes.append(
+                f"the source of {host.called} names one version, so check seeks every release "
+                "there. Write {version} in its place"
+            )
+        elif VERSION_MARK not in host.template and host.template.startswith(OF_ONE_VERSION):
+            self.notes.append(
+                f"{host.called} names one version or tag: a new one would not show. "
+                "Give a location a source with {version}"
+            )
         if error := listing.failure:
             message = f"{host.project} at {host.called}: {error}"
             self.findings.append(Finding(error.outcome, message, location=host.called))
@@ -163,19 +202,3 @@ class Lookout:
         offers = (each for shelf in listing.shelves for each in shelf.listing.offers.values())
         if any(not each.claim.digests for each in offers):
             self.blind_spots.append(f"{host.called} lists no digests: only check sees other bytes")
-
-
-def _adopting_command(host: Host) -> str:
-    source, index = host.template, host.open("0").index
-    short = source.removesuffix(VERSION_MARK).rstrip("=@:")
-    if template_for_all(short) == source and source.startswith(_NAMING_RELEASES):
-        words = [as_written(short)]
-    else:
-        words = [as_written(source), "--release", f"{host.written or host.project}@{VERSION_MARK}"]
-    setting = ""
-    if index and source.startswith("npm:"):
-        setting = f"NPM_CONFIG_REGISTRY={shlex.quote(index)} "
-    elif index:
-        words += ["--crate-index" if source.startswith("crate:") else "--index-url", index]
-    words += [word for glob in host.ignore for word in ("--exclude", glob)]
-    return setting + shlex.join(["ledger", "collect", *words, "--adopt", "REASON"])

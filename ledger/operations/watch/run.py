@@ -16,7 +16,7 @@ from ledger.operations.check.strangers import Strangers
 from ledger.operations.shared.attesting import Attestor
 from ledger.operations.shared.context import Network, Progress, fetching, own_files, several
 from ledger.operations.shared.planning import Planner
-from ledger.operations.watch.hosts import HostListing
+from ledger.operations.watch.hosts import OF_ONE_VERSION, HostListing
 from ledger.operations.watch.lookout import Lookout
 from ledger.store.database import ledger_path
 
@@ -57,8 +57,7 @@ def watch(
             fetcher, Lookup(ledger), Attestor(fetcher.http, trusted_root, offline)
         )
         lookout = Lookout(ledger, planner, strangers, recording, config)
-        lookout.read_hosts(several(projects), of_recorded=True)
-        lookout.catch_up()
+        lookout.read_up_to_date(several(projects))
         lookout.look()
         recording.save(ledger, None, is_urgent=True)
     findings = standing(lookout.findings)
@@ -81,4 +80,6 @@ def _summary(listing: HostListing) -> WatchedHost:
     files = {each.source.label: len(each.listing.offers) for each in listing.shelves}
     versions = sum(bool(each.listing.offers) for each in listing.shelves)
     host = listing.host
+    if host.template.startswith(OF_ONE_VERSION):  # Several releases may be sought at one address.
+        versions = sum(map(bool, files.values()))
     return WatchedHost(host.project, host.called, listing.is_listed, versions, sum(files.values()))

@@ -58,7 +58,7 @@ class _Case:
             list="",
             listed=self.has_strangers,
             partial=True,
-            configured=self.shelf.host.name is not None,
+            configured=self.shelf.location_name is not None,
             listing_only=True,
         )
 
@@ -130,7 +130,7 @@ class Survey:
         places = {each.place.address: each.place for each in verdict.places}
         place = places.get(shelf.source.label)
         # A configured location has no place in the verdict if its `when` leaves this version out.
-        if not shelf.host.name or (place and place.name):
+        if not shelf.location_name or (place and place.name):
             plans = [*self.planner.entries(history, stated), *namings]
             artifacts, withdrawn = verdict.inventory.artifacts, verdict.inventory.withdrawn_names
             shelf = replace(shelf, listing=as_recorded(shelf.listing, artifacts, withdrawn))
