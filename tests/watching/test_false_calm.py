@@ -14,6 +14,7 @@ from tests.support.releases import (
     WINDOWS,
     configure,
     decide,
+    named_command,
     wheel_name,
     write_wheels,
 )
@@ -82,10 +83,13 @@ def test_a_source_that_names_one_version_hides_no_other(cli, index, pinned, comm
         assert (run.code, run.findings) == (1, [("unexpected", name)])
     assert [each[1] for each in commands_in(run)] == ["pypi:demo==1.0.1"]
     assert "demo at index: 2 versions, 3 files" in cli("watch").out
-    assert [each["name"] for each in cli.rows("strangers")] == [name]
+    cli.ok(*named_command(run.data["findings"][0]["message"]))
+    cli.ok(*command)
+    index.files[name] += b"other bytes"
+    assert cli.json(*command).codes == ["unexpected"]
     del index.files[name]
     cli.ok(*command)
-    assert cli.rows("strangers") == []
+    assert {each["name"] for each in cli.rows("incidents")} == {name}
     del index.files[wheel_name(WINDOWS)]
     assert cli.json(*command).codes == ["missing"]
 

@@ -79,10 +79,11 @@ def adopted_among(ledger: Path, releases: Sequence[Release]) -> tuple[list[Relea
             adopted.append(release)
             has_reason = any(each.entry.adoption for each in history.records)
             if not (has_reason or release == first or is_of_the_past(release.version, first)):
+                undo = Commands(release).of("withdraw", "*", "--reason", "TEXT")
                 warnings.append(
                     f"adopted {release}, which is newer than {first}, built here. It now "
                     "raises no alarm. If you do not know who uploaded it, a token may have been "
-                    f"stolen. To undo this: {Commands(release).withdraw('*')}"
+                    f"stolen. To undo this: {undo}"
                 )
     return adopted, warnings
 

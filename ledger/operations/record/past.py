@@ -9,6 +9,7 @@ from ledger.core.digests import Comparison, compare
 from ledger.core.entries import Adoption
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.findings import Finding
+from ledger.core.history import History
 from ledger.core.manifest import EXPORT_FILES
 from ledger.core.model import Release, plural
 from ledger.core.names.globs import VERSION_MARK, selected
@@ -46,6 +47,13 @@ def templates_among(specs: Sequence[str], named: Release | None) -> list[str]:
     if 0 < len(templates) < len(specs):
         raise LedgerError("collect all versions of a host apart from other sources")
     return templates
+
+
+def _is_settled(history: History) -> bool:
+    """Not if it is only a checksum file's word that a check has confirmed, which looks built."""
+    inventory = Inventory(history)
+    is_vouched = any(is_vouched_for(inventory, each) for each in inventory.artifacts)
+    return is_vouched or bool(inventory.manifests)
 
 
 @dataclass(frozen=True)
@@ -123,15 +131,15 @@ class Past:
         releases = {named or listing.release or release_of(each) for each in names}
         with reading(self.ledger) as store:
             for release in map(store.resolve, sorted(filter(None, releases))):
-                if is_built_or_signed(store, release):
+                history = store.history(release)
+                has_more = bool(names - {each.entry.name for each in history.records})
+                if is_built_or_signed(store, release) and (has_more or _is_settled(history)):
                     return f"{release}, which was built or signed here"
                 if release.project not in self._first_built:
                     self._first_built[release.project] = first_built(store, release.project)
                 first = self._first_built[release.project]
-                if not is_of_the_past(release.version, first):
-                    recorded = store.history(release, sorted(names)).records
-                    if names - {each.entry.name for each in recorded}:
-                        return f"{release}, which is not older than {first}, built here"
+                if has_more and not is_of_the_past(release.version, first):
+                    return f"{release}, which is not older than {first}, built here"
         return None
 
     def _is_recorded(self, listing: Listing, release: Release | None) -> bool:
