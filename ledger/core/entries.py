@@ -190,6 +190,8 @@ class Withdrawal(ReleaseEntry, frozen=True, kw_only=True, tag="withdrawal"):
     sha256: Hex | None = None
     contents: tuple[WithdrawnContent, ...] = ()
     removes: tuple[str, ...] = ()
+    displaced: bool = False
+    """Made by `collect --replace`, which may undo only such a one."""
     reason: str
     by: str
     at: Time

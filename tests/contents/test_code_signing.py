@@ -169,6 +169,31 @@ def test_replacing_twice_changes_nothing_and_can_be_undone(cli, collect):
     assert built(cli) == (0,)
 
 
+@pytest.mark.parametrize("release", [DEMO, "demo@1.1"])
+def test_replacing_does_not_bring_back_a_withdrawn_file_that_lies_beside(cli, release):
+    version = release.partition("@")[2]
+    write_wheels("dist", THREE)
+    cli.ok("collect", write_wheels("dist", THREE, version))
+    decide(cli, "withdraw", DEMO, "*win*")
+    done = cli.ok("collect", write_wheels("dist", THREE[:1], version, code=b"fixed"), *REPLACE)
+    assert len(done["replaced"]) == 1
+    assert any(note.startswith("withdrawn, and so left out") for note in done["notes"])
+    assert [each["variant"]["os"] for each in artifacts(cli)] == ["macos", "linux"]
+
+
+def test_a_withdrawn_file_does_not_displace_its_successor(cli, collect):
+    collect({"a.dat": b"old"})
+    collect({"a.dat": b"new"}, *REPLACE)
+    collect({"a.dat": b"old"}, *REPLACE)
+    decide(cli, "withdraw", DEMO, "a.dat")
+    for data in (b"old", b"new"):
+        collect({"a.dat": data}, *REPLACE)
+        assert artifacts(cli) == []
+    collect({"a.dat": b"third"})
+    assert collect({"a.dat": b"old"}, *REPLACE).data["replaced"] == []
+    assert [each["digests"]["sha256"] for each in artifacts(cli)] == [digest(b"third")]
+
+
 def test_what_cannot_be_a_replacement_records_nothing(cli, collect):
     assert "no ledger" in collect({"a.dat": b"new"}, *REPLACE, "--receipt", "receipts").err
     collect({"a.dat": b"old"})

@@ -32,7 +32,7 @@ class Grounds:
     def of(cls, reason: str, by: str | None, option: str = "--reason") -> "Grounds":
         return cls(required_text(reason, option), storable(by or detect_person(), "--by"), now())
 
-    def withdrawing(self, records: Sequence[Record]) -> Withdrawal:
+    def withdrawing(self, records: Sequence[Record], *, displaced: bool = False) -> Withdrawal:
         """Of one content of one name."""
         contents = (WithdrawnContent(each.digests, each.size) for each in records)
         return Withdrawal(
@@ -41,6 +41,7 @@ class Grounds:
             name=records[0].name,
             sha256=unify(records)[0].sha256,
             contents=tuple({canonical(each): each for each in contents}.values()),
+            displaced=displaced,
             reason=self.reason,
             by=self.by,
             at=self.at,

@@ -103,12 +103,13 @@ class _Replacing:
                 "contents. Collect it without --replace to see why"
             )
         given = self._inventory.decisions.withdrawals_of(Stored(new))
-        self._decisions += self._grounds.revoking(given)
         current = self._current.get((new.name, new.wrapper), [])
         outgoing = [each for each in current if compare(each, new) is Comparison.DIFFER]
-        if not outgoing:
+        # A file that somebody withdrew may still lie in the folder: it is no replacement.
+        if not outgoing or not all(each.entry.displaced for each in given):
             return None
-        self._decisions += [self._grounds.withdrawing(each.records) for each in outgoing]
+        self._decisions += self._grounds.revoking(given)
+        self._decisions += [self._grounds.withdrawing(e.records, displaced=True) for e in outgoing]
         replacements = [self._compared(each, new) for each in outgoing]
         self._intake.replaced += replacements
         old, link = max(zip(outgoing, replacements, strict=True), key=lambda e: e[1].signature_only)
