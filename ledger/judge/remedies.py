@@ -1,13 +1,16 @@
 """The commands that end a finding, spelt so that a user can paste them."""
 
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ledger.core.model import Release
 from ledger.core.names.globs import escape_glob
 
 EDIT_SETTINGS = "edit ledger.toml"
+REBUILD = "Rebuild it and collect it with --replace"
 _REASON = ("--reason", "TEXT")
+_MOST_NAMES = 50
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,11 @@ class Commands:
         options = {"--at": at, "--rule": rule, "--commit": commit}
         narrowed = [word for flag, value in options.items() if value for word in (flag, value)]
         return self.of("waive", code, "--name", _exactly(name), *narrowed, *_REASON)
+
+    def waive_into(self, commit: str, names: Collection[str]) -> str:
+        globs = map(_exactly, sorted(names)) if len(names) <= _MOST_NAMES else ["GLOB"]
+        named = [word for each in globs for word in ("--name", each)]
+        return self.of("waive", "other-commit", *named, "--commit", commit, *_REASON)
 
     def waive_cell(self, cell: dict[str, str]) -> str:
         values = (f"{key}={value}" for key, value in sorted(cell.items()))

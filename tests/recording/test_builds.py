@@ -11,8 +11,11 @@ from tests.support.releases import (
     DEMO,
     LINUX,
     MATRIX,
+    THREE,
+    built,
     configure,
     github_job,
+    named_command,
     sign,
     wheel_name,
     write_wheels,
@@ -92,6 +95,20 @@ def test_a_stale_file_keeps_its_commit(cli, git):
     waived = ("--name", wheel_name(LINUX), "--reason", "rebuilt to the same bytes")
     cli.ok("waive", DEMO, "other-commit", *waived, *judge[-2:])
     cli.ok(*judge)
+
+
+def test_the_advice_on_stale_files_leads_to_an_export(cli, git):
+    cli.ok("collect", write_wheels("dist", THREE[:2]))
+    git("commit", "--allow-empty", "--message", "Second")
+    notes = cli.ok("collect", write_wheels("dist", THREE))["notes"]
+    assert sign(cli).codes == ["other-commit"]
+    cli.ok(*named_command(next(each for each in notes if "earlier commit" in each)))
+    assert sign(cli).code == 0
+    cli.ok("import", "signed", "--key", "signer.pub", "--db", "rebuilt.db")
+    assert "other-commit" not in built(cli, "--db", "rebuilt.db")
+    git("commit", "--allow-empty", "--message", "Third")
+    cli.ok("collect", write_wheels("late", ["cp313-cp313-win_amd64"]))
+    assert sign(cli).findings == [("other-commit", wheel_name("cp313-cp313-win_amd64"))]
 
 
 def test_a_failed_log_is_not_lost_with_a_stale_file(cli, git):

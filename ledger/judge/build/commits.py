@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ledger.core.artifacts import Artifact
+from ledger.core.code_signing import before_signing
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
 from ledger.core.history import describe_build
@@ -44,7 +45,7 @@ def commit_findings(
     commands = Commands(inventory.release)
     commits = [(each, _commits(inventory.builds_of(each))) for each in artifacts]
     counts = Counter(commit for _, own in commits for commit in own)
-    due = wanted or _usual(inventory, counts)
+    due = wanted or _usual(inventory, _votes(inventory, commits, counts) or counts)
     for artifact, own in commits if due else ():
         name = artifact.name
         if any(commit.startswith(due) for commit in own):
@@ -112,6 +113,31 @@ def _commits(builds: Sequence[Build]) -> set[str]:
 
 def _is_of(build: Build, commit: str) -> bool:
     return (build.commit or "").lower().startswith(commit)
+
+
+def _votes(
+    inventory: Inventory, commits: Sequence[tuple[Artifact, set[str]]], counts: Counter[str]
+) -> Counter[str]:
+    """A file whose commit was waived speaks only for the one that its newest waiver names."""
+    waived = {
+        (subject.name, subject.sha256): each.entry.commit
+        for each in inventory.decisions.waivers
+        if each.entry.code == "other-commit"
+        for subject in each.entry.covers
+        if subject.step == "build"
+    }
+    if not waived:
+        return counts
+    votes: Counter[str] = Counter()
+    for artifact, own in commits:
+        name, sha256 = artifact.name, artifact.sha256
+        records = (each.entry for each in inventory.records_by_name[name])
+        contents = (sha256, *before_signing(records, sha256))
+        if not (named := [waived[name, each] for each in contents if (name, each) in waived]):
+            votes.update(own)
+        elif meant := named[0]:
+            votes.update(each for each in counts if is_same_commit(each, meant))
+    return votes
 
 
 def _usual(inventory: Inventory, counts: Counter[str]) -> str:

@@ -29,7 +29,7 @@ def with_first_commit(intake: "Intake", inventory: Inventory) -> list[Record]:
     if not history.records:
         return records
     earlier = by_name(each.entry for each in inventory.current)
-    stale: dict[str, str | None] = {}
+    stale: dict[str, str] = {}
 
     @cache
     def restated(old_id: str, new_id: str) -> str | None:
@@ -47,17 +47,15 @@ def with_first_commit(intake: "Intake", inventory: Inventory) -> list[Record]:
             if old.build and (build := history.builds.get(old.build)) and build.commit
             if compare(old, record) is Comparison.AGREE
         }
-        if not by_commit or intake.builds[record.build].commit in by_commit:
+        commit = intake.builds[record.build].commit
+        if not by_commit or commit in by_commit:
             return record
-        stale[record.name] = intake.builds[record.build].commit
+        stale[record.name] = commit or "SHA"
         return replace(record, build=restated(next(iter(by_commit.values())), record.build))
 
     records = list(map(attributed, records))
     if stale:
-        name, commit = min(stale.items())
-        waive = Commands(inventory.release).waive(
-            "other-commit", name if len(stale) == 1 else "GLOB", commit=commit
-        )
+        waive = Commands(inventory.release).waive_into(min(stale.values()), stale)
         intake.notes.append(
             f"unchanged, so still of an earlier commit: {some_of(set(stale))}. "
             f"If they were rebuilt to the same bytes: {waive}"
