@@ -5,6 +5,8 @@ import shlex
 
 import pytest
 
+from tests.support.archives import wheel_bytes
+from tests.support.commands import write_files
 from tests.support.releases import (
     DEMO,
     LINUX,
@@ -111,3 +113,21 @@ def test_diff_blames_the_host_for_a_file_that_it_lists_and_lacks(cli, signed, ho
     with Server(lambda each: Answer(status=404) if lost in each.path else listing(each)) as index:
         run = cli.json("diff", "dist", "pypi:demo==1.0", "--index-url", f"{index.url}/simple/")
     assert (run.code, run.codes, lost in run.err) == (1, ["missing"], True)
+
+
+def test_a_mismatch_after_our_own_rebuild_is_ended_by_replacing(cli, served, host):
+    host.upload(write_wheels("rebuilt", [LINUX], code=b"fixed"))
+    [message] = messages(cli, "check", DEMO)
+    assert "only if you built the served bytes yourself" in message and "--replace" in message
+    cli.ok("collect", "rebuilt", "--replace", "rebuilt")
+    cli.ok("check", DEMO)
+
+
+def test_a_file_that_must_be_rebuilt_is_to_be_replaced(cli):
+    leaky = wheel_bytes("demo", "1.0", LINUX, {"secret.txt": b"x"})
+    configure('[project.demo]\nforbid = ["secret.txt"]\n')
+    write_files("dist", {wheel_name(LINUX): leaky, wheel_name(WINDOWS): b"no zip"})
+    run = cli.json("collect", "dist")
+    assert run.codes == ["bad-archive", "forbidden"]
+    assert all("collect it with --replace" in each["message"] for each in run.data["findings"])
+    cli.ok("collect", write_wheels("dist"), "--replace", "rebuilt")

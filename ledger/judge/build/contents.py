@@ -25,7 +25,7 @@ from ledger.judge.build.mislabelled import Objection, differing_dependencies, ob
 from ledger.judge.inventory import Inventory
 from ledger.judge.plan import Terms
 from ledger.judge.publish.places import due_at, publishable
-from ledger.judge.remedies import Commands
+from ledger.judge.remedies import REBUILD, Commands
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class ContentRules:
                 always = f'put "{rule}" in allow in ledger.toml, or ' if rule in ALLOWABLE else ""
                 yield Finding(
                     code,
-                    f"{artifact.name}: {how}. If that is meant, {always}run: {waive}",
+                    f"{artifact.name}: {how}. {REBUILD}; if it is meant, {always}run: {waive}",
                     artifact.name,
                     variant=artifact.variant or None,
                     sha256=artifact.sha256,

@@ -9,7 +9,7 @@ from ledger.core.digests import WEAK, Comparison, compare, describe
 from ledger.core.findings import Finding
 from ledger.core.model import plural, some_of
 from ledger.judge.inventory import Inventory
-from ledger.judge.remedies import Commands
+from ledger.judge.remedies import REBUILD, Commands
 
 MOST_CLAIMS_NAMED = 1000
 
@@ -19,7 +19,7 @@ def bad_archives(artifacts: Sequence[Artifact], commands: Commands) -> Iterator[
         if each.records[0].problems or len(each.records) > 1:
             for problem in each.problems:
                 waive = commands.waive("bad-archive", each.name)
-                message = f"{each.name}: {problem}. Rebuild it, or: {waive}"
+                message = f"{each.name}: {problem}. {REBUILD}, or: {waive}"
                 variant, sha256 = each.variant or None, each.sha256
                 yield Finding(
                     "bad-archive", message, each.name, None, variant, sha256=sha256, remedy=waive

@@ -51,6 +51,11 @@ def cure_for(
         return "Put the recorded file there", check
     repair = "Upload the right file" if is_ours or name in EXPORT_FILES else "Remove it"
     retire = commands.retire_host(place.name) if place.name else commands.retire(place.address)
+    if is_ours and name not in EXPORT_FILES:
+        rebuilt = (
+            "only if you built the served bytes yourself, collect your own copy with --replace"
+        )
+        return f"{repair} and check again; {rebuilt}; or, to give up this host: {retire}", check
     return f"{repair} and check again or, to give up this host: {retire}", check
 
 
