@@ -74,6 +74,10 @@ class Result:
     def ok(self) -> bool:
         return not self.findings
 
+    def __bool__(self) -> bool:
+        """Otherwise `if ledger.check(...):` would pass whatever was found."""
+        return self.ok
+
     @property
     def exit_code(self) -> int:
         return exit_code_of(self.findings)
@@ -90,4 +94,4 @@ def tone_of(state: str) -> Literal["good", "bad", "unknown", "waived"]:
         return "good"
     if state in ("failed", "unbuilt") or EXIT_CODES.get(state) == 1:
         return "bad"
-    return "waived" if state == "waived" else "unknown"
+    return "waived" if state in ("waived", "removed") else "unknown"

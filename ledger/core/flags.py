@@ -13,6 +13,7 @@ from functools import wraps
 from itertools import chain
 from typing import Any, get_origin
 
+from ledger.core.arguments import settling_arguments
 from ledger.core.errors import LedgerError
 
 _OTHER_NAMES = {
@@ -64,7 +65,7 @@ def naming_arguments(value: Any, public: Callable[[], Mapping[str, Any]]) -> Any
         return call
 
     if inspect.isfunction(value):
-        function = guarded(value)
+        function = settling_arguments(guarded(value))
         function.__module__ = "ledger"  # Where pickle will look for it.
         return function
     for name in _METHODS_THAT_RAISE.get(getattr(value, "__name__", ""), ()):

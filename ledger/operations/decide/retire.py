@@ -1,5 +1,6 @@
 """Ending the promise to serve a release, a host, or a release at a host; and taking that back."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -12,7 +13,7 @@ from ledger.core.settings.load import load_settings
 from ledger.core.text import StrPath
 from ledger.judge.verdict import Verdict
 from ledger.operations.decide.decision import AmendResult, Grounds
-from ledger.operations.shared.context import Network, several
+from ledger.operations.shared.context import Network
 from ledger.operations.shared.locations import Locator
 from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, writing
@@ -45,7 +46,7 @@ def retire(
     """From now on, absence and outages there are no findings. Wrong bytes at a living host are."""
     if release is None and at is None:
         raise LedgerError("name a release, a host with --at, or both")
-    spec = None if at is None else several(at)[0]
+    spec = None if at is None else os.fspath(at)
     if spec == "":
         raise LedgerError("--at is empty. Is a variable not set?")
     grounds = Grounds.of(reason, by)

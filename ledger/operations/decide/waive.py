@@ -1,5 +1,6 @@
 """Accepting findings, and taking that back."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -77,7 +78,7 @@ def waive(
     planner = Planner(load_settings(config), (network or Network()).indexes)
     with writing(ledger_path(db)) as store:
         verdict = planner.verdict(store, release, variables, commit)
-        address = Locator(verdict, planner).address_of(several(at)[0]) if at else None
+        address = Locator(verdict, planner).address_of(os.fspath(at)) if at else None
         spelt: list[str | None] = [with_version(each, verdict.release.version) for each in globs]
         choices = [_Choice(code, glob, values, address, rule) for glob in spelt or [None]]
         if revoke:
