@@ -18,12 +18,14 @@ def test_the_readme(read):
     reader.finish()
 
 
-def test_a_first_release(read, index):
+def test_a_first_release(cli, read, index):
     write_demo("dist")
     reader = read("first-release.md")
     reader.through("ledger export")
     index.upload("dist")
     reader.finish()
+    cli.ok("collect", write_demo("next", "1.1"))
+    cli.ok("export", "demo@1.1", "-o", "signed/1.1", "--key", "release.key")
 
 
 def test_ci(read, configured, index):
