@@ -213,7 +213,8 @@ class Verdict:
             return {"build": nothing, "sign": nothing, "publish": self.publish}
         steps = {name: self.step(name) for name in STEPS}
         if self.is_adopted:
-            rest = tuple(e for e in self.build.every_finding if e is not self.build.no_measure)
+            unasked = set(map(id, (self.build.no_measure, *self.building.gaps)))
+            rest = tuple(e for e in self.build.every_finding if id(e) not in unasked)
             steps["build"] = replace(self.build, every_finding=rest)
             if not self.inventory.manifests:
                 steps["sign"] = StepVerdict(

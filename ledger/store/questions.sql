@@ -46,6 +46,12 @@ FROM records r LEFT JOIN builds b
 WHERE r.sha256 IN (
   SELECT sha256 FROM (SELECT ltrim(replace(lower(trim(:digest)), 'sha256', ''), ':= ') AS start)
   CROSS JOIN entries WHERE length(start) >= 4 AND sha256 >= start AND sha256 < start || 'g'
+) AND NOT EXISTS (
+  -- Bytes that were collected again with --replace are listed once, with what they replace.
+  SELECT 1 FROM records o
+  WHERE o.sha256 = r.sha256 AND o.project = r.project AND o.version = r.version AND o.name = r.name
+    AND r.replaces IS NULL AND o.replaces IS NOT NULL AND o.state = r.state AND o.source IS r.source
+    AND (r.build_id IS NULL OR r.build_id = o.build_id)
 )
 ORDER BY r.recorded_at;
 

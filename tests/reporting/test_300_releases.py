@@ -32,7 +32,7 @@ def test_the_first_screen_says_what_is_wrong_since_when_and_what_is_newest(
     page = view(long_lived / "report.html", viewport=screen)
     assert re.fullmatch(
         r"✕ Something is wrong with 3 of 301 releases Wrong since [\d :-]+ 2 days ago "
-        rf"Newest by version demo@{NEWEST} ✕ failed "
+        rf"Newest recorded release demo@{NEWEST} ✕ failed "
         r"All releases ✕ 3 failed \? 1 not established ✓ 297 ok",
         texts(page, "#summary")[0],
     )

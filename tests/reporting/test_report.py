@@ -48,7 +48,7 @@ def collect_demo(cli, version, *options):
 def test_the_page_tells_the_whole_story_with_findings_first(sample):
     story = [
         "Something is wrong with 1 of 2 releases",
-        f"Newest by version {RELEASE} ✕ failed All releases ✕ 1 failed ✓ 1 ok",
+        f"Newest recorded release {RELEASE} ✕ failed All releases ✕ 1 failed ✓ 1 ok",
         f"✕ mismatch {RELEASE} {ALTERED} at mirror/2.4.0/",
         f"✕ missing {RELEASE} {ABSENT} at mirror/2.4.0/",
         "Excused by release-job: the macOS runner has no Python 3.14 yet",
@@ -195,7 +195,7 @@ def test_commits_are_no_versions_so_the_last_recorded_is_the_newest(cli):
     for commit in ("fedcba9876", "abcdef0123"):
         cli.ok("collect", write_files(commit, {"a.txt": b"a"}), "--release", f"demo@{commit}")
     cli.ok("report", "-o", "report.html")
-    assert "Newest by version demo@abcdef0123" in words()
+    assert "Newest recorded release demo@abcdef0123" in words()
 
 
 @pytest.mark.parametrize("change", ["nothing", "time", "settings", "no settings", "rules"])

@@ -1,6 +1,6 @@
 """Whether every expected variant was built: by a matrix, or else by an earlier release."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from ledger.core.artifacts import Artifact
@@ -48,6 +48,15 @@ class Measure:
             *(self._missing(cell, was_withdrawn(cell)) for cell, names in cells if not names),
             *(self._unexpected(each) for each in artifacts if each.name in unexpected),
         ]
+
+    def cells_filled_by(
+        self, names: Container[str], artifacts: Sequence[Artifact]
+    ) -> dict[str, list[Cell]]:
+        found: dict[str, list[Cell]] = {}
+        for cell, own in zip(self.cells, self._filling(self.cells, artifacts).filled, strict=True):
+            for name in (each for each in own if each in names):
+                found.setdefault(name, []).append(cell)
+        return found
 
     def _filling(self, cells: Sequence[Cell], artifacts: Sequence[Artifact]) -> Filling:
         named = [(each.name, each.variant) for each in artifacts]

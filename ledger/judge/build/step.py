@@ -1,6 +1,6 @@
 """Putting the build step's rules together, and applying the waivers."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
@@ -41,11 +41,15 @@ class Earlier(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class BuildVerdict(StepVerdict):
-    """`no_measure` says that completeness is unknown, which is no obstacle to signing."""
+    """`no_measure` says that completeness is unknown, which is no obstacle to signing.
+
+    `cells_of` has the cells of each flawed file, which may name fewer axes than the file does.
+    """
 
     matrix: list[Cell] | None
     filled: Sequence[Cell]
     no_measure: Finding | None
+    cells_of: Mapping[str, Sequence[Cell]]
 
     @property
     def obstacles_to_signing(self) -> tuple[Finding, ...]:
@@ -53,8 +57,12 @@ class BuildVerdict(StepVerdict):
 
     @property
     def grid(self) -> Grid | None:
-        flawed = (each for each in self.every_finding if each.variant)
-        states = [(e.variant or {}, "waived" if e.reason else e.code) for e in flawed]
+        states = [
+            (cell, "waived" if each.reason else each.code)
+            for each in self.every_finding
+            if each.variant
+            for cell in self.cells_of.get(each.name or "", [each.variant])
+        ]
         return draw_grid([*((variant, "ok") for variant in self.filled), *states])
 
 
@@ -121,14 +129,16 @@ class BuildStep:
             if self.matrix is None
             else f"; {len(filled):,} of {plural(len(self.matrix), 'cell')} filled"
         )
+        findings = (
+            *map(self._decided, self._version_findings()),
+            *self.gaps,
+            *self.faults_of(),
+            *map(self._decided, others),
+            *([no_measure] if no_measure else []),
+        )
         return BuildVerdict(
-            every_finding=(
-                *map(self._decided, self._version_findings()),
-                *self.gaps,
-                *self.faults_of(),
-                *map(self._decided, others),
-                *([no_measure] if no_measure else []),
-            ),
+            every_finding=findings,
+            cells_of=self._cells_of({e.name for e in findings if e.name and e.variant}),
             summary=summary,
             notes=(*inventory.supersession_notes(), *self._notes()),
             matrix=self.matrix,
@@ -185,6 +195,11 @@ class BuildStep:
             had = kinds(builds_among(baseline[1], release.project))
             return Measure(release, [dict(each) for each in sorted(had)], baseline[0])
         return None
+
+    def _cells_of(self, names: set[str]) -> dict[str, list[Cell]]:
+        if not (names and self.matrix and self._measure):
+            return {}
+        return self._measure.cells_filled_by(names, self._fitting)
 
     def _no_measure(self) -> Finding | None:
         release = self.inventory.release

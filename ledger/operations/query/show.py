@@ -143,8 +143,20 @@ def _result(
         notes.append("withdrawn or superseded: no release has this artifact today")
     if len(members) == search.MAX_MEMBERSHIPS:
         notes.append(f"only {len(members):,} members are shown; ledger sql has all")
-    stories = tuple(_stories(store, recorded))
+    stories = tuple(_stories(store, _told_once(recorded)))
     return ShowResult(artifacts=stories, members=tuple(members), notes=tuple(notes))
+
+
+def _told_once(recorded: Sequence[Recorded]) -> list[Recorded]:
+    """Bytes that were collected again with `--replace` are told of with what they replace."""
+
+    def key(each: Recorded, build: str | None) -> tuple[object, ...]:
+        record = each.record
+        file = (record.project, record.version, record.name, record.digests.get("sha256"))
+        return *file, each.state, record.origin, build
+
+    retold = {key(e, b) for e in recorded if e.record.replaces for b in (e.record.build, None)}
+    return [e for e in recorded if e.record.replaces or key(e, e.record.build) not in retold]
 
 
 def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:

@@ -9,7 +9,7 @@ import msgspec
 
 from ledger.core.findings import EXIT_CODES, Finding
 from ledger.core.model import Release
-from ledger.operations.report.standing import Standing, newest_of_each_project
+from ledger.operations.report.standing import UNCOUNTED, Standing, newest_of_each_project
 from ledger.store.derived.rows import Row
 
 FOLDED_FROM = 3
@@ -107,5 +107,7 @@ def runs_of(standings: Sequence[Standing]) -> list[list[Standing]]:
         own = each.release if each.release in alone else each.release.project
         return own, each.state, each.step_states, each.tags, each.why
 
-    ordered = sorted(standings, key=lambda each: not (each.is_stranger and each.state != "ok"))
+    ordered = sorted(
+        standings, key=lambda each: not (each.is_stranger and each.state not in UNCOUNTED)
+    )
     return [list(run) for _, run in groupby(ordered, likeness)]

@@ -21,7 +21,7 @@ from ledger.core.model import describe_variant, plural
 from ledger.core.text import spelt_out
 from ledger.core.version import VERSION
 from ledger.operations.report.groups import FOLDED_FROM, since_of
-from ledger.operations.report.standing import STATES
+from ledger.operations.report.standing import STATES, UNCOUNTED
 from ledger.operations.report.view import Page
 
 _SIGNS = {"good": "✓", "bad": "✕", "unknown": "?", "waived": "~"}
@@ -79,7 +79,7 @@ def render(page: Page) -> str:
 
 def _search_index(page: Page) -> Markup:
     """JSON in which no text can end its element, or begin a comment."""
-    states = (*EXIT_CODES, *STATES.values(), "waived")
+    states = (*EXIT_CODES, *STATES.values(), *UNCOUNTED)
     badges = {state: (tone_of(state), _SIGNS[tone_of(state)]) for state in states}
     data = canonical({"badges": badges, "releases": page.index.releases})
     return Markup(data.decode().replace("<", "\\u003c"))

@@ -10,6 +10,8 @@ from ledger.judge.step import StepVerdict
 
 STATES = {1: "failed", None: "not evaluated", 3: "not established", 0: "ok"}
 """By the checklist's exit code, the most pressing first."""
+UNCOUNTED = ("waived", "removed")
+"""The states of a stranger that is no longer a fault. It is no release, so it is never ok."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,14 @@ class Standing:
     @property
     def state(self) -> str:
         findings = (each for step in self.steps.values() for each in step.findings)
-        return STATES[exit_code_of(findings) if self.steps else None]
+        code = exit_code_of(findings) if self.steps else None
+        if code == 0 and self.is_stranger:
+            return "waived" if self.every_finding else "removed"
+        return STATES[code]
 
     @property
     def urgency(self) -> int:
-        return list(STATES.values()).index(self.state)
+        return (*STATES.values(), *UNCOUNTED).index(self.state)
 
     @property
     def tags(self) -> list[str]:

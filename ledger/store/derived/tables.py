@@ -88,7 +88,7 @@ def derive(store: Reader, judge: Judge, release: Release, verdict: Verdict | Non
         judge.go_on_from(verdict)
     publish = steps["publish"] if isinstance(steps["publish"], PublishVerdict) else None
     tables = {
-        "step_states": rows.step_rows(steps) if is_recorded else (),
+        "step_states": rows.step_rows(steps) if is_recorded or steps["publish"].findings else (),
         "step_findings": rows.finding_rows(steps),
         "record_states": rows.record_rows(
             verdict.inventory, verdict.terms.plan.ignore, cache(store.seq_of)
