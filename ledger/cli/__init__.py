@@ -7,7 +7,7 @@ import sys
 
 def main() -> None:
     # Large releases make many objects and almost no cycles, so frequent collections only cost time.
-    gc.set_threshold(50_000, 10, 10)
+    gc.set_threshold(200_000, 10, 10)
     # CI systems cancel a job with SIGTERM; the checks that have finished should outlive that.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     from ledger.cli.app import run

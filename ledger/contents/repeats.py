@@ -7,6 +7,7 @@ inflating. An equal CRC and size would prove nothing.
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 
 from ledger.contents.limits import MIB
 from ledger.contents.members import Measured
@@ -26,6 +27,11 @@ class _Seen:
         self.measured: Measured | None = None
         self.measuring = threading.Lock()
 
+    def answer(self, afresh: Callable[[], Measured]) -> Measured:
+        with self.measuring:
+            self.measured = self.measured or afresh()
+        return self.measured
+
 
 class Repeats:
     """For one command. Safe to share between threads."""
@@ -42,8 +48,11 @@ class Repeats:
         boundary: int,
         question: Hashable,
         afresh: Callable[[], Measured],
-    ) -> Measured:
-        """`question` is whatever else, besides the bytes, the answer of `afresh` depends on."""
+    ) -> Measured | Callable[[], Measured]:
+        """`question` is whatever else, besides the bytes, the answer of `afresh` depends on.
+
+        If another thread is measuring the same bytes, this gives a function that waits for it.
+        """
         if entry.method == STORED and entry.size > _OVERHEAD:
             return afresh()
         chunks = data.compressed(entry, boundary)
@@ -52,9 +61,9 @@ class Repeats:
         seen = self._first(key, compressed)
         if seen.compressed != compressed:
             return afresh()
-        with seen.measuring:
-            seen.measured = seen.measured or afresh()
-        return seen.measured
+        if seen.measured:
+            return seen.measured
+        return partial(seen.answer, afresh) if seen.measuring.locked() else seen.answer(afresh)
 
     def _first(self, key: Hashable, compressed: bytes) -> _Seen:
         with self._lock:

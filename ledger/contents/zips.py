@@ -1,6 +1,5 @@
 """The members of a zip or a wheel."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO
@@ -16,12 +15,16 @@ from ledger.contents.wheel_record import WheelRecord, find_record, parse_record
 from ledger.contents.zip_data import DEFLATED, STORED, ZipData
 from ledger.contents.zip_directory import Directory, ZipItem, read_directory
 from ledger.core.model import MAX_NAME_LENGTH, Member, escapes
-from ledger.transfer.parallel import in_parallel
+from ledger.transfer.parallel import CORES, in_parallel
 
 # Below this size, handing a member to a thread costs more than it saves.
 _THREADED_SIZE = 2 * limits.MIB
 _MAX_THREADS = 4
 
+_under_way: list[None] = []
+"""One item for each zip that is being measured, by any thread."""
+
+Later = Callable[[], Measured]
 Spans = dict[str, tuple[ZipItem, int]]
 
 
@@ -50,23 +53,20 @@ def survey_zip(
     spans = _check_names(directory, survey, is_wheel=bool(wheel_name))
     record = _read_record(data, spans, wheel_name, survey) if wheel_name else None
 
-    def measure(entry: ZipItem, boundary: int) -> Measured | str:
+    def measure(entry: ZipItem, boundary: int) -> Measured | Later:
         algorithms = record.algorithms(entry.path) if record else ()
         clue = clue_for(entry.path) if wheel_name else None
 
         def afresh() -> Measured:
             return measure_member(data.chunks(entry, boundary), entry.size, algorithms, clue)
 
-        try:
-            if repeats and not algorithms:
-                return repeats.measured(data, entry, boundary, clue, afresh)
-            return afresh()
-        except LimitError as error:
-            return f"in {shown(entry.path)}, {error}"
-        except ArchiveError as error:
-            return str(error)
+        if repeats and not algorithms:
+            return repeats.measured(data, entry, boundary, clue, afresh)
+        return afresh()
 
-    for entry, boundary, measured in _measure_all(directory, measure):
+    for (entry, boundary), measured in zip(
+        directory.spans, _measure_all(directory, measure), strict=True
+    ):
         if isinstance(measured, str):
             survey.complete = False
             survey.report(measured)
@@ -149,24 +149,37 @@ def _read_texts(data: ZipData, spans: Spans, wheel_name: str | None, survey: Sur
 
 
 def _measure_all(
-    directory: Directory, measure: Callable[[ZipItem, int], Measured | str]
-) -> Iterator[tuple[ZipItem, int, Measured | str]]:
-    """Results in archive order. Large members are measured on threads meanwhile."""
-    # The other methods keep a large window each, which threads would multiply.
-    large = {
-        index: span
-        for index, span in enumerate(directory.spans)
-        if span[0].size >= _THREADED_SIZE and span[0].method in (STORED, DEFLATED)
-    }
-    threads = min(_MAX_THREADS, os.cpu_count() or 1)
-    if not large or threads == 1:
-        yield from ((*span, measure(*span)) for span in directory.spans)
-        return
-    largest_first = sorted(large, key=lambda index: -large[index][0].size)
-    with in_parallel(lambda n: (n, measure(*large[n])), largest_first, threads) as finished:
-        # The small ones come first, so that this thread does not wait while it has work.
-        done = {n: measure(*span) for n, span in enumerate(directory.spans) if n not in large}
-        for index, span in enumerate(directory.spans):
-            while index not in done:
-                done.update([next(finished)])
-            yield *span, done.pop(index)
+    directory: Directory, measure: Callable[[ZipItem, int], Measured | Later]
+) -> Iterator[Measured | str]:
+    """In archive order, each measurement or else the problem. Idle cores take the large members."""
+    spans = directory.spans
+
+    def attempt(index: int, later: Later | None = None) -> Measured | Later | str:
+        try:
+            return later() if later else measure(*spans[index])
+        except LimitError as error:
+            return f"in {shown(spans[index][0].path)}, {error}"
+        except ArchiveError as error:
+            return str(error)
+
+    _under_way.append(None)
+    try:
+        threads = min(_MAX_THREADS, CORES // len(_under_way))
+        # The other methods keep a large window each, which threads would multiply.
+        sizes = {
+            index: entry.size
+            for index, (entry, _) in enumerate(spans if threads > 1 else ())
+            if entry.size >= _THREADED_SIZE and entry.method in (STORED, DEFLATED)
+        }
+        largest_first = sorted(sizes, key=sizes.__getitem__, reverse=True)
+        with in_parallel(lambda n: (n, attempt(n)), largest_first, threads) as finished:
+            # The small ones come first, so that this thread does not wait while it has work.
+            done = {n: attempt(n) for n in range(len(spans)) if n not in sizes}
+            done.update(finished)
+    finally:
+        _under_way.pop()
+    for index in range(len(spans)):
+        outcome = done.pop(index)
+        while callable(outcome):
+            outcome = attempt(index, outcome)
+        yield outcome

@@ -3,7 +3,6 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import astuple
 from urllib.parse import urlsplit
 
 from ledger.core.addresses import VARIABLE
@@ -43,7 +42,7 @@ def remembered_indexes(index: str | None, given: Indexes) -> Indexes:
     Only the default index gives way, and only to a flag: that is how a mirror of it is named.
     """
     if index is None:
-        return Indexes(*(each or DEFAULT_INDEX for each in astuple(given)))
+        return Indexes(*(each or DEFAULT_INDEX for each in given))
     return Indexes(
         python=_with_password(index, python_indexes(given)),
         crates=_with_password(index, [given.crates or ""]),

@@ -1,7 +1,7 @@
 """What every source provides. Sources say where bytes are; `ledger.transfer` fetches them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from msgspec import Struct
@@ -109,3 +109,6 @@ class Indexes:
     python: str | None = field(default=None, repr=False)
     crates: str | None = field(default=None, repr=False)
     npm: str | None = field(default=None, repr=False)
+
+    def __iter__(self) -> Iterator[str | None]:
+        return iter((self.python, self.crates, self.npm))

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Collection
-from dataclasses import astuple
 from urllib.parse import quote
 
 from ledger.core.addresses import (
@@ -73,7 +72,7 @@ def open_source(spec: str, http: Http, indexes: Indexes, own_files: Collection[s
 
 
 def filled_indexes(indexes: Indexes) -> Indexes:
-    return Indexes(*(each and fill_variables(each) for each in astuple(indexes)))
+    return Indexes(*(each and fill_variables(each) for each in indexes))
 
 
 def open_local(spec: str, own_files: Collection[str] = ()) -> Source:
@@ -110,7 +109,7 @@ def label_as_written(spec: str) -> str | None:
 
 def _hide_secrets(source: Source, written: str, indexes: Indexes) -> None:
     """What a source calls itself is stored, so it keeps `{env:NAME}` and loses any token."""
-    is_index_filled = any(VARIABLE.search(each or "") for each in astuple(indexes))
+    is_index_filled = any(VARIABLE.search(each or "") for each in indexes)
     index = source.index and (conceal if is_index_filled else without_tokens)(source.index)
     plain = label_as_written(written)
     if plain is None:

@@ -118,7 +118,8 @@ def collect(
         repeats = _repeats_among(offers) if contents else None
         look = partial(examine, read_members=contents, unwrap=unwrap, repeats=repeats)
 
-        def work(job: Job) -> tuple[Job, Examined | LedgerError | None]:
+        def work(number: int) -> tuple[int, Examined | LedgerError | None]:
+            job = jobs[number]
             extra = listed.get(job.offer.claim.name) if listed else None
             if job.offer.claim.name.endswith(".tgz"):  # An npm registry lists no SHA-256.
                 extra = {"sha512", *(extra or ())}
@@ -127,16 +128,18 @@ def collect(
             )
             if job.place.origin and isinstance(outcome, Examined):
                 attesting.look_at(job, outcome)
-            return job, outcome
+            return number, outcome
 
-        with fetcher.each("Measuring", work, [(job.offer, job) for job in jobs]) as outcomes:
-            # The threads are hashing by now, so these cost no time of their own.
+        numbered = [(offer, number) for number, offer in enumerate(offers)]
+        is_local = all(place.is_local and not place.origin for place in places)
+        with fetcher.each("Measuring", work, numbered, apart=is_local) as outcomes:
+            # The files are being hashed by now, so these cost no time of their own.
             _attach_builds(intake, places, stated, is_adopted=adoption is not None)
             if not receipt:
                 preload_writer()
             recorder = Recorder(intake, stated_labels, adoption)
-            for job, outcome in outcomes:
-                recorder.take(job, outcome)
+            for number, outcome in outcomes:
+                recorder.take(jobs[number], outcome)
         attesting.finish()
         if any(place.listing.wraps for place in places):
             note_unopened(intake, settings)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from ledger.core.text import StrPath
 from ledger.sources.protocol import Indexes, Offer
 from ledger.transfer.client import DEFAULT_TIMEOUT, Http
 from ledger.transfer.parallel import CORES, DEFAULT_CONNECTIONS, Pool, in_parallel
+from ledger.transfer.processes import in_processes, processes_for
 from ledger.transfer.request import Request
 
 Item = TypeVar("Item")
@@ -69,10 +71,30 @@ class Fetcher:
 
     @contextmanager
     def each(
-        self, task: str, work: Callable[[Item], Outcome], jobs: Sequence[tuple[Offer | None, Item]]
+        self,
+        task: str,
+        work: Callable[[Item], Outcome],
+        jobs: Sequence[tuple[Offer | None, Item]],
+        *,
+        apart: bool = False,
     ) -> Iterator[Iterator[Outcome]]:
-        """Start `work` on every item, on as many threads as the items' offers are worth."""
-        large, small = _by_size(jobs)
+        """Start `work` on every item, on as many threads as the items' offers are worth.
+
+        Work that can be done `apart` changes nothing and has an outcome that can be pickled, so
+        other processes may do it.
+        """
+        # The largest first, so that no core is left with a big file at the end.
+        sized = sorted(((_size(e), e, item) for e, item in jobs), key=itemgetter(0), reverse=True)
+        small: list[Item] = []
+        if apart and (count := processes_for([size for size, _, _ in sized])):
+            running = in_processes(work, [(size, item) for size, _, item in sized], count)
+        else:
+            large: list[Item] = []
+            for size, offer, item in sized:
+                is_small = offer and isinstance(offer.address, str) and size < SMALL_FILE
+                (small if is_small else large).append(item)
+            is_remote = any(e and isinstance(e.address, Request | bytes) for e, _ in jobs)
+            running = self.pool.map(work, large) if is_remote else in_parallel(work, large, CORES)
 
         def outcomes(finished: Iterable[Outcome]) -> Iterator[Outcome]:
             # Small files are all interpreter time: on other threads they only fight for its lock.
@@ -84,8 +106,6 @@ class Fetcher:
                 self.progress.advance(1)
                 yield outcome
 
-        is_remote = any(offer and isinstance(offer.address, Request | bytes) for offer, _ in jobs)
-        running = self.pool.map(work, large) if is_remote else in_parallel(work, large, CORES)
         with running as finished:
             self.progress.start(task, len(jobs))
             yield outcomes(finished)
@@ -124,19 +144,10 @@ def own_files(ledger: Path, receipts: StrPath | None = None) -> frozenset[str]:
     )
 
 
-def _by_size(jobs: Sequence[tuple[Offer | None, Item]]) -> tuple[list[Item], list[Item]]:
-    """The largest first, so that no core is left with a big file at the end."""
-    large, small = [], []
-    for offer, item in jobs:
-        size = (offer and offer.claim.size) or 0
-        if offer and isinstance(offer.address, str):
-            try:
-                size = os.stat(offer.address).st_size
-            except OSError:
-                size = 0  # Reading it will say what is wrong.
-            if size < SMALL_FILE:
-                small.append(item)
-                continue
-        large.append((size, item))
-    large.sort(key=lambda pair: pair[0], reverse=True)
-    return [item for _, item in large], small
+def _size(offer: Offer | None) -> int:
+    if not (offer and isinstance(offer.address, str)):
+        return (offer and offer.claim.size) or 0
+    try:
+        return os.stat(offer.address).st_size
+    except OSError:
+        return 0  # Reading it will say what is wrong.

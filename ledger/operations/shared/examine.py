@@ -7,7 +7,7 @@ from functools import partial
 from io import BytesIO
 from typing import IO, TYPE_CHECKING
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ledger.core.code_signing import Looked
 from ledger.core.digests import CHUNK_SIZE, Comparison, Content, Meter, compare, describe
@@ -109,7 +109,7 @@ def _is_to_be_kept(name: str) -> bool:
 def _by_its_start(name: str, measurement: Measurement) -> Examined | None:
     """None for the few that must be read again, such as a Mach-O program without a suffix."""
     if not (measurement.digests and is_worth_noting(name, measurement.start)):
-        return Examined(name, measurement)
+        return Examined(name, structs.replace(measurement, start=b""))  # There may be a million.
     from ledger.contents.plain import needs_all_bytes
 
     if needs_all_bytes(measurement.start):

@@ -1,0 +1,122 @@
+"""Reading files in several processes. Threads would share one interpreter, and wait for it."""
+
+import os
+import signal
+import struct
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import accumulate, groupby
+from typing import TYPE_CHECKING, Any
+
+from ledger.core.errors import LedgerError
+from ledger.transfer.parallel import CORES, Item, Outcome
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+_COST_OF_A_FILE = 32 * 1024
+"""Opening and naming one takes as long as hashing this many bytes."""
+_WORTH_A_PROCESS = 16 * 2**20
+_MAX_STEPS = 1000
+"""Their numbers must fit in a pipe, which may hold as little as 4,096 bytes."""
+_NUMBER = struct.Struct("H")
+
+
+def processes_for(sizes: Sequence[int]) -> int:
+    """How many are worth starting for files of these sizes. Below 2, threads will do."""
+    wanted = min(CORES, len(sizes), (sum(sizes) + _COST_OF_A_FILE * len(sizes)) // _WORTH_A_PROCESS)
+    return wanted if wanted > 1 and _can_fork() else 0
+
+
+def _can_fork() -> bool:
+    """Only a fork starts quickly enough, and it is safe only on Linux, with no other thread."""
+    import multiprocessing
+
+    threads = "/proc/self/task"
+    is_alone = sys.platform == "linux" and os.path.isdir(threads) and len(os.listdir(threads)) == 1
+    return is_alone and not multiprocessing.current_process().daemon
+
+
+@contextmanager
+def in_processes(
+    work: Callable[[Item], Outcome], sized: Sequence[tuple[int, Item]], count: int
+) -> Iterator[Iterator[Outcome]]:
+    """Start at once, and give the outcomes as they finish. Leaving ends the processes.
+
+    Each takes neighbouring items, since wheels of like size share members, and then helps others.
+    """
+    import multiprocessing
+
+    fork = multiprocessing.get_context("fork")
+    costs = [*accumulate((size + _COST_OF_A_FILE for size, _ in sized), initial=0)]
+    by_place = groupby(range(len(sized)), lambda n: costs[n] * _MAX_STEPS // costs[-1])
+    steps = {place: [sized[n][1] for n in numbers] for place, numbers in by_place}
+    with ExitStack() as running:
+        queues = [
+            running.enter_context(_queue([n for n in steps if n * count // _MAX_STEPS == share]))
+            for share in range(count)
+        ]
+        answers: list[Connection] = []
+        for share in range(count):
+            reading, writing = fork.Pipe(duplex=False)
+            answers.append(running.enter_context(reading))
+            arguments = (work, steps, queues[share:] + queues[:share], writing, answers)
+            with writing:
+                process = fork.Process(target=_serve, args=arguments, daemon=True)
+                process.start()
+            running.callback(process.join)
+            running.callback(process.kill)
+        yield _outcomes(answers, len(steps))
+
+
+@contextmanager
+def _queue(numbers: Sequence[int]) -> Iterator[int]:
+    """A pipe to read the numbers from. Each goes to one reader only."""
+    reading, writing = os.pipe()
+    os.write(writing, b"".join(map(_NUMBER.pack, numbers)))
+    os.close(writing)
+    try:
+        yield reading
+    finally:
+        os.close(reading)
+
+
+def _serve(
+    work: Callable[[Item], Outcome],
+    steps: dict[int, list[Item]],
+    queues: Sequence[int],
+    answers: "Connection",
+    inherited: Sequence["Connection"],
+) -> None:
+    # It ends without a word when it is interrupted, or when its parent is gone.
+    for each in (signal.SIGINT, signal.SIGTERM, signal.Signals["SIGPIPE"]):
+        signal.signal(each, signal.SIG_DFL)
+    for connection in inherited:
+        connection.close()
+    try:
+        for queue in queues:
+            while number := os.read(queue, _NUMBER.size):
+                answers.send([*map(work, steps[_NUMBER.unpack(number)[0]])])
+    except Exception as error:
+        answers.send(error)
+
+
+def _outcomes(answers: Sequence["Connection"], steps: int) -> Iterator[Any]:
+    from multiprocessing.connection import wait
+
+    living = list(answers)
+    while steps:
+        if not living:
+            raise LedgerError("a process that was reading the files was killed. Is memory short?")
+        ready = wait(living)
+        for each in [one for one in living if one in ready]:
+            try:
+                answer = each.recv()
+            except (EOFError, OSError):
+                living.remove(each)
+                continue
+            if isinstance(answer, Exception):
+                raise answer
+            steps -= 1
+            yield from answer
