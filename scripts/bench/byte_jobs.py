@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench.job import Job, Peer, made, query, says, shell
-from bench.nginx import serving
+from bench.nginx import curl, serving
 from bench.workloads import KB, SIZES, count_members, files, numpy_wheels, sums, wheel_names
 from tests.support.archives import wheel_bytes, zip_bytes
 from tests.support.github import GitHub
@@ -66,27 +66,27 @@ def check(
         pairs = [line.split() for line in listed.read_text().splitlines()]
         Path("urls").write_text("".join(f"{url}{name}\n" for _, name in pairs))
         Path("aria").write_text("".join(f"{url}{n}\n checksum=sha-256={d}\n" for d, n in pairs))
-        curl = f"curl -fsS --no-progress-meter --cacert {authority} --remote-name-all"
+        fetch = curl(authority)
         aria = f"aria2c -q --no-conf --ca-certificate={authority} -i aria"
         summing = f"sha256sum --quiet -c {listed}"
         jobs = " -j32" if count > 8 else ""
         tuned = (
             f"{aria} -d {ram} -j8 -x8 -s8 -k8M --file-allocation=none"
             if (distance, workload) == ("far", "big")
-            else f"{curl} --output-dir {ram} -Z --parallel-immediate --parallel-max 100 $(cat urls)"
-            f" && cd {ram} && {_openssl_on_all_cores(count)}"
+            else f"{fetch} --output-dir {ram} -Z --parallel-immediate --parallel-max 100"
+            f" $(cat urls) && cd {ram} && {_openssl_on_all_cores(count)}"
         )
         peers = [
             Peer(
                 "curl --parallel, sha256sum -c",
-                f"cd got && {curl} -Z $(cat ../urls) && {summing}",
+                f"cd got && {fetch} -Z $(cat ../urls) && {summing}",
                 target,
             ),
             Peer(f"aria2c{jobs}", f"{aria} -d got{jobs}", target),
             Peer(f"{tuned.split()[0]} into memory ({TUNED})", tuned),
         ]
         if loop:
-            command = f"cd got && xargs -n1 {curl} < ../urls && {summing}"
+            command = f"cd got && xargs -n1 {fetch} < ../urls && {summing}"
             peers.append(Peer("a curl loop, sha256sum -c", command, loop))
         yield Job(
             f"check {'far ' * (distance == 'far')}{workload}",
@@ -138,12 +138,12 @@ def collect_run(work: Path) -> Iterator[Job]:
             run.add(f"build-{number}-tests", zip_bytes({"tests.so": os.urandom(200 * KB)}))
         base = f"{github.url}/repos/octo/demo/actions/artifacts"
         Path("urls").write_text("".join(f"-o got/{u.id} {base}/{u.id}/zip\n" for u in run.uploads))
-        curl = f"curl -fsSL -H 'Authorization: Bearer {github.token}'"
+        fetch = f"curl -fsSL -H 'Authorization: Bearer {github.token}'"
         yield Job(
             "collect far run",
             f"ledger collect {run.spec}",
             f"ledger.collect('{run.spec}').ok",
-            [Peer("a curl loop, sha256sum", f"xargs -L1 {curl} < urls && sha256sum got/*", 5)],
+            [Peer("a curl loop, sha256sum", f"xargs -L1 {fetch} < urls && sha256sum got/*", 5)],
             lambda _: query("select count(*) from artifacts where measured") == "156\n",
             f"{FRESH} && rm -rf got && mkdir got",
             memory_limit=150,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import ledger
 from bench.job import Job, Peer, Size, made, query, says, shell
+from bench.ledger_jobs import START_UP
 from bench.workloads import KB, MB, count_members, numpy_wheels, wheel_names
 from ledger.core.clock import now, using_clock
 from ledger.core.entries import Round
@@ -132,7 +133,7 @@ def _question(name: str) -> Job:
 
 
 @contextmanager
-def numpy(work: Path) -> Iterator[list[Size]]:
+def numpy(work: Path) -> Iterator[list[Job | Size]]:
     wheels = sorted(each for v in ("2.3.3", "2.3.4") for each in numpy_wheels(work, v).iterdir())
     ledger.collect(wheels)
     for wheel in wheels:
@@ -144,6 +145,13 @@ def numpy(work: Path) -> Iterator[list[Size]]:
     yield [
         Size(f"two numpy releases, {members:,} members", os.path.getsize("ledger.db"), 3 * MB),
         Size("the same as 40 receipts", os.path.getsize("merged.db"), 3 * MB),
+        Job(
+            "checklist, with the changes since the last numpy",
+            "ledger checklist numpy@2.3.4 --until build",
+            "ledger.checklist('numpy@2.3.4', until='build').ok",
+            [Peer(START_UP, START_UP)],
+            says("20 artifacts"),
+        ),
     ]
 
 

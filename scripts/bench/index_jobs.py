@@ -9,7 +9,7 @@ from pathlib import Path
 
 import ledger
 from bench.job import Job, Peer, made, query, says
-from bench.nginx import serving
+from bench.nginx import curl, serving
 from bench.workloads import KB, wheel_names
 from tests.support.commands import write_files
 
@@ -40,7 +40,7 @@ def _record(folder: Path, project: str, index: str, db: str) -> None:
 
 
 @contextmanager
-def check_history(work: Path) -> Iterator[Job]:
+def history(work: Path) -> Iterator[list[Job]]:
     def make(folder: Path) -> None:
         _publish(folder, "demo", 100, 10, 50 * KB)
         _publish(folder, "tenth", 10, 10, 50 * KB)
@@ -51,20 +51,32 @@ def check_history(work: Path) -> Iterator[Job]:
             _record(folder, project, f"{host}/far/html/", f"{project}.db")
         paths = (each.relative_to(folder) for each in folder.glob("demo/*/*"))
         Path("urls").write_text("".join(f"{host}/far/{each}\n" for each in paths))
-        curl = f"curl -fsS --no-progress-meter --cacert {authority} --remote-name-all -Z"
-        peer = f"cd got && {curl} $(cat ../urls) && sha256sum --quiet -c {folder}/demo.sums"
-        yield Job(
-            "check --all, far history",
-            "ledger check --all",
-            "ledger.check(all_releases=True).ok",
-            [
-                Peer("curl --parallel, sha256sum -c", peer, 1.2),
-                Peer("itself on a tenth", "ledger check --all --db small.db", 1 / 12),
-            ],
-            lambda _: query("select count(*) from checks where outcome = 'ok'") == "1000\n",
-            "cp demo.db ledger.db && cp tenth.db small.db && rm -rf got && mkdir got",
-            environment={"SSL_CERT_FILE": str(authority)},
-        )
+        summing = f"sha256sum --quiet -c {folder}/demo.sums"
+        by_hand = f"cd got && {curl(authority)} -Z $(cat ../urls) && {summing}"
+        environment = {"SSL_CERT_FILE": str(authority), "PIP_INDEX_URL": f"{host}/far/html/"}
+        yield [
+            Job(
+                "check --all, far history",
+                "ledger check --all",
+                "ledger.check(all_releases=True).ok",
+                [
+                    Peer("curl --parallel, sha256sum -c", by_hand, 1.2),
+                    Peer("itself on a tenth", "ledger check --all --db small.db", 1 / 12),
+                ],
+                lambda _: query("select count(*) from checks where outcome = 'ok'") == "1000\n",
+                "cp demo.db ledger.db && cp tenth.db small.db && rm -rf got && mkdir got",
+                environment=environment,
+            ),
+            Job(
+                "adopt a far history",
+                "ledger collect pypi:demo --no-contents",
+                "ledger.collect('pypi:demo', contents=False).ok",
+                [Peer("curl --parallel, sha256sum -c", by_hand)],
+                lambda _: query("select count(*) from artifacts where measured") == "1000\n",
+                "rm -rf ledger.db got && mkdir got",
+                environment=environment,
+            ),
+        ]
 
 
 @contextmanager

@@ -21,7 +21,7 @@ class Peer:
 
 @dataclass(frozen=True)
 class Job:
-    """`api` is a Python expression on `ledger` that must be true.
+    """`api` is a Python expression on `ledger` that must be true, where the API can do it.
 
     `reset` runs before each run, and `proof` is given the output after each run of ours. Neither
     is timed. Any command that exits with another code than 0 ends the benchmark.
@@ -29,7 +29,7 @@ class Job:
 
     name: str
     cli: str
-    api: str
+    api: str | None
     peers: list[Peer]
     proof: Callable[[str], bool]
     reset: str = "true"

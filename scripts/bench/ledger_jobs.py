@@ -10,7 +10,8 @@ from bench.job import Job, Peer, made, query, says, shell
 from bench.workloads import files, listing, wheel_names
 from tests.support.commands import write_files
 
-START_UP = "ledger --version"
+START_UP = "ledger --help"
+"""It loads every command, and runs none."""
 FRESH = "rm -f ledger.db"
 
 
@@ -34,13 +35,14 @@ def _counts(sql: str, expected: int):
 def on_a_release(work: Path, count: int) -> Iterator[list[Job]]:
     _signed_and_checked(count)
     shell("cp ledger.db whole.db && ledger collect 1.0 --no-contents --receipt receipts")
-    first, restore = wheel_names(1)[0], "cp whole.db ledger.db && rm -rf again new.toml report.html"
+    first = wheel_names(1)[0]
+    restore = "cp whole.db ledger.db && rm -rf again home new.toml report.html"
+    write_files("rebuilt", {name: os.urandom(64) for name in wheel_names(count)})
 
     def job(cli: str, api: str, proof, target: float | None = None, reset: str = restore) -> Job:
         peers = [Peer(START_UP, START_UP, target)]
-        return Job(
-            f"{cli.split()[0]} on {count:,}", f"ledger {cli}", f"ledger.{api}", peers, proof, reset
-        )
+        name = f"{cli.split()[0]}{' --replace' * ('--replace' in cli)} on {count:,}"
+        return Job(name, f"ledger {cli}", f"ledger.{api}", peers, proof, reset)
 
     yield [
         job(
@@ -71,6 +73,17 @@ def on_a_release(work: Path, count: int) -> Iterator[list[Job]]:
             _counts("waivers", 1),
             reset=f"{restore} && ledger withdraw demo@1.0 {first} --reason x",
         ),
+        job(
+            "retire demo@0.9 --reason x",
+            "retire('demo@0.9', reason='x').ok",
+            _counts("retirements", 1),
+        ),
+        job(
+            "collect rebuilt --no-contents --replace x",
+            "collect('rebuilt', contents=False, replace='x').ok",
+            _counts("withdrawals", count),
+        ),
+        job("sync home", "sync('home').ok", lambda _: any(Path("home").rglob("*.zst"))),
         job(
             "init --from demo@1.0 --config new.toml",
             "init(from_release='demo@1.0', config='new.toml').ok",

@@ -16,7 +16,7 @@ events {{ worker_connections 2048; }}
 http {{
   types {{ text/html html; application/vnd.pypi.simple.v1+json json; }}
   default_type application/octet-stream; index index.html index.json;
-  access_log off; keepalive_requests 100000;
+  access_log off; log_not_found off; keepalive_requests 100000;
   client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .;
   scgi_temp_path .;
   server {{
@@ -48,3 +48,7 @@ def serving(root: Path) -> Iterator[tuple[str, Path]]:
             yield f"https://127.0.0.1:{port}", here / "ca.pem"
         finally:
             server.terminate()
+
+
+def curl(authority: Path) -> str:
+    return f"curl -fsS --no-progress-meter --cacert {authority} --remote-name-all"

@@ -10,13 +10,20 @@ import time
 from contextlib import chdir
 from pathlib import Path
 
-from bench import byte_jobs, growth_jobs, index_jobs, ledger_jobs, source_jobs
-from bench.job import Job, Size, shell
+from bench import byte_jobs, everyday_jobs, growth_jobs, index_jobs, ledger_jobs, source_jobs
+from bench.job import Job, Peer, Size, shell
 
 SLOW = 5.0
 """A peer that takes more seconds than this is run once."""
+VERY_SLOW = 20.0
+"""So is a command of ours that takes more than this."""
 
 SETUPS = {
+    "build job": (everyday_jobs.ci_step,),
+    "release day": (everyday_jobs.release_day,),
+    "watch HTML": (index_jobs.watch, "html"),
+    "watch JSON": (index_jobs.watch, "json"),
+    "far history": (index_jobs.history,),
     "collect one": (byte_jobs.collect, "one", {}),
     "collect matrix": (byte_jobs.collect, "matrix", {"sha256sum": 2.5}),
     "collect big": (
@@ -33,13 +40,10 @@ SETUPS = {
     "check far big": (byte_jobs.check, "far", "big", 2, None),
     "check far matrix": (byte_jobs.check, "far", "matrix", 1.2, 15),
     "check far small": (byte_jobs.check, "far", "small", 1, None),
-    "check far history": (index_jobs.check_history,),
     "check far conda": (source_jobs.against_a_base_url, "conda"),
     "check far npm": (source_jobs.against_a_base_url, "npm"),
     "check far S3": (source_jobs.against_a_base_url, "S3"),
     "channel of 200,000": (source_jobs.large_channel,),
-    "watch HTML": (index_jobs.watch, "html"),
-    "watch JSON": (index_jobs.watch, "json"),
     "verify matrix": (byte_jobs.verify, "matrix", None),
     "verify big": (byte_jobs.verify, "big", 5),
     "diff": (byte_jobs.diff,),
@@ -49,7 +53,7 @@ SETUPS = {
     "release of 1,000": (ledger_jobs.on_a_release, 1000),
     "million": (ledger_jobs.on_a_million,),
     "aged": (growth_jobs.aged,),
-    "size of numpy": (growth_jobs.numpy,),
+    "two numpy releases": (growth_jobs.numpy,),
     "15,000 members": (growth_jobs.wide_wheels,),
     "export 100,000": (growth_jobs.export_many,),
 }
@@ -62,7 +66,7 @@ def run_all(work: Path, only: list[str], runs: int) -> int:
     )
     for name in ("LEDGER_DB", "GITHUB_ACTIONS", "PYTHONDONTWRITEBYTECODE"):
         os.environ.pop(name, None)
-    print("| job | CLI s | API s | MB | peer | peer s | ratio | target |\n" + "| --- " * 8 + "|")
+    print("| job | CLI s | API s | MB | speed beside its peers (target) |\n" + "| --- " * 5 + "|")
     sizes = []
     for name, (setup, *arguments) in SETUPS.items():
         if only and not any(word in name for word in only):
@@ -76,7 +80,7 @@ def run_all(work: Path, only: list[str], runs: int) -> int:
                 if isinstance(job, Size):
                     sizes.append(_size_row(job))
                 else:
-                    print("\n".join(_rows(job, runs)), flush=True)
+                    print(_row(job, runs), flush=True)
     if sizes:
         print("\n| what | KB on disk | at most |", "| --- " * 3 + "|", *sizes, sep="\n")
     return 0
@@ -108,33 +112,39 @@ def _time(job: Job, command: str) -> tuple[float, float, str]:
     return seconds, int(Path("peak").read_text()) * 1024 / 10**6, done.stdout
 
 
-def _rows(job: Job, runs: int) -> list[str]:
-    api = f"python -c {shlex.quote(f'import ledger; assert {job.api}')}"
-    times: dict[str, list[float]] = {c: [] for c in (job.cli, api, *(p.command for p in job.peers))}
+def _row(job: Job, runs: int) -> str:
+    api = job.api and f"python -c {shlex.quote(f'import ledger; assert {job.api}')}"
+    ours = [job.cli, *([api] if api else [])]
+    times: dict[str, list[float]] = {c: [] for c in (*ours, *(p.command for p in job.peers))}
     peak = 0.0
     _time(job, job.cli)  # Fills the page cache for everyone.
     for _ in range(runs):
         for command, taken in times.items():
-            is_ours = command in (job.cli, api)
-            if taken and taken[0] > SLOW and command != job.cli:
+            if taken and taken[0] > (VERY_SLOW if command == job.cli else SLOW):
                 continue
             seconds, megabytes, output = _time(job, command)
             taken.append(seconds)
-            if is_ours:
+            if command in ours:
                 peak = max(peak, megabytes)
                 if not (job.proof(output) and (output or command == api)):
                     sys.exit(f"{job.name}: {command} did not do the work")
     median = {command: statistics.median(taken) for command, taken in times.items()}
-    memory = f"{peak:.0f}" if peak <= job.memory_limit else f"**{peak:.0f}**"
-    lead = f"{job.name} | {median[job.cli]:.2f} | {median[api]:.2f} | {memory}"
-    rows = []
-    for peer in job.peers:
-        ratio = median[peer.command] / median[job.cli]
-        target = "" if peer.target is None else f"{peer.target:.2g}"
-        if ratio < (peer.target or 0):
-            target = f"**{target}, missed**"
-        rows.append(
-            f"| {lead} | {peer.name} | {median[peer.command]:.2f} | {ratio:.3g} | {target} |"
-        )
-        lead = " | | |"
-    return rows
+    cells = (
+        job.name,
+        f"{median[job.cli]:.2f}",
+        f"{median[api]:.2f}" if api else "",
+        f"{peak:.0f}" if peak <= job.memory_limit else f"**{peak:.0f}**",
+        "; ".join(_ratio(each, median[each.command] / median[job.cli]) for each in job.peers),
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def _ratio(peer: Peer, ratio: float) -> str:
+    text = f"{ratio:.3g}\N{MULTIPLICATION SIGN} {peer.name}"
+    if peer.target is None:
+        return text
+    return (
+        f"{text} ({peer.target:.3g})"
+        if ratio >= peer.target
+        else f"**{text} ({peer.target:.3g}, missed)**"
+    )
