@@ -3,8 +3,9 @@
 import os
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Self, TypeVar
 
@@ -91,3 +92,18 @@ def in_parallel(
 ) -> Iterator[Iterator[Outcome]]:
     with Pool(workers) as pool, pool.map(work, items) as outcomes:
         yield outcomes
+
+
+def in_order(
+    work: Callable[[Item], Outcome], items: Sequence[Item], ahead: int
+) -> Iterator[Callable[[], Outcome]]:
+    """For each item in turn, a function that waits for its outcome, or raises its error."""
+    with Pool(ahead) as pool:
+        started: deque[tuple[ExitStack, Iterator[Outcome]]] = deque()
+        for number in range(len(items)):
+            for item in items[number + len(started) : number + ahead]:
+                running = ExitStack()
+                started.append((running, running.enter_context(pool.map(work, [item]))))
+            running, outcomes = started.popleft()
+            with running:
+                yield partial(next, outcomes)

@@ -109,7 +109,7 @@ def test_a_source_that_is_kept_to_one_version_is_named_as_blind(cli, index, pinn
     assert any("a new one would not show" in each for each in cli.ok(*command)["notes"])
 
 
-def test_each_suggested_command_takes_only_what_it_speaks_of(cli, index, published):
+def test_adopting_everything_warns_of_what_is_no_past_and_can_be_undone(cli, index, published):
     index.files |= smuggling("0.9") | smuggling("1.0.1")
     run = cli.json("watch")
     past, newer = commands_in(run)
@@ -118,12 +118,13 @@ def test_each_suggested_command_takes_only_what_it_speaks_of(cli, index, publish
 
     index.files |= smuggling("1.0.2") | smuggling("1.0", MACOS)
     adopted = cli.json(*past)
-    assert (adopted.code, adopted.data["releases"]) == (0, ["demo@0.9"])
-    assert cli.json("watch").codes == ["unexpected"] * 3
-    for command, version in zip(commands_in(adopted), ("1.0", "1.0.1", "1.0.2"), strict=True):
-        taken = cli.ok(*command)
-        assert (taken["releases"], taken["added"]) == ([f"demo@{version}"], 1)
+    assert (adopted.code, adopted.data["added"]) == (0, 4)
     cli.ok("watch")
+    warnings = [each for each in adopted.data["notes"] if "may have been stolen" in each]
+    for each in warnings:
+        cli.ok(*shlex.split(each[each.index("ledger withdraw") :])[1:])
+    alarms = [(each["code"], each["release"]) for each in cli.json("watch").data["findings"]]
+    assert sorted(alarms) == [("unexpected", f"demo@{e}") for e in ("1.0", "1.0.1", "1.0.2")]
 
 
 def test_a_newer_stranger_is_never_called_a_past(cli, index, published):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from zlib import crc32
 
 from ledger.core.artifacts import Key
@@ -16,7 +16,7 @@ from ledger.operations.check.report import CheckReport
 from ledger.operations.check.strangers import Strangers
 from ledger.operations.check.survey import LocationSurvey
 from ledger.operations.check.targets import Target
-from ledger.operations.shared.context import Fetcher, Progress
+from ledger.operations.shared.context import Fetcher
 from ledger.store.database import preload_writer
 from ledger.transfer.parallel import in_parallel
 
@@ -60,7 +60,7 @@ class Visiting:
         sources = (each.source for target in targets for each in target.locations)
         # For folders, threads would only fight for the interpreter's lock.
         is_alone = len(targets) == 1 or all(each and each.is_local for each in sources)
-        own = fetcher if is_alone else replace(fetcher, progress=_Quiet(fetcher.progress))
+        own = fetcher if is_alone else fetcher.quiet()
 
         def visit(position: int) -> int:
             self._visit_until_settled(targets[position], visited[position], own)
@@ -128,16 +128,6 @@ class Visiting:
                 preload_writer()  # While the other downloads go on, rather than after them.
                 is_loaded = True
         progress.is_listed, progress.notes = survey.is_listed, survey.notes
-
-
-class _Quiet(Progress):
-    """Passes on the pauses alone, since many releases cannot share one bar."""
-
-    def __init__(self, outer: Progress) -> None:
-        self._outer = outer
-
-    def notify(self, message: str) -> None:
-        self._outer.notify(message)
 
 
 def _is_worth_waiting(target: Target, progress: LocationProgress) -> bool:

@@ -79,13 +79,16 @@ def adopted_among(ledger: Path, releases: Sequence[Release]) -> tuple[list[Relea
             adopted.append(release)
             has_reason = any(each.entry.adoption for each in history.records)
             if not (has_reason or release == first or is_of_the_past(release.version, first)):
-                undo = Commands(release).of("withdraw", "*", "--reason", "TEXT")
-                warnings.append(
-                    f"adopted {release}, which is newer than {first}, built here. It now "
-                    "raises no alarm. If you do not know who uploaded it, a token may have been "
-                    f"stolen. To undo this: {undo}"
-                )
+                warnings.append(too_new(f"{release}, which is newer", first, release, "*"))
     return adopted, warnings
+
+
+def too_new(what: str, first: Release | None, release: Release, glob: str) -> str:
+    undo = Commands(release).of("withdraw", glob, "--reason", "TEXT")
+    return (
+        f"adopted {what} than {first}, built here. It now raises no alarm. If you do not know "
+        f"who uploaded it, a token may have been stolen. To undo this: {undo}"
+    )
 
 
 def refuse_unadopted(store: Reader, release: Release, records: Sequence[Record]) -> None:

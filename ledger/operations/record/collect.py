@@ -101,7 +101,7 @@ def collect(
     adoption = None if adopt is None else adoption_for(adopt, by)
 
     def gather(
-        fetcher: Fetcher, attestor: Attestor, given: Sequence[str], named: Release | None
+        attestor: Attestor, fetcher: Fetcher, given: Sequence[str], named: Release | None
     ) -> Intake:
         """All that is listed here is freed before the records are written."""
         intake = Intake(replacing=replacing)
@@ -151,16 +151,11 @@ def collect(
     with fetching(network, progress) as fetcher:
         planner = Planner(settings, fetcher.network.indexes, fetcher.http)
         attestor = Attestor(fetcher.http, trusted_root, offline)
-
-        def record(given: Sequence[str], named: Release | None) -> RecordResult:
-            return save(
-                "collect", gather(fetcher, attestor, given, named), ledger, planner, receipt
-            )
-
+        record = partial(save, "collect", ledger=ledger, planner=planner, receipt=receipt)
         if templates := templates_among(several(sources), named):
             past = Past(fetcher, None if receipt else ledger, named, filters, download, adoption)
-            return past.collect(templates, record)
-        return record(several(sources), named)
+            return past.collect(templates, partial(gather, attestor), record)
+        return record(gather(attestor, fetcher, several(sources), named))
 
 
 def _spellings(jobs: Sequence[Job], named: Release | None) -> dict[Release, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from ledger.core.addresses import SERVICES, is_url
@@ -9,29 +10,32 @@ from ledger.core.digests import Comparison, compare
 from ledger.core.entries import Adoption
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.findings import Finding
-from ledger.core.history import History
 from ledger.core.manifest import EXPORT_FILES
 from ledger.core.model import Release, plural
 from ledger.core.names.globs import VERSION_MARK, selected
-from ledger.core.names.versions import release_of, version_order
+from ledger.core.names.versions import version_order
 from ledger.judge.adoption import is_vouched_for
 from ledger.judge.inventory import Inventory
 from ledger.judge.publish.attestations import doubts_about
 from ledger.operations.record.adopting import (
     NotAdoptedError,
-    adopting_command,
     first_built,
-    is_built_or_signed,
     is_of_the_past,
+    too_new,
 )
-from ledger.operations.record.save import RecordResult
+from ledger.operations.record.save import Intake, RecordResult
 from ledger.operations.shared.context import Fetcher
 from ledger.sources.naming import as_recorded
 from ledger.sources.protocol import Listing, Source
 from ledger.sources.resolve import fill_in, open_source
 from ledger.store.database import holds_ledger, reading
+from ledger.transfer.parallel import in_order
 
-Record = Callable[[Sequence[str], Release | None], RecordResult]
+_VERSIONS_AT_ONCE = 8
+
+Version = tuple[str, Release | None]
+"""A source, and the release that was named for it."""
+Gather = Callable[[Fetcher, Sequence[str], Release | None], Intake]
 
 
 def templates_among(specs: Sequence[str], named: Release | None) -> list[str]:
@@ -49,13 +53,6 @@ def templates_among(specs: Sequence[str], named: Release | None) -> list[str]:
     return templates
 
 
-def _is_settled(history: History) -> bool:
-    """Not if it is only a checksum file's word that a check has confirmed, which looks built."""
-    inventory = Inventory(history)
-    is_vouched = any(is_vouched_for(inventory, each) for each in inventory.artifacts)
-    return is_vouched or bool(inventory.manifests)
-
-
 @dataclass(frozen=True)
 class Past:
     """Without a `ledger`, as for receipts, nothing is known to be recorded already."""
@@ -68,31 +65,30 @@ class Past:
     adoption: Adoption | None
     _first_built: dict[str, Release | None] = field(default_factory=dict)
 
-    def collect(self, templates: Sequence[str], record: Record) -> RecordResult:
+    def collect(
+        self, templates: Sequence[str], gather: Gather, save: Callable[[Intake], RecordResult]
+    ) -> RecordResult:
+        """Each version is one write, in order, while the next few are being downloaded."""
         results, refusals, whole = list[RecordResult](), list[str](), 0
-        passed_over = []
-        for spec, named in self._versions(templates):
+        versions = list(self._versions(templates))
+        self.fetcher.progress.start("Versions", len(versions))
+        for gathered in in_order(partial(self._gather, gather), versions, _VERSIONS_AT_ONCE):
             try:
-                source = self._open(spec)
-                listing = source.list()
-                if listing and self._is_recorded(listing, named or listing.release):
-                    whole += 1
-                elif listing and (why := self._needs_its_own_decision(listing, named)):
-                    command = adopting_command(spec, named, source.index, *self.filters)
-                    passed_over.append(f"passed over {why}. If its files are yours: {command}")
+                if intake := gathered():
+                    results.append(save(intake))
                 else:
-                    results.append(record([spec], named))
+                    whole += 1
             except NotAdoptedError as error:
                 refusals.append(str(error))
             except LedgerError as error:
                 if not error.code or error.code == "tampered":
                     raise
                 results.append(RecordResult(findings=(Finding(error.code, str(error)),)))
+            self.fetcher.progress.advance(1)
         if refusals:
             done = f"{plural(len(refusals), 'version')} refused, and {len(results):,} recorded"
             raise LedgerError(f"{done}: {refusals[-1]}")
         notes = [f"{plural(whole, 'version')} had nothing new"] if whole else []
-        notes += passed_over
         return RecordResult(
             releases=tuple(release for each in results for release in each.releases),
             artifacts=tuple(artifact for each in results for artifact in each.artifacts),
@@ -104,10 +100,20 @@ class Past:
             notes=tuple(dict.fromkeys([*notes, *(n for each in results for n in each.notes)])),
         )
 
+    def _gather(self, gather: Gather, version: Version) -> Intake | None:
+        """None if the version has nothing new."""
+        spec, named = version
+        listing = self._open(spec).list()
+        if listing and self._is_recorded(listing, named or listing.release):
+            return None
+        intake = gather(self.fetcher.quiet(), [spec], named)
+        intake.notes += self._warnings(intake)
+        return intake
+
     def _open(self, spec: str) -> Source:
         return open_source(spec, self.fetcher.http, self.fetcher.network.indexes)
 
-    def _versions(self, templates: Sequence[str]) -> Iterator[tuple[str, Release | None]]:
+    def _versions(self, templates: Sequence[str]) -> Iterator[Version]:
         """The oldest first, since each write judges the later versions again."""
         from ledger.sources.versions import list_versions
 
@@ -123,24 +129,23 @@ class Past:
                 release = Release(self.named.written if self.named else "any", version)
                 yield fill_in(template, release), release if self.named else None
 
-    def _needs_its_own_decision(self, listing: Listing, named: Release | None) -> str | None:
-        """One reason covers a project's past, and nothing that came after our first build."""
+    def _warnings(self, intake: Intake) -> Iterator[str]:
+        """One reason is mostly meant for a project's past, and takes whatever else is there."""
         if not (self.adoption and self.ledger and holds_ledger(self.ledger)):
-            return None
-        names = {each for each in listing.offers if selected(each, *self.filters)} - {*EXPORT_FILES}
-        releases = {named or listing.release or release_of(each) for each in names}
+            return
         with reading(self.ledger) as store:
-            for release in map(store.resolve, sorted(filter(None, releases))):
-                history = store.history(release)
-                has_more = bool(names - {each.entry.name for each in history.records})
-                if is_built_or_signed(store, release) and (has_more or _is_settled(history)):
-                    return f"{release}, which was built or signed here"
+            for gathered, records in intake.records.items():
+                release = store.resolve(gathered)
                 if release.project not in self._first_built:
                     self._first_built[release.project] = first_built(store, release.project)
                 first = self._first_built[release.project]
-                if has_more and not is_of_the_past(release.version, first):
-                    return f"{release}, which is not older than {first}, built here"
-        return None
+                known = {each.entry.name for each in store.history(release).records}
+                new = {each.name for each in records} - known
+                if not new or is_of_the_past(release.version, first):
+                    continue
+                for glob in sorted(new) if known else ["*"]:
+                    what = f"{glob} into {release}" if known else release
+                    yield too_new(f"{what}, which is not older", first, release, glob)
 
     def _is_recorded(self, listing: Listing, release: Release | None) -> bool:
         offers = {name: e for name, e in listing.offers.items() if selected(name, *self.filters)}

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
@@ -54,6 +54,14 @@ class Progress:
         """Work is pausing, and why. May be called from any thread."""
 
 
+class _Quiet(Progress):
+    def __init__(self, outer: Progress) -> None:
+        self._outer = outer
+
+    def notify(self, message: str) -> None:
+        self._outer.notify(message)
+
+
 @dataclass(frozen=True)
 class Fetcher:
     """Reads files for one operation, from disks and hosts."""
@@ -63,6 +71,10 @@ class Fetcher:
     progress: Progress
     pool: Pool
     """Of all the requests of one command."""
+
+    def quiet(self) -> "Fetcher":
+        """One that tells only of pauses, since many releases cannot share one bar."""
+        return replace(self, progress=_Quiet(self.progress))
 
     def call(self, request: Callable[[], Outcome]) -> Outcome:
         """In its turn among the others."""

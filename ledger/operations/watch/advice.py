@@ -1,4 +1,4 @@
-"""The commands that adopt unrecorded versions. None takes more than its note speaks of."""
+"""The commands that adopt unrecorded versions."""
 
 from collections.abc import Iterator, Sequence
 
@@ -20,9 +20,11 @@ def adoption_advice(host: Host, shelves: Sequence[Shelf], store: Reader | None) 
     later = [each for each in versions if not is_of_the_past(each, first)]
     if count := len(versions) - len(later):
         older = f", older than {first}" if first else ""
+        also = " First end the alarms about later ones, which this adopts too." if later else ""
         yield (
             f"{host.called} lists {plural(count, 'version')} of {host.project} that the ledger "
-            f"lacks{older}. If all are yours, from before the ledger: {_command(host, None)}"
+            f"lacks{older}.{also} If all are yours, from before the ledger: "
+            f"{_command(host, None)}"
         )
     for version in later:
         yield (
