@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from http.client import responses
 
@@ -108,11 +108,17 @@ class Session:
     @contextmanager
     def open(self, request: Request, headers: Mapping[str, str]) -> Iterator[httpx.Response]:
         """A 2xx response whose body has not been read."""
-        with closing(self._send(request, headers)) as response:
+        response = self._send(request, headers)
+        try:
             if not response.is_success:
                 raise self._failure(request, response)
             with self.hosts.vitals(origin_at(response.url)).replying():
                 yield response
+        finally:
+            response.close()
+            # Both point back at their owners. Left to the collector of cycles, they would cost
+            # a small download a third of its time.
+            del response.stream, response.request.extensions[_TRIP]
 
     def _send(self, request: Request, headers: Mapping[str, str]) -> httpx.Response:
         url = _parse(request.url)
