@@ -14,6 +14,23 @@ Outcome = TypeVar("Outcome")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 DEFAULT_CONNECTIONS = 64
+COST_OF_A_FILE = 32 * 1024
+"""Opening and naming one takes as long as hashing this many bytes."""
+_WORTH_A_PROCESS = 16 * 2**20
+
+
+def processes_for(sizes: Sequence[int]) -> int:
+    """How many are worth starting to read files of these sizes. With 0, threads will do.
+
+    Only a fork starts quickly enough, and it is safe only on Linux, with no other thread.
+    """
+    wanted = min(CORES, len(sizes), (sum(sizes) + COST_OF_A_FILE * len(sizes)) // _WORTH_A_PROCESS)
+    threads = "/proc/self/task"
+    if wanted < 2 or not os.path.isdir(threads) or len(os.listdir(threads)) > 1:
+        return 0
+    from multiprocessing import current_process
+
+    return 0 if current_process().daemon else wanted
 
 
 class Pool:

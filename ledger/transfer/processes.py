@@ -1,5 +1,6 @@
 """Reading files in several processes. Threads would share one interpreter, and wait for it."""
 
+import multiprocessing
 import os
 import signal
 import struct
@@ -7,35 +8,17 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import accumulate, groupby
-from typing import TYPE_CHECKING, Any
+from multiprocessing.connection import Connection, wait
+from typing import Any
 
 from ledger.core.errors import LedgerError
-from ledger.transfer.parallel import CORES, Item, Outcome
+from ledger.transfer.parallel import COST_OF_A_FILE, Item, Outcome
 
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
+assert sys.platform == "linux"
 
-_COST_OF_A_FILE = 32 * 1024
-"""Opening and naming one takes as long as hashing this many bytes."""
-_WORTH_A_PROCESS = 16 * 2**20
 _MAX_STEPS = 1000
 """Their numbers must fit in a pipe, which may hold as little as 4,096 bytes."""
 _NUMBER = struct.Struct("H")
-
-
-def processes_for(sizes: Sequence[int]) -> int:
-    """How many are worth starting for files of these sizes. Below 2, threads will do."""
-    wanted = min(CORES, len(sizes), (sum(sizes) + _COST_OF_A_FILE * len(sizes)) // _WORTH_A_PROCESS)
-    return wanted if wanted > 1 and _can_fork() else 0
-
-
-def _can_fork() -> bool:
-    """Only a fork starts quickly enough, and it is safe only on Linux, with no other thread."""
-    import multiprocessing
-
-    threads = "/proc/self/task"
-    is_alone = sys.platform == "linux" and os.path.isdir(threads) and len(os.listdir(threads)) == 1
-    return is_alone and not multiprocessing.current_process().daemon
 
 
 @contextmanager
@@ -46,10 +29,8 @@ def in_processes(
 
     Each takes neighbouring items, since wheels of like size share members, and then helps others.
     """
-    import multiprocessing
-
     fork = multiprocessing.get_context("fork")
-    costs = [*accumulate((size + _COST_OF_A_FILE for size, _ in sized), initial=0)]
+    costs = [*accumulate((size + COST_OF_A_FILE for size, _ in sized), initial=0)]
     by_place = groupby(range(len(sized)), lambda n: costs[n] * _MAX_STEPS // costs[-1])
     steps = {place: [sized[n][1] for n in numbers] for place, numbers in by_place}
     with ExitStack() as running:
@@ -86,11 +67,11 @@ def _serve(
     work: Callable[[Item], Outcome],
     steps: dict[int, list[Item]],
     queues: Sequence[int],
-    answers: "Connection",
-    inherited: Sequence["Connection"],
+    answers: Connection,
+    inherited: Sequence[Connection],
 ) -> None:
     # It ends without a word when it is interrupted, or when its parent is gone.
-    for each in (signal.SIGINT, signal.SIGTERM, signal.Signals["SIGPIPE"]):
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE):
         signal.signal(each, signal.SIG_DFL)
     for connection in inherited:
         connection.close()
@@ -102,9 +83,7 @@ def _serve(
         answers.send(error)
 
 
-def _outcomes(answers: Sequence["Connection"], steps: int) -> Iterator[Any]:
-    from multiprocessing.connection import wait
-
+def _outcomes(answers: Sequence[Connection], steps: int) -> Iterator[Any]:
     living = list(answers)
     while steps:
         if not living:

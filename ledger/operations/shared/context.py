@@ -1,6 +1,7 @@
 """What the operations that move bytes have in common: options, progress, and scheduling."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -12,8 +13,7 @@ from ledger.core.errors import LedgerError
 from ledger.core.text import StrPath
 from ledger.sources.protocol import Indexes, Offer
 from ledger.transfer.client import DEFAULT_TIMEOUT, Http
-from ledger.transfer.parallel import CORES, DEFAULT_CONNECTIONS, Pool, in_parallel
-from ledger.transfer.processes import in_processes, processes_for
+from ledger.transfer.parallel import CORES, DEFAULT_CONNECTIONS, Pool, in_parallel, processes_for
 from ledger.transfer.request import Request
 
 Item = TypeVar("Item")
@@ -98,7 +98,9 @@ class Fetcher:
         # The largest first, so that no core is left with a big file at the end.
         sized = sorted(((_size(e), e, item) for e, item in jobs), key=itemgetter(0), reverse=True)
         small: list[Item] = []
-        if apart and (count := processes_for([size for size, _, _ in sized])):
+        if sys.platform == "linux" and apart and (count := processes_for([e[0] for e in sized])):
+            from ledger.transfer.processes import in_processes
+
             running = in_processes(work, [(size, item) for size, _, item in sized], count)
         else:
             large: list[Item] = []
