@@ -15,8 +15,8 @@ from ledger.contents.zip_data import STORED, ZipData
 from ledger.contents.zip_directory import ZipItem
 from ledger.core.digests import Meter
 
-_ROOM = 30 * MIB
-_KEPT_WHOLE = 12 * MIB
+_ROOM = 24 * MIB
+_KEPT_WHOLE = 4 * MIB
 """Of more compressed bytes than this, only their SHA-256 is kept."""
 _OVERHEAD = 1024
 

@@ -4,7 +4,7 @@ import os
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Self, TypeVar
@@ -19,12 +19,12 @@ COST_OF_A_FILE = 32 * 1024
 _WORTH_A_PROCESS = 16 * 2**20
 
 
-def processes_for(sizes: Sequence[int]) -> int:
-    """How many are worth starting to read files of these sizes. With 0, threads will do.
+def processes_for(files: int, sizes_to_unpack: Iterable[int]) -> int:
+    """How many are worth starting to read these files. With 0, threads will do.
 
     Only a fork starts quickly enough, and it is safe only on Linux, with no other thread.
     """
-    wanted = min(CORES, len(sizes), (sum(sizes) + COST_OF_A_FILE * len(sizes)) // _WORTH_A_PROCESS)
+    wanted = min(CORES, files, (sum(sizes_to_unpack) + COST_OF_A_FILE * files) // _WORTH_A_PROCESS)
     threads = "/proc/self/task"
     if wanted < 2 or not os.path.isdir(threads) or len(os.listdir(threads)) > 1:
         return 0

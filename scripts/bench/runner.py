@@ -24,7 +24,6 @@ SETUPS = {
     "watch HTML": (index_jobs.watch, "html"),
     "watch JSON": (index_jobs.watch, "json"),
     "far history": (index_jobs.history,),
-    "collect one": (byte_jobs.collect, "one", {}),
     "collect matrix": (byte_jobs.collect, "matrix", {"sha256sum": 2.5}),
     "collect big": (
         byte_jobs.collect,

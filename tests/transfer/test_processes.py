@@ -70,7 +70,7 @@ def test_the_records_are_those_that_threads_give(cli, program):
 
 
 def test_a_file_that_cannot_be_read_is_named_and_nothing_is_recorded():
-    sparse("large.bin", 40 * 2**20)
+    sparse("large.zip", 40 * 2**20)
     Path("dist/away").symlink_to(Path(__file__))
     done = subprocess.run(COLLECT, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
@@ -80,7 +80,7 @@ def test_a_file_that_cannot_be_read_is_named_and_nothing_is_recorded():
 
 @pytest.mark.parametrize("victim", ["parent", "children"])
 def test_an_end_in_mid_run_records_nothing_and_leaves_no_process(victim):
-    for name in ("a.bin", "b.bin"):
+    for name in ("a.zip", "b.zip"):
         sparse(name, 2**40)
     with subprocess.Popen(COLLECT, stderr=subprocess.PIPE, text=True) as process:
         try:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from ledger.core.errors import LedgerError
+from ledger.core.names.kinds import kind_of
 from ledger.core.text import StrPath
 from ledger.sources.protocol import Indexes, Offer
 from ledger.transfer.client import DEFAULT_TIMEOUT, Http
@@ -98,7 +99,9 @@ class Fetcher:
         # The largest first, so that no core is left with a big file at the end.
         sized = sorted(((_size(e), e, item) for e, item in jobs), key=itemgetter(0), reverse=True)
         small: list[Item] = []
-        if sys.platform == "linux" and apart and (count := processes_for([e[0] for e in sized])):
+        # Hashing a plain file hardly needs the interpreter, so its size calls for no process.
+        packed = (size for size, offer, _ in sized if offer and kind_of(offer.claim.name))
+        if sys.platform == "linux" and apart and (count := processes_for(len(sized), packed)):
             from ledger.transfer.processes import in_processes
 
             running = in_processes(work, [(size, item) for size, _, item in sized], count)
