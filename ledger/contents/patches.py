@@ -7,9 +7,11 @@ give the same result.
 import io
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 from typing import IO
+
+from msgspec import Struct
 
 from ledger.contents.changes import MemberChange
 from ledger.contents.limits import MIB, ArchiveError, describe_limit
@@ -34,16 +36,14 @@ class _Unread(Enum):
     LINK = "link"
 
 
-@dataclass(frozen=True)
-class _Skipped:
+class _Skipped(Struct, frozen=True):
     note: str
 
 
 _Text = bytes | _Skipped | _Unread
 
 
-@dataclass
-class _Budget:
+class _Budget(Struct):
     steps: int
     patch_size: int
 

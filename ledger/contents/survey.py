@@ -2,9 +2,8 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from ledger.contents.limits import Problems
 from ledger.contents.members import Measured
@@ -28,8 +27,7 @@ _PASSWORD = re.compile(rb"(?im)^[ \t#;]*password[ \t]*[:=]\s*[^\s\[]|://[^/\s]*:
 _NOT_BY_UMASK = 0o7755
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(Struct, frozen=True):
     """Members in archive order. Unless `complete`, there are others, which could not be read."""
 
     members: tuple[Member, ...]

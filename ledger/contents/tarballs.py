@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import IO
+
+from msgspec import structs
 
 from ledger.contents import streams, tars
 from ledger.contents.limits import ArchiveError
@@ -92,7 +93,11 @@ def _unpacked(parts: Parts, pattern: re.Pattern[str], due: dict[str, str]) -> It
         if found:
             folder = due.pop(found[1])
             for entry in tars.read_entries(chunks):
-                yield replace(entry, path=folder + entry.path) if folder and entry.path else entry
+                yield (
+                    structs.replace(entry, path=folder + entry.path)
+                    if folder and entry.path
+                    else entry
+                )
         else:
             text = Cursor(chunks).peek(MAX_METADATA + 1)
             if len(text) > MAX_METADATA:

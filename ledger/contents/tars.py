@@ -7,8 +7,9 @@ before the compressor's checksum, and loads extended headers of any size.
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from ledger.contents import limits, streams
 from ledger.contents.limits import ArchiveError
@@ -40,8 +41,7 @@ _PAX_KEYS = {b"path", b"linkpath", b"size"} | {
 }
 
 
-@dataclass(frozen=True)
-class TarItem:
+class TarItem(Struct, frozen=True):
     """`chunks` gives a file's bytes, until the next entry is asked for."""
 
     path: str

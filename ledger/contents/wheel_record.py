@@ -5,7 +5,6 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 
 from msgspec import Struct
@@ -31,8 +30,7 @@ class _Row(Struct, frozen=True, gc=False):
     """The SHA-256 in hex and the size, where both are written in the usual way."""
 
 
-@dataclass(frozen=True)
-class WheelRecord:
+class WheelRecord(Struct, frozen=True):
     path: str
     rows: dict[str, _Row]
 

@@ -8,7 +8,6 @@ import os
 import stat
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import IO
 
@@ -49,8 +48,7 @@ class ZipItem(Struct, frozen=True, gc=False):
     offset: int
 
 
-@dataclass(frozen=True)
-class Directory:
+class Directory(Struct, frozen=True, dict=True):
     """The entries in the order of their data, and the offset at which the directory begins."""
 
     entries: list[ZipItem]

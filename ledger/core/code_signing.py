@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.core.artifacts import Artifact
 from ledger.core.entries import Record
@@ -17,8 +18,7 @@ _SEAL = re.compile(r"(?:^|/)(?:_CodeSignature|Contents)/CodeResources\Z|\A\.sign
 _RECORD = re.compile(r"[^/]+\.dist-info/RECORD")
 
 
-@dataclass(frozen=True)
-class Looked:
+class Looked(Struct, frozen=True):
     """What is known of one file's inside. `members` is None unless all were read."""
 
     traits: Traits | None

@@ -1,11 +1,10 @@
 """All that a ledger holds about one release, as it was written. The judge says what it means."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ledger.core.entries import (
     ManifestEntry,
@@ -39,8 +38,7 @@ class Stored(Struct, Generic[Kind], frozen=True, gc=False):
         return f"{self.batch}:{self.line}"
 
 
-@dataclass(frozen=True)
-class Occasions:
+class Occasions(Struct, frozen=True, dict=True):
     """The runs of `check` in which something was seen: their times by batch, sorted by rank."""
 
     times: Mapping[str, str]
@@ -55,8 +53,7 @@ class Occasions:
         return self.order.latest(self.batches)
 
 
-@dataclass(frozen=True)
-class RepeatedVisit:
+class RepeatedVisit(Struct, frozen=True):
     """What one location served of one release, and every check that found exactly that."""
 
     visit: Visit
@@ -68,8 +65,7 @@ def _no_members(sha256: str) -> None:
     return None
 
 
-@dataclass(frozen=True)
-class History:
+class History(Struct, frozen=True, dict=True):
     """`records` are newest first; the other entries are oldest first. Revoked ones are included."""
 
     release: Release
@@ -105,8 +101,7 @@ class History:
         return "a local file" if record.measured else "a listing"
 
 
-@dataclass(frozen=True)
-class Precedent:
+class Precedent(Struct, frozen=True):
     """What later releases take from one, as judged by its own recorded plan."""
 
     is_baseline: bool

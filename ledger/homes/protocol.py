@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from msgspec import Struct
 
-@dataclass(frozen=True)
-class HomeFile:
+
+class HomeFile(Struct, frozen=True):
     """`path` has `/`. `stamp` is one word that changes when the bytes do; empty if unknown."""
 
     path: str

@@ -1,7 +1,8 @@
 """Which plan judges a release, and with which variables."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.core.errors import LedgerError
 from ledger.core.history import History
@@ -11,8 +12,7 @@ from ledger.core.plan import Plan, PlannedLocation
 from ledger.core.settings.spelling import near_miss_among
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(Struct, frozen=True):
     plan: Plan
     variables: dict[str, str]
 

@@ -2,7 +2,8 @@
 
 import shlex
 from collections.abc import Collection
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.core.model import Release
 from ledger.core.names.globs import escape_glob
@@ -13,8 +14,7 @@ _REASON = ("--reason", "TEXT")
 _MOST_NAMES = 50
 
 
-@dataclass(frozen=True)
-class Commands:
+class Commands(Struct, frozen=True):
     release: Release
 
     def of(self, command: str, *words: str) -> str:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from ledger.core.artifacts import Artifact
 from ledger.core.clock import age
@@ -20,8 +21,7 @@ from ledger.judge.remedies import Commands
 from ledger.judge.step import StepVerdict
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Unsigned(StepVerdict):
+class _Unsigned(StepVerdict, frozen=True, kw_only=True):
     """`expects_key` may read every earlier release, so it is asked only for the remedy."""
 
     expects_key: Callable[[], bool]
@@ -32,8 +32,7 @@ class _Unsigned(StepVerdict):
         return f"{super().remedy} --key KEY" if self.expects_key() else super().remedy
 
 
-@dataclass(frozen=True)
-class SignStep:
+class SignStep(Struct, frozen=True, dict=True):
     """`previous` gives the nearest earlier version that was rightly signed, and its signers."""
 
     inventory: Inventory

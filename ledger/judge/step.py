@@ -1,7 +1,8 @@
 """The answer for one step of a release."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.core.findings import EXIT_CODES, Finding, exit_code_of
 
@@ -9,8 +10,7 @@ STEPS = ("build", "sign", "publish")
 _STATES = {0: "passed", 1: "failed", 3: "unproved"}
 
 
-@dataclass(frozen=True, kw_only=True)
-class StepVerdict:
+class StepVerdict(Struct, frozen=True, kw_only=True):
     """`every_finding` includes those that a decision excuses."""
 
     every_finding: tuple[Finding, ...]

@@ -1,9 +1,10 @@
 """The judge, and its verdict on one release."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
+
+from msgspec import Struct, structs
 
 from ledger.core.artifacts import Artifact
 from ledger.core.digests import sha256_hex
@@ -119,8 +120,7 @@ class Judge:
                 self.remember(each, known or self.verdict(self.past.history(each)).precedent)
 
 
-@dataclass(frozen=True)
-class _Earlier:
+class _Earlier(Struct, frozen=True, dict=True):
     judge: Judge
     release: Release
     ignore: tuple[str, ...]
@@ -148,8 +148,7 @@ class _Earlier:
         return None
 
 
-@dataclass(frozen=True)
-class Verdict:
+class Verdict(Struct, frozen=True, dict=True):
     """Each step is judged when it is first asked for. A plan that cannot be applied raises then."""
 
     judge: Judge
@@ -215,7 +214,7 @@ class Verdict:
         if self.is_adopted:
             unasked = set(map(id, (self.build.no_measure, *self.building.gaps)))
             rest = tuple(e for e in self.build.every_finding if id(e) not in unasked)
-            steps["build"] = replace(self.build, every_finding=rest)
+            steps["build"] = structs.replace(self.build, every_finding=rest)
             if not self.inventory.manifests:
                 steps["sign"] = StepVerdict(
                     every_finding=(), summary="adopted, and not signed by us"

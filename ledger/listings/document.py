@@ -1,7 +1,8 @@
 """A listing as text, and the errors that point into it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.core.errors import LedgerError
 from ledger.core.model import Claim
@@ -11,15 +12,13 @@ MAX_LISTING_BYTES = 256 * 2**20
 _PIECE = 2**20
 
 
-@dataclass(frozen=True)
-class ParsedListing:
+class ParsedListing(Struct, frozen=True):
     format: str
     claims: Sequence[Claim]
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(Struct, frozen=True):
     """`filename` is None for standard input. `algorithm` is that of untagged digests, if given.
 
     `is_named` says that the user named the format, and so settled what is ambiguous without it.

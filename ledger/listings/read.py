@@ -1,7 +1,8 @@
 """Reading a listing of any format."""
 
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec import structs
 
 from ledger.core.algorithms import HEX_LENGTHS, known_algorithm
 from ledger.core.errors import LedgerError, did_you_mean
@@ -58,7 +59,7 @@ def read_listing(
     chosen = recognise(document.text)
     # PowerShell's output comes as CSV too.
     if format and (format, chosen) != ("powershell", "csv"):
-        chosen, document = format, replace(document, is_named=True)
+        chosen, document = format, structs.replace(document, is_named=True)
     if chosen not in FORMATS:
         raise LedgerError(f"{document.label}: it is {chosen}, and this format is not read. {_FIX}")
     if chosen in LOCK_READERS:

@@ -3,7 +3,8 @@
 import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.core.algorithms import HEX_LENGTHS, known_algorithm
 from ledger.core.errors import LedgerError
@@ -31,8 +32,7 @@ _ROLES = {
 }
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(Struct, frozen=True):
     """`roles` says what each column holds; it is empty for a column that is not read."""
 
     index: int

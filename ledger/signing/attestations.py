@@ -6,7 +6,6 @@ Sigstore is loaded only when one is verified, so telling old ones from new ones 
 import json
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -58,8 +57,7 @@ class _Group(Struct):
     attestations: list[Any]
 
 
-@dataclass(frozen=True)
-class Unverified:
+class Unverified(Struct, frozen=True, dict=True):
     """One attestation as it was served, in canonical JSON."""
 
     text: bytes
@@ -91,8 +89,7 @@ class Unverified:
         return msgspec.json.encode(bundle).decode()
 
 
-@dataclass(frozen=True)
-class Attested:
+class Attested(Struct, frozen=True):
     """The one file that an attestation covers, and who vouches for it, if it `is_dated`."""
 
     name: str

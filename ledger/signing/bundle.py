@@ -2,7 +2,6 @@
 
 import base64
 import json
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -25,8 +24,7 @@ class UnverifiableError(LedgerError):
     code = "unchecked"
 
 
-@dataclass(frozen=True)
-class Envelope:
+class Envelope(Struct, frozen=True):
     """A DSSE envelope: a signature over a typed payload."""
 
     payload_type: str
@@ -34,8 +32,7 @@ class Envelope:
     signature: bytes
 
 
-@dataclass(frozen=True)
-class MessageSignature:
+class MessageSignature(Struct, frozen=True):
     """A signature over one file, which is known by its digest."""
 
     algorithm: str
@@ -46,8 +43,7 @@ class MessageSignature:
         return Statement((Subject(None, None, {self.algorithm: self.digest.hex()}),))
 
 
-@dataclass(frozen=True)
-class Bundle:
+class Bundle(Struct, frozen=True):
     text: str
     content: Envelope | MessageSignature
     has_certificate: bool

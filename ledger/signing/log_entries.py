@@ -6,11 +6,11 @@ refused, as the client itself refuses it.
 
 import base64
 import json
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from cryptography import x509
+from msgspec import Struct
 from sigstore import models
 from sigstore.errors import VerificationError
 from sigstore.verify import Verifier, policy
@@ -80,8 +80,7 @@ def verify_all_but_the_time(
     return bundle, timeless.verify_dsse(bundle, expected)
 
 
-@dataclass(frozen=True)
-class _Moment:
+class _Moment(Struct, frozen=True):
     time: datetime
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from msgspec import Struct
+
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.signers import Signer
 from ledger.signing.external import ExternalSigner
@@ -30,8 +32,7 @@ class Signing:
     announce: Callable[[Signer], None] = lambda signer: None
 
 
-@dataclass(frozen=True)
-class Signed:
+class Signed(Struct, frozen=True):
     """A Sigstore bundle, and its signer: `key`, or `identity` and `issuer`."""
 
     bundle: bytes

@@ -1,11 +1,10 @@
 """The in-toto statement that a signature covers: writing ours, and reading anyone's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from ledger.core.digests import sha256_hex
 from ledger.core.errors import BadSignatureError, LedgerError
@@ -24,8 +23,7 @@ FORMAT = 1
 MAX_SUBJECTS = 1024
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     """One file that a signature covers. Digests are lower-case."""
 
     name: str | None
@@ -33,8 +31,7 @@ class Subject:
     digests: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Statement:
+class Statement(Struct, frozen=True):
     """What a signature says. `release` is set only where this tool wrote the statement."""
 
     subjects: tuple[Subject, ...]

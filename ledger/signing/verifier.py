@@ -1,8 +1,9 @@
 """Verifying anyone's Sigstore bundle. The heavy libraries load only when used."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.model import Release
@@ -20,8 +21,7 @@ from ledger.signing.statement import Subject
 __all__ = ["Subject", "Trust", "Verified", "verify_bundle"]
 
 
-@dataclass(frozen=True)
-class Trust:
+class Trust(Struct, frozen=True):
     """Who must have signed: the holder of `key`, or `identity` as vouched for by `issuer`.
 
     `trusted_root` replaces the public Sigstore root; `offline` uses the cached copy of that root.
@@ -50,8 +50,7 @@ class Trust:
             )
 
 
-@dataclass(frozen=True)
-class Verified:
+class Verified(Struct, frozen=True):
     """What the expected signer signed. No file has been compared with the subjects yet.
 
     `release` is set only for this tool's own statements, and `lists_artifacts` says whether such

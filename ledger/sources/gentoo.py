@@ -2,8 +2,9 @@
 
 import configparser
 import re
-from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
+
+from msgspec import Struct
 
 from ledger.core.addresses import is_url
 from ledger.core.digests import Meter, parse_algorithm
@@ -18,8 +19,7 @@ from ledger.transfer.request import Request, public_url
 _FILENAME_HASH = re.compile(r"filename-hash (\w+) ([1-9]\d?(?::[1-9]\d?)*)")
 
 
-@dataclass(frozen=True)
-class _Layout:
+class _Layout(Struct, frozen=True):
     """Each cutoff takes the next bits of the file name's digest for a folder; flat has none."""
 
     algorithm: str = "sha256"

@@ -1,7 +1,6 @@
 """A listing under a release's own names, where the host has others for the same files."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from msgspec import structs
 
@@ -38,7 +37,9 @@ def as_recorded(
             chosen[name] = free[0]
             taken.add(free[0].claim.name)
     kept = {name: e for name, e in listing.offers.items() if name in recorded or name not in taken}
-    return replace(listing, offers=kept | {name: renamed(e, name) for name, e in chosen.items()})
+    return structs.replace(
+        listing, offers=kept | {name: renamed(e, name) for name, e in chosen.items()}
+    )
 
 
 def _candidates(listing: Listing, name: str) -> Iterator[Offer]:

@@ -34,8 +34,7 @@ class Offer(Struct, frozen=True, gc=False):
     copies: "tuple[Offer, ...]" = ()
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     """All that a source serves, never a part of it.
 
     `release` is set where the source names its own, and `build` where it is a CI run. `pin` is
@@ -54,7 +53,7 @@ class Listing:
     wraps: bool = False
     is_draft: bool = False
     other_names: Callable[[str], Sequence[str]] = other_forms
-    delisted: Mapping[str, Offer] = field(default_factory=dict)
+    delisted: Mapping[str, Offer] = {}
 
 
 class NotListedError(UnreachableError):

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 
+from msgspec import structs
+
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.model import Claim
 from ledger.core.names.globs import VERSION_MARK
@@ -46,7 +48,9 @@ class Objects(Source):
         """Those whose names begin with `start`, with their keys less the prefix."""
         try:
             found = self._bucket.objects(self._prefix + start, deep=deep)
-            return [replace(each, key=each.key.removeprefix(self._prefix)) for each in found]
+            return [
+                structs.replace(each, key=each.key.removeprefix(self._prefix)) for each in found
+            ]
         except DeniedError as error:
             raise NotListedError(f"the listing was denied: {error}") from error
 

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import msgspec
+from msgspec import Struct
 
 from ledger.core.clock import now, shifted
 from ledger.core.digests import sha256_hex
@@ -40,8 +40,7 @@ class _Citing(msgspec.Struct):
     list: object = None
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(Struct, frozen=True, dict=True):
     """Holds the bytes that were hashed, which are also the bytes that are stored."""
 
     header: bytes
@@ -56,8 +55,7 @@ class Batch:
         return parse_header(self.header).parents
 
 
-@dataclass(frozen=True)
-class ItemList:
+class ItemList(Struct, frozen=True, dict=True):
     """Lines that entries, or the items of another list, cite by their SHA-256."""
 
     lines: Sequence[bytes]

@@ -3,9 +3,10 @@
 import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import islice
 from zlib import crc32
+
+from msgspec import Struct, field
 
 from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, TamperedError
@@ -23,8 +24,7 @@ _intact: set[tuple[object, ...]] = set()
 """The states of files that this process has examined, and found sound."""
 
 
-@dataclass
-class Chain:
+class Chain(Struct):
     """The batches that were read, and what is wrong with the file."""
 
     headers: dict[str, Header] = field(default_factory=dict)

@@ -3,9 +3,10 @@
 import re
 import sqlite3
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from ledger.core.errors import LedgerError
 from ledger.store.faults import cause_of
@@ -18,8 +19,7 @@ _QUERY_FAULTS = tuple(
 )
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(Struct, frozen=True):
     """A parameter that is not `required` may be empty, which stands for any value."""
 
     title: str

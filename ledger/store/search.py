@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from ledger.core.entries import Record
 from ledger.core.history import Stored
 from ledger.core.model import Release
@@ -45,8 +47,7 @@ class Membership:
     state: str
 
 
-@dataclass(frozen=True)
-class Recorded:
+class Recorded(Struct, frozen=True):
     stored: Stored[Record]
     state: State
 

@@ -4,10 +4,11 @@ import configparser
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote_plus, urlencode
 from xml.etree import ElementTree
+
+from msgspec import Struct
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
 from ledger.core.text import read_unicode
@@ -34,8 +35,7 @@ class DeniedError(UnreachableError):
     """The keys, if any, are valid, and lack the right."""
 
 
-@dataclass(frozen=True)
-class StoredObject:
+class StoredObject(Struct, frozen=True):
     """An `etag` changes with the content, but is no digest. A folder's key ends in `/`."""
 
     key: str

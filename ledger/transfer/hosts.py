@@ -5,10 +5,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing, nullcontext
-from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 import httpx
+from msgspec import Struct, field
 
 from ledger.core.errors import UnreachableError
 from ledger.core.version import VERSION
@@ -28,8 +28,7 @@ IS_API_CALL, SIGNATURE, REFUSAL = "ledger.is_api_call", "ledger.signature", "led
 _UNANSWERED = (httpx.ConnectError, httpx.ProxyError, httpx.TimeoutException)
 
 
-@dataclass
-class _Host:
+class _Host(Struct):
     paused_until: float = 0.0
     vitals: Vitals = field(default_factory=Vitals)
     crowding: Crowding = field(default_factory=Crowding)

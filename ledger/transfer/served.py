@@ -3,9 +3,10 @@
 import tempfile
 from collections.abc import Collection
 from contextlib import ExitStack
-from dataclasses import dataclass
 from typing import IO
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from ledger.core.digests import Comparison, Content, Meter, compare
 from ledger.core.errors import UnreachableError, file_errors
@@ -89,8 +90,7 @@ class _Reading:
         return plain
 
 
-@dataclass(frozen=True)
-class _Served:
+class _Served(Struct, frozen=True):
     """One understanding of one download."""
 
     measurement: Measurement

@@ -2,10 +2,10 @@ import base64
 import hashlib
 import shlex
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 
 from ledger.listings.spreadsheet import csv_text
 from ledger.operations.report import gather
@@ -50,7 +50,7 @@ def test_a_page_with_part_of_the_ledger_says_so_and_its_command_works(cli, view,
         files = {f"it's {version}-{n}": f"{version} {n}".encode() for n in range(9)}
         cli.ok("collect", write_files(version, files), "--release", f"demo@{version}")
     cli("collect", write_files("again", {"it's 1-8": b""}), "--release", "demo@1")
-    small = replace(gather.CAPS_FOR_MANY, index_bytes=1200)
+    small = structs.replace(gather.CAPS_FOR_MANY, index_bytes=1200)
     monkeypatch.setattr(gather, "CAPS_FOR_MANY", small)
     for arguments, scope in [((), "of 28 files"), (("demo@10",), "the files of demo@10")]:
         cli.ok("report", *arguments, "-o", "report.html")

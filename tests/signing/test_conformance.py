@@ -3,11 +3,11 @@
 import base64
 import hashlib
 import json
-from dataclasses import replace
 from functools import reduce
 from operator import getitem
 
 import pytest
+from msgspec import structs
 
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.signing.verifier import Trust, verify_bundle
@@ -99,7 +99,9 @@ def test_an_altered_bundle_with_an_intoto_entry_is_refused(intoto, path):
 def test_an_intoto_entry_does_not_excuse_another_signer(intoto):
     bundle, trust = intoto
     with pytest.raises(BadSignatureError):
-        verify_bundle(json.dumps(bundle).encode(), replace(trust, identity="someone@else.example"))
+        verify_bundle(
+            json.dumps(bundle).encode(), structs.replace(trust, identity="someone@else.example")
+        )
 
 
 def test_another_kind_of_entry_does_not_pass_as_intoto(corpus):

@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed448, ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
 from ledger.core.digests import sha256_hex
 from ledger.core.errors import BadSignatureError, LedgerError
@@ -121,7 +122,7 @@ def test_cosigns_attestation_verifies(kind, cosign, wheel, tmp_path):
         "--predicate predicate.json --type https://example.test/built demo.whl"
     )
     verified = verify_bundle((tmp_path / "bundle.json").read_bytes(), Trust(key=public))
-    assert verified.subjects == (replace(wheel, name="demo.whl"),)
+    assert verified.subjects == (structs.replace(wheel, name="demo.whl"),)
     assert (verified.predicate_type, verified.release) == ("https://example.test/built", None)
 
 

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec import structs
 from sigstore.errors import TUFError
 from sigstore.models import ClientTrustConfig
 from sigstore.oidc import IdentityToken
@@ -209,7 +210,7 @@ def test_a_trust_config_also_serves_as_the_root(
     config = keyless_signing.trust_config
     config.write_text(config.read_text(), encoding, newline="\r\n")
     signed = sign(statement, keyless_signing)
-    trust = replace(keyless_trust, trusted_root=config)
+    trust = structs.replace(keyless_trust, trusted_root=config)
     assert verify_bundle(signed.bundle, trust).signer == signed.signer
 
 
@@ -230,7 +231,7 @@ def test_any_one_of_several_roots_may_vouch(bundle, sigstore, keyless_trust, no_
 def test_another_signer_is_refused_and_the_real_one_named(field, bundle, keyless_trust):
     real = getattr(keyless_trust, field)
     with pytest.raises(BadSignatureError) as raised:
-        verify_bundle(bundle, replace(keyless_trust, **{field: real[:-1]}))
+        verify_bundle(bundle, structs.replace(keyless_trust, **{field: real[:-1]}))
     assert real in str(raised.value)
 
 
@@ -269,7 +270,7 @@ def test_a_public_root_out_of_reach_is_unreachable(
 
     monkeypatch.setattr(ClientTrustConfig, "production", out_of_reach)
     with pytest.raises(UnreachableError, match=r"no route.*--offline.*--trusted-root"):
-        verify_bundle(bundle, replace(keyless_trust, trusted_root=None))
+        verify_bundle(bundle, structs.replace(keyless_trust, trusted_root=None))
     public = replace(keyless_signing, trust_config=None)
     assert "--trust-config" in failure(statement, public, UnreachableError)
 

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from ledger.cli.output import terminal
 from ledger.cli.output.page import Element, Line, printable
@@ -13,8 +15,7 @@ from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     """`page` draws the result for people. `data`, if any, is printed in its place, exactly."""
 
     result: Result

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
 
 from ledger.core.text import spelt_out
 
@@ -13,14 +14,12 @@ if TYPE_CHECKING:
 Tone = Literal["plain", "good", "bad", "unknown", "waived", "faint", "heading"]
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Struct, frozen=True):
     text: str
     tone: Tone = "plain"
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     """In the columns that hold `states`, each cell is coloured by what it says."""
 
     headers: Sequence[str]
@@ -28,8 +27,7 @@ class Table:
     states: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
-class Patch:
+class Patch(Struct, frozen=True):
     text: str
 
 

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from math import prod
+
+from msgspec import Struct
 
 from ledger.core.errors import LedgerError
 from ledger.core.matrix.conditions import applies, holds
@@ -20,8 +21,7 @@ MAX_CELLS = 100_000
 Cell = dict[str, str]
 
 
-@dataclass(frozen=True)
-class Filling:
+class Filling(Struct, frozen=True):
     """For each cell in turn, the names that fill it; and the names that no cell asked for."""
 
     filled: list[list[str]]

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct, field
 from packaging.utils import canonicalize_name
 
 from ledger.core.names.variants import canonical_value
@@ -12,8 +12,7 @@ from ledger.core.plan import DEFAULT_MAX_AGE, Block, Conditions
 from ledger.core.signers import Signer
 
 
-@dataclass(frozen=True)
-class ProjectSettings:
+class ProjectSettings(Struct, frozen=True):
     """What is expected of one project's releases. `written` is its name as the file has it."""
 
     written: str | None = None
@@ -42,8 +41,7 @@ class ProjectSettings:
         return self.labels_for(name) | stated if self.patterns else stated
 
 
-@dataclass(frozen=True)
-class LocationSettings:
+class LocationSettings(Struct, frozen=True):
     """Where releases are supposed to be served. No `projects` means all of them."""
 
     name: str
@@ -58,8 +56,7 @@ class LocationSettings:
     max_size: int | None = None
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(Struct, frozen=True):
     """The whole file. `path` is None where there is none. Relative folders start at `root`."""
 
     path: Path | None = None

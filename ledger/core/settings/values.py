@@ -1,15 +1,15 @@
 """One value of `ledger.toml`, and the errors that point to it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.settings.spelling import MISPLACED
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(Struct, frozen=True):
     """A value of the file, with the key under which a message can point to it."""
 
     path: Path

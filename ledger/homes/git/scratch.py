@@ -9,9 +9,10 @@ import math
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.homes.git.program import Git, GitError
@@ -34,8 +35,7 @@ _OF_A_REPOSITORY = re.compile(
 _URL = re.compile(r"(?:[\w+.-]+://(?:[^/]*@)?|(?:[^/]*@)?(?=[^/:]{2,}:))([^?]*).*")
 
 
-@dataclass(frozen=True)
-class Scratch:
+class Scratch(Struct, frozen=True):
     """`git` works in the repository, and knows the remote as `REMOTE`.
 
     `address` is the remote without scheme and login.

@@ -1,7 +1,8 @@
 """Whether every expected variant was built: by a matrix, or else by an earlier release."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.core.artifacts import Artifact
 from ledger.core.findings import Finding
@@ -16,8 +17,7 @@ _SDIST = (("name", "*.tar.gz"),)
 Kind = tuple[tuple[str, str], ...]
 
 
-@dataclass(frozen=True)
-class Measure:
+class Measure(Struct, frozen=True):
     """What a release is held against: a matrix, or the kinds of build that `version` had."""
 
     release: Release

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from ledger.core.artifacts import Artifact
 from ledger.core.errors import LedgerError
@@ -28,8 +29,7 @@ from ledger.judge.publish.places import due_at, publishable
 from ledger.judge.remedies import REBUILD, Commands
 
 
-@dataclass(frozen=True)
-class ContentRules:
+class ContentRules(Struct, frozen=True, dict=True):
     inventory: Inventory
     terms: Terms
 

@@ -1,9 +1,11 @@
 """Putting the build step's rules together, and applying the waivers."""
 
 from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Protocol
+
+from msgspec import Struct
 
 from ledger.core.artifacts import Artifact, unify
 from ledger.core.code_signing import before_signing
@@ -39,8 +41,7 @@ class Earlier(Protocol):
         """The nearest one that lacks no build of its own, and its artifacts."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class BuildVerdict(StepVerdict):
+class BuildVerdict(StepVerdict, frozen=True, kw_only=True):
     """`no_measure` says that completeness is unknown, which is no obstacle to signing.
 
     `cells_of` has the cells of each flawed file, which may name fewer axes than the file does.
@@ -66,8 +67,7 @@ class BuildVerdict(StepVerdict):
         return draw_grid([*((variant, "ok") for variant in self.filled), *states])
 
 
-@dataclass(frozen=True)
-class BuildStep:
+class BuildStep(Struct, frozen=True, dict=True):
     inventory: Inventory
     terms: Terms
     earlier: Earlier

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import islice, takewhile
+
+from msgspec import Struct
 
 from ledger.core.matrix.cells import Cell
 from ledger.core.model import Release
@@ -25,8 +26,7 @@ _MOST_FORERUNNERS = 32
 _VERSION = r"v?(\d+(?:\.\d+)+(?:[-_.~]?(?:alpha|beta|rc|pre|dev|post|a|b)[.]?\d+)*)(?![.]?\d)"
 
 
-@dataclass(frozen=True)
-class Misnamed:
+class Misnamed(Struct, frozen=True):
     """By name, the version that each file states.
 
     The `strays` lie beside files of the right version, and must not stand in for one of those.

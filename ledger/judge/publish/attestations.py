@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+
+from msgspec import Struct
 
 from ledger.core.artifacts import Artifact
 from ledger.core.attestations import Certificate, describe_certificate
@@ -51,8 +53,7 @@ def doubts_about(history: History, name: str, sha256: str | None) -> Iterator[tu
                 )
 
 
-@dataclass(frozen=True)
-class Doubt:
+class Doubt(Struct, frozen=True):
     """A finding, and the time of the decision that excuses it."""
 
     finding: Finding
@@ -86,8 +87,7 @@ def origin(look: Provenance, builds: Sequence[Build]) -> str | None:
     return "other-commit" if any(_is_foreign(e, builds) for e in look.certificates) else "ok"
 
 
-@dataclass(frozen=True)
-class Attestations:
+class Attestations(Struct, frozen=True, dict=True):
     """`served` are the names that were found here with the right bytes."""
 
     place: Place

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from msgspec import Struct, structs
@@ -43,8 +43,7 @@ class FileState(Struct, frozen=True, gc=False):
     excused_at: str | None = None
 
 
-@dataclass(frozen=True)
-class Files:
+class Files(Struct, frozen=True, dict=True):
     """`exports` are those that a host may serve; there are none for an unsigned release."""
 
     place: Place

@@ -3,11 +3,12 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, pairwise
 from operator import itemgetter
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from ledger.core.artifacts import Artifact, unify
 from ledger.core.entries import Provenance
@@ -19,8 +20,7 @@ from ledger.judge.publish.files import FileState
 from ledger.judge.publish.step import PlaceVerdict
 
 
-@dataclass
-class Incident:
+class Incident(Struct):
     """`ended_by` is `match`, `removal`, `decision` or `not owed`, and None while it is open."""
 
     names: Sequence[str]
@@ -31,8 +31,7 @@ class Incident:
     ended_by: str | None = None
 
 
-@dataclass(frozen=True)
-class _Stretch:
+class _Stretch(Struct, frozen=True):
     """Consecutive checks that all found the same."""
 
     visit: int

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+
+from msgspec import Struct, structs
 
 from ledger.core.addresses import is_remote
 from ledger.core.artifacts import Artifact
@@ -18,8 +19,7 @@ from ledger.judge.publish.evidence import Evidence
 from ledger.judge.publish.runs import is_relieved
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Struct, frozen=True):
     """An address, with its checks. `name` is set where it is a configured location.
 
     `due` is what belongs here, though it is owed only if the place `is_host`. `attested` are the
@@ -121,7 +121,7 @@ def places_of(inventory: Inventory, terms: Terms) -> list[Place]:
             retirements=decisions.retirements_at(address, None),
         )
     return [
-        replace(each, is_host=False)
+        structs.replace(each, is_host=False)
         if not each.name and is_relieved(each.address, each.due, places.values())
         else each
         for each in places.values()
@@ -133,7 +133,7 @@ def _joined(first: Place | None, second: Place) -> Place:
     if first is None:
         return second
     due = {each.key: each for each in (*first.due, *second.due)}
-    return replace(
+    return structs.replace(
         first,
         due=sorted(due.values(), key=lambda each: each.name),
         ignore=first.ignore + second.ignore,

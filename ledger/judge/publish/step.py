@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec import Struct
+
 from ledger.core.artifacts import Artifact
 from ledger.core.clock import age
 from ledger.core.findings import Finding
@@ -35,8 +37,7 @@ class Publication:
     grid: Grid | None
 
 
-@dataclass(frozen=True)
-class PlaceVerdict:
+class PlaceVerdict(Struct, frozen=True, dict=True):
     files: Files
 
     @property
@@ -136,8 +137,7 @@ class PlaceVerdict:
         return _unchecked(self.files.inventory, message, remedy, name, self.place.address)
 
 
-@dataclass(frozen=True, kw_only=True)
-class PublishVerdict(StepVerdict):
+class PublishVerdict(StepVerdict, frozen=True, kw_only=True):
     """`homeless` are the artifacts that should be due at a host, and are not."""
 
     places: Sequence[PlaceVerdict]

@@ -1,7 +1,8 @@
 """The text inside a PGP clearsigned message. No signature is verified."""
 
 import re
-from dataclasses import replace
+
+from msgspec import structs
 
 from ledger.listings.claims import resembles_entry, summarise
 from ledger.listings.document import Document
@@ -50,4 +51,4 @@ def unwrap(document: Document) -> Document:
         f"{document.label} is clearsigned. Its PGP signature was not checked: use `gpg --verify`",
         *summarise(document, unsigned, "line", "outside the signed text ignored"),
     )
-    return replace(document, text="\n".join(lines), notes=notes)
+    return structs.replace(document, text="\n".join(lines), notes=notes)

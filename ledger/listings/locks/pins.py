@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
+from msgspec import Struct, field
 
 from ledger.core.errors import LedgerError
 from ledger.core.model import Claim
@@ -19,8 +19,7 @@ Shape = TypeVar("Shape")
 _TOML_START = re.compile(r"""\s*+(?:\[\[?[\w.-]++\]\]?\s*+$|[a-z-]++\s*+=\s*+["'\[\d])""")
 
 
-@dataclass(frozen=True)
-class Locked:
+class Locked(Struct, frozen=True):
     """One pinned package. `type` and `qualifiers` are those of its package URL."""
 
     type: str

@@ -1,7 +1,8 @@
 """Adding to a failed check what the ledger knows: whose bytes those are, and how they differ."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec import structs
 
 from ledger.contents.changes import changes_in_words
 from ledger.core.code_signing import SIGNATURE_ALONE, Looked, differ_in_signature_alone
@@ -49,7 +50,7 @@ def explain_mismatches(
             Looked(artifact.traits, members, not artifact.problems), examined
         )
         message = f"{message}. {cause}" if cause else message
-        return replace(observation, message=message, examined=examined)
+        return structs.replace(observation, message=message, examined=examined)
 
     with fetcher.each(
         "Mismatches", explain, [(each.offer, each) for each in observations]

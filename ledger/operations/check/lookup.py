@@ -1,10 +1,11 @@
 """Asking the ledger, in the middle of a check, about files that a release does not have."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec import Struct, field
 
 from ledger.core.artifacts import Artifact, by_name
 from ledger.core.entries import Record
@@ -24,8 +25,7 @@ PATIENCE = 5.0
 Answer = TypeVar("Answer")
 
 
-@dataclass
-class Lookup:
+class Lookup(Struct, dict=True):
     """A ledger that cannot be read just now knows nothing: that must not cost a finding.
 
     `measured` keeps the files of other releases by location and name, for the whole run.

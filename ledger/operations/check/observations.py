@@ -1,7 +1,8 @@
 """What one download showed about one name, and the sighting that is stored of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from ledger.core.addresses import conceal
 from ledger.core.artifacts import Artifact
@@ -13,8 +14,7 @@ from ledger.operations.shared.examine import Examined, describe_served
 from ledger.sources.protocol import Offer
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
+class Observation(Struct, frozen=True):
     """`artifact` is None for a name that the release does not have."""
 
     name: str
@@ -52,8 +52,7 @@ class Observation:
         )
 
 
-@dataclass(frozen=True)
-class Leftovers:
+class Leftovers(Struct, frozen=True):
     """What pairing by name leaves over: artifacts that are `gone`, and unrecorded `extras`.
 
     `measured` are the extras that were read. An `unreadable` upload may be an extra, or hold

@@ -1,10 +1,9 @@
 """What a location serves besides the artifacts: strangers, withdrawn files, and the export."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from ledger.core.digests import Comparison, Content, compare, describe
 from ledger.core.entries import Record
@@ -22,8 +21,7 @@ from ledger.operations.shared.locations import Location
 from ledger.sources.protocol import Offer
 
 
-@dataclass
-class OtherFiles:
+class OtherFiles(Struct):
     """`neighbours` are the other releases of which this location was seen to hold a file."""
 
     location: Location
@@ -86,7 +84,7 @@ class OtherFiles:
             answers = list(done)
         yield from (self._of_withdrawn(each) for each in answers if each.name not in EXPORT_FILES)
         documents = [
-            replace(each, is_document=True) for each in answers if each.name in EXPORT_FILES
+            structs.replace(each, is_document=True) for each in answers if each.name in EXPORT_FILES
         ]
         # A host that cannot be listed may answer anything for a file that it lacks.
         answered = [each for each in documents if is_listed or each.outcome in ("ok", ABSENT)]
@@ -111,9 +109,9 @@ class OtherFiles:
         old = inventory.withdrawn_names[name]
         if answer.served_sha256 in old or not any(old):
             message = f"still served, though it was withdrawn: {reason}"
-            return replace(answer, outcome="unexpected", message=message)
+            return structs.replace(answer, outcome="unexpected", message=message)
         message = f"withdrawn, and now served as {describe(served)}, which it never was"
-        return replace(answer, outcome="mismatch", message=message)
+        return structs.replace(answer, outcome="mismatch", message=message)
 
     def _of_documents(
         self, answers: Sequence[Observation], is_listed: bool
@@ -129,7 +127,7 @@ class OtherFiles:
                 yield Observation(each.name, ABSENT, is_document=True)
             else:
                 message = f"is not that of an export of {self.verdict.release} that stands"
-                yield replace(each, outcome="mismatch", message=message)
+                yield structs.replace(each, outcome="mismatch", message=message)
 
     def _is_shared_with(self, document: Observation, is_listed: bool) -> bool:
         """Where releases share a folder, only one of them can have its export there."""

@@ -1,10 +1,9 @@
 """The observations of one check at one location, and what is recorded of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from ledger.core.artifacts import Artifact, Key
 from ledger.core.entries import Entry, Record
@@ -21,8 +20,7 @@ if TYPE_CHECKING:
 _WORTH_WAITING_FOR = ("missing", "unreachable")
 
 
-@dataclass
-class LocationProgress:
+class LocationProgress(Struct):
     """The newest observations at one location. They outlive an interrupt."""
 
     release: Release

@@ -4,10 +4,11 @@ import shlex
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
 
 from ledger.core.entries import Entry, Record, Round, canonical
 from ledger.core.errors import LedgerError
@@ -27,8 +28,7 @@ if TYPE_CHECKING:
     from ledger.contents.read import Contents
 
 
-@dataclass
-class Recording:
+class Recording(Struct):
     """One round, for any number of releases. `seen` are the batches that the run had read."""
 
     began_at: str

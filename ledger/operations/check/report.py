@@ -1,7 +1,9 @@
 """The judge's answer about the places that one run of `check` visited."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+
+from msgspec import Struct, field, structs
 
 from ledger.core.clock import now
 from ledger.core.entries import Record
@@ -34,8 +36,7 @@ class LocationReport:
     grid: Grid | None
 
 
-@dataclass
-class CheckReport:
+class CheckReport(Struct):
     """Grows by one release at a time. `findings` includes those that a decision excuses."""
 
     began_at: str
@@ -57,7 +58,7 @@ class CheckReport:
             e.location.label: RepeatedVisit(e.visit(), e.sightings(), occasions) for e in progress
         }
         records = [Stored(each, THIS_RUN, self.began_at, n) for n, each in enumerate(measured)]
-        history = replace(
+        history = structs.replace(
             history,
             records=[*records, *history.records],
             visits=[*history.visits, *visits.values()],
@@ -65,7 +66,7 @@ class CheckReport:
         )
         found = (entry for each in progress for entry in each.provenance())
         history = with_provenance(history, found, THIS_RUN, self.began_at)
-        after = replace(before, inventory=Inventory(history))
+        after = structs.replace(before, inventory=Inventory(history))
         new = {each.name for each in measured}
         self.findings += [e for e in after.building.conflicts if e.name not in new]
         self.findings += after.building.faults_of(new) if new else ()
@@ -136,7 +137,7 @@ def _states_of(files: Files, visit: RepeatedVisit, progress: LocationProgress) -
         and not asked.isdisjoint({(each.name, each.sha256), (each.name, None)})
     ]
     names = {name for name, _ in asked}
-    states = replace(files, place=replace(files.place, due=due)).states
+    states = structs.replace(files, place=structs.replace(files.place, due=due)).states
     return [each for each in states if each.name in names]
 
 

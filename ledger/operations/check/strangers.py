@@ -1,10 +1,9 @@
 """Saying what a file is that we never recorded. It is read, and never unpacked to disk or run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from threading import Lock
 
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from ledger.contents.changes import changes_in_words
 from ledger.core.artifacts import Artifact
@@ -28,8 +27,7 @@ MAX_STRANGERS_READ = 64
 _CHANGES_SHOWN = 10
 
 
-@dataclass
-class Strangers:
+class Strangers(Struct):
     """One for each command."""
 
     fetcher: Fetcher
@@ -65,9 +63,11 @@ class Strangers:
         if not examined.measurement.digests:
             return position, _told(observation, ["too large to read"])
         facts = [*_unsaid(examined, observation.message or ""), *self._attestation(offer, examined)]
-        told = _told(replace(observation, examined=examined), facts)
+        told = _told(structs.replace(observation, examined=examined), facts)
         changes = self._changes(release, examined)
-        return position, replace(told, message=f"{told.message}. {changes}") if changes else told
+        return position, structs.replace(
+            told, message=f"{told.message}. {changes}"
+        ) if changes else told
 
     def _attestation(self, offer: Offer, examined: Examined) -> list[str]:
         """Only a Python index can attest."""
@@ -102,7 +102,9 @@ def _told(observation: Observation, facts: Sequence[str]) -> Observation:
     uploaded_at = observation.offer and observation.offer.uploaded_at
     stated = "; ".join([*([f"uploaded {uploaded_at}"] if uploaded_at else []), *facts])
     return (
-        replace(observation, message=f"{observation.message} ({stated})") if stated else observation
+        structs.replace(observation, message=f"{observation.message} ({stated})")
+        if stated
+        else observation
     )
 
 

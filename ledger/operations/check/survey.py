@@ -1,10 +1,11 @@
 """One pass over one location: what it serves, held against what was recorded."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from os.path import exists
 from pathlib import PureWindowsPath
+
+from msgspec import Struct, field, structs
 
 from ledger.core.addresses import is_run
 from ledger.core.artifacts import Artifact
@@ -31,8 +32,7 @@ from ledger.operations.shared.examine import examine
 from ledger.sources.protocol import Listing, NotListedError, Offer
 
 
-@dataclass
-class LocationSurvey:
+class LocationSurvey(Struct, dict=True):
     """`is_due` picks this run's share of what is expected; all else is for the first share.
 
     `doubted` are the names with a mismatch here. They are asked for, whatever the settings say now.
@@ -214,7 +214,7 @@ class LocationSurvey:
                 return seen
             history = self._inventory.history
             entries = self.attestor.attest(history, location.label, offer, seen.served_sha256)
-            return replace(seen, provenance=entries) if entries else seen
+            return structs.replace(seen, provenance=entries) if entries else seen
 
         location = self._location
         jobs = [

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from ledger.core.addresses import is_remote
 from ledger.core.entries import PlanEntry
@@ -19,8 +20,7 @@ from ledger.operations.shared.locations import Location, Locator
 from ledger.operations.shared.planning import Planner, plan_entries
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     """`verdict` is that from before the check. `doubted` and `excused` are names, by address."""
 
     verdict: Verdict
@@ -31,8 +31,7 @@ class Target:
     excused: Mapping[str, set[str]]
 
 
-@dataclass
-class Targets:
+class Targets(Struct):
     """`findings` and `notes` are about what will not be visited."""
 
     judge: Judge

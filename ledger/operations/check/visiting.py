@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from zlib import crc32
+
+from msgspec import Struct
 
 from ledger.core.artifacts import Key
 from ledger.judge.inventory import Inventory
@@ -25,8 +26,7 @@ _LONGEST_PAUSE = 30.0
 Visited = list[LocationProgress]
 
 
-@dataclass(frozen=True)
-class Visiting:
+class Visiting(Struct, frozen=True):
     strangers: Strangers
     shard: tuple[int, int]
     deadline: float

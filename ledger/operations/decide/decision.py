@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from ledger.core.artifacts import unify
 from ledger.core.clock import now
 from ledger.core.entries import Record, Revocation, Withdrawal, WithdrawnContent, canonical
@@ -22,8 +24,7 @@ class AmendResult(Result):
     withdrawn: int = 0
 
 
-@dataclass(frozen=True)
-class Grounds:
+class Grounds(Struct, frozen=True):
     reason: str
     by: str
     at: str

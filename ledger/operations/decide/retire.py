@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from ledger.core.addresses import as_written, is_remote
 from ledger.core.entries import Entry, Retirement, Revocation
@@ -21,8 +22,7 @@ from ledger.store.strangers import judged_releases
 from ledger.store.writer import Writer
 
 
-@dataclass
-class _Host:
+class _Host(Struct):
     """What `--at` stands for. `source` is set for a configured location."""
 
     called: str | None = None

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.core.entries import Entry, Subject, Waiver, canonical
 from ledger.core.errors import LedgerError, did_you_mean
@@ -26,8 +27,7 @@ from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, writing
 
 
-@dataclass(frozen=True)
-class _Choice:
+class _Choice(Struct, frozen=True):
     code: str
     glob: str | None
     variant: dict[str, str]

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.core.artifacts import Artifact, unify
 from ledger.core.digests import Comparison, compare, describe
@@ -22,8 +23,7 @@ from ledger.store.database import ledger_path, writing
 _SHORTEST_PREFIX = 8
 
 
-@dataclass(frozen=True)
-class _Choice:
+class _Choice(Struct, frozen=True):
     inventory: Inventory
     name: str
     sha256: str | None

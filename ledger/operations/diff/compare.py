@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import IO
 
+from msgspec import Struct
+
 from ledger.contents.changes import MODE_ONLY, MemberChange, compare_members, is_sharp
 from ledger.contents.patches import with_patches
 from ledger.contents.read import read_contents
@@ -147,8 +149,7 @@ def _variants_only_in(one: Side, other: Side) -> tuple[dict[str, str], ...]:
     return tuple(dict(variant) for variant in sorted(ours - theirs) if variant)
 
 
-@dataclass(frozen=True)
-class _Compared:
+class _Compared(Struct, frozen=True):
     pair: Pair
     findings: Sequence[Finding]
     notes: Sequence[str]

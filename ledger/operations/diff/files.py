@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from typing import IO
+
+from msgspec import Struct
 
 from ledger.core.addresses import resembles_address
 from ledger.core.digests import Comparison, Content, compare
@@ -26,8 +27,7 @@ class _LostError(NotThereError):
     code = "missing"
 
 
-@dataclass(frozen=True)
-class Item:
+class Item(Struct, frozen=True):
     """A file of one side. `offers` gives the places to try for its bytes, with their labels."""
 
     name: str
@@ -75,8 +75,7 @@ class Item:
         return measurement, file
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(Struct, frozen=True):
     label: str
     items: Sequence[Item]
     is_one_file: bool = False

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.contents.changes import compare_members, is_sharp
 from ledger.core.artifacts import Artifact
@@ -22,8 +23,7 @@ _NO_PACKAGE = (".dist-info", ".data", ".libs")
 _SYSTEMS = {"glibc": "glibc", "musl": "musl", "macos": "macOS"}
 
 
-@dataclass(frozen=True)
-class _File:
+class _File(Struct, frozen=True):
     artifact: Artifact
     version: str | None
 

@@ -3,10 +3,11 @@
 import re
 import tomllib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from ledger.core.errors import LedgerError
 from ledger.core.settings.model import Settings
@@ -24,8 +25,7 @@ _DESTINATIONS = {
 }
 
 
-@dataclass(frozen=True)
-class CiFiles:
+class CiFiles(Struct, frozen=True):
     """`pipelines` is keyed by paths from the repository's top. `notes` say what is left to fill."""
 
     pipelines: dict[str, str]

@@ -4,10 +4,10 @@ import json
 import re
 import tomllib
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
+from msgspec import Struct
 from packaging.utils import InvalidName, canonicalize_name
 
 from ledger.core.errors import LedgerError
@@ -20,14 +20,12 @@ _REMOTE = re.compile(rf"(?:\w+://)?{_HOST}[:/]{_PATH}", re.ASCII)
 _TOOL = re.compile(rf"(?P<url>(?:https?://{_HOST}/)?{_PATH})@(?P<commit>\w[\w./-]*)", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Struct, frozen=True):
     host: str
     path: str
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True):
     """A commit of this tool. `url` and `host` are None where only its path was given."""
 
     path: str

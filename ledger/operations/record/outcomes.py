@@ -1,10 +1,9 @@
 """Turning what `collect` found at a source into records and findings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field, structs
 
 from ledger.core.addresses import conceal
 from ledger.core.digests import Comparison, compare, describe
@@ -23,8 +22,7 @@ from ledger.sources.protocol import Listing, Offer, Source
 from ledger.store.database import holds_ledger, reading
 
 
-@dataclass
-class Place:
+class Place(Struct):
     """One listed source, and what all of its records share. Only a host has an `origin`."""
 
     source: Source
@@ -45,8 +43,7 @@ class Job(Struct, frozen=True, gc=False):
     project: ProjectSettings
 
 
-@dataclass(frozen=True)
-class Recorder:
+class Recorder(Struct, frozen=True):
     """Adds to `intake`. `labels` are those that the user stated."""
 
     intake: Intake
@@ -138,7 +135,9 @@ class Recorder:
         )
         if members:
             shared = tuple(map(self._members.setdefault, members.members, members.members))
-            self.intake.archives[content.digests["sha256"]] = replace(members, members=shared)
+            self.intake.archives[content.digests["sha256"]] = structs.replace(
+                members, members=shared
+            )
 
 
 def note_unopened(intake: Intake, settings: Settings) -> None:

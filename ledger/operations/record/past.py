@@ -1,9 +1,10 @@
 """Collecting every version that a host has. A second run goes on where the first one stopped."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+
+from msgspec import Struct, field, structs
 
 from ledger.core.addresses import SERVICES, is_url
 from ledger.core.digests import Comparison, compare
@@ -53,8 +54,7 @@ def templates_among(specs: Sequence[str], named: Release | None) -> list[str]:
     return templates
 
 
-@dataclass(frozen=True)
-class Past:
+class Past(Struct, frozen=True):
     """Without a `ledger`, as for receipts, nothing is known to be recorded already."""
 
     fetcher: Fetcher
@@ -154,7 +154,7 @@ class Past:
         with reading(self.ledger) as store:
             history = store.history(store.resolve(release), visits=True)
         inventory = Inventory(history)
-        listing = replace(listing, offers=offers, delisted={})
+        listing = structs.replace(listing, offers=offers, delisted={})
         listing = as_recorded(listing, inventory.artifacts, inventory.withdrawn_names)
         sightings = (each for visit in history.visits for each in visit.sightings)
         doubted = {e.name for e in sightings if e.outcome == "unexpected"} if self.adoption else ()

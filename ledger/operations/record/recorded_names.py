@@ -1,9 +1,10 @@
 """A file that a host and a build name differently is one artifact, whichever is collected first."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
+
+from msgspec import structs
 
 from ledger.core.artifacts import Artifact
 from ledger.core.digests import Comparison, compare
@@ -32,7 +33,7 @@ def take_recorded_names(places: Sequence[Place], named: Release | None, ledger: 
         if place.origin and (release := named or place.listing.release):
             inventory = inventory_of(release)
             chosen = {each.claim.name: each for each in place.offers}
-            listing = replace(place.listing, offers=chosen, delisted={})
+            listing = structs.replace(place.listing, offers=chosen, delisted={})
             listing = as_recorded(listing, inventory.artifacts, inventory.withdrawn_names)
             place.offers = [*listing.offers.values()]
         elif place.is_local:

@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from ledger.core.artifacts import Artifact
 from ledger.core.clock import now
@@ -58,8 +58,7 @@ class RecordResult(Result):
     replaced: tuple[Replacement, ...] = ()
 
 
-@dataclass
-class Intake:
+class Intake(Struct):
     """What one command has gathered. `signed` holds the other entries of an imported export.
 
     With `replacing`, its records take the place of their namesakes, by the `decided` entries.
@@ -177,7 +176,7 @@ class _Addition:
         self._written = intake.spellings.get(self.release, self.release.project)
         self._is_named = self._written != self.release.project and not history.written_as
         unsaved = [Stored(each, "", "", line) for line, each in enumerate(self.records)]
-        history = replace(
+        history = structs.replace(
             history,
             records=[*reversed(unsaved), *history.records],
             builds={**intake.builds, **history.builds},

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.contents.changes import VERSION_ONLY, compare_members
 from ledger.core.artifacts import Artifact
@@ -15,8 +16,7 @@ from ledger.operations.report.charts import SizeBar, size_bars
 _RAREST_FIRST = ("added", "removed", "renamed", "changed")
 
 
-@dataclass(frozen=True)
-class MemberRow:
+class MemberRow(Struct, frozen=True):
     """One change of one member, with all the archives that share it."""
 
     change: str
@@ -24,8 +24,7 @@ class MemberRow:
     archives: Sequence[str]
 
 
-@dataclass(frozen=True)
-class Changes:
+class Changes(Struct, frozen=True):
     """`uncompared` counts the changed artifacts whose members are not among `members`."""
 
     sizes: Sequence[SizeBar]
@@ -37,8 +36,7 @@ class Changes:
     uncompared: int = 0
 
 
-@dataclass(frozen=True)
-class _Paired:
+class _Paired(Struct, frozen=True):
     name: str
     variant: dict[str, str]
     version: str

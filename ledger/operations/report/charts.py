@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.contents.changes import is_sharp
 from ledger.core.artifacts import Artifact
@@ -15,24 +16,21 @@ _UNITS = {"minute": 16, "hour": 13, "day": 10, "month": 7, "year": 4}
 """How many characters of a time stamp name each period."""
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(Struct, frozen=True):
     """The checks of one location in one period. `outcome` is the worst of them."""
 
     outcome: str
     counts: dict[str, int]
 
 
-@dataclass(frozen=True)
-class Track:
+class Track(Struct, frozen=True):
     location: str
     marks: list[Mark | None]
     checks: int
     failures: int
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(Struct, frozen=True):
     """Only periods in which something was checked are among `periods`, oldest first."""
 
     unit: str
@@ -40,8 +38,7 @@ class Timeline:
     tracks: list[Track]
 
 
-@dataclass(frozen=True)
-class SizeBar:
+class SizeBar(Struct, frozen=True):
     """Widths are percentages of the largest size in the chart."""
 
     label: str

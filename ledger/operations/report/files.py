@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ledger.core.artifacts import Artifact, unify
 from ledger.core.code_signing import SIGNATURE_ALONE
@@ -93,8 +92,7 @@ def _successor(record: Record, artifact: Artifact) -> str | None:
     return None
 
 
-@dataclass
-class SearchIndex:
+class SearchIndex(Struct):
     """Files as `search.js` reads them, until `room` bytes are used.
 
     Files with a finding have a `reserve` of their own, so that an old release's are not left out.

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from itertools import islice
+
+from msgspec import Struct, structs
 
 from ledger.core.clock import now
 from ledger.core.errors import LedgerError
@@ -59,9 +60,9 @@ def gather(
         with suppress(LedgerError), reading(ledger) as store:
             releases = [subject] if subject else store.releases()
             unjudged = [Standing(each, why="the ledger fails its audit") for each in releases]
-        return replace(page, standings=newest_first(unjudged))
+        return structs.replace(page, standings=newest_first(unjudged))
     with reading(ledger) as store:
-        page = replace(page, has_moved=tuple(store.heads()) != page.audit.heads)
+        page = structs.replace(page, has_moved=tuple(store.heads()) != page.audit.heads)
         releases = [store.known(subject)] if subject else judged_releases(store)
         # The audit has just proved the stored verdicts. A single release is judged anyway.
         stored = freshly_judged(store, now()) if len(releases) > 1 else set()
@@ -72,8 +73,10 @@ def gather(
             standings.append(standing)
             outages.add(standing, incidents)
             page.index.add(standing, files_of(inventory, standing))
-        page = replace(page, standings=newest_first(standings), outages=outages.in_order())
-        return replace(page, detailed=[inquiry.details(each, caps) for each in _chosen(page)])
+        page = structs.replace(page, standings=newest_first(standings), outages=outages.in_order())
+        return structs.replace(
+            page, detailed=[inquiry.details(each, caps) for each in _chosen(page)]
+        )
 
 
 def _latest_in_turn(releases: Iterable[Release]) -> list[Release]:
@@ -92,8 +95,7 @@ def _chosen(page: Page) -> Sequence[Standing]:
     return list(chosen.values())[: page.caps.detailed]
 
 
-@dataclass
-class _Inquiry:
+class _Inquiry(Struct):
     """`stored` are the releases whose stored verdict is up to date."""
 
     store: Reader
@@ -125,8 +127,8 @@ class _Inquiry:
             self.planner.refuse_misspelt_project(self.store, verdict.release.project)
             steps, incidents = self._answer(verdict)
         except LedgerError as error:
-            return replace(standing, why=str(error)), (), inventory
-        return replace(standing, steps=steps), incidents, inventory
+            return structs.replace(standing, why=str(error)), (), inventory
+        return structs.replace(standing, steps=steps), incidents, inventory
 
     def details(self, standing: Standing, caps: Caps) -> ReleaseDetails:
         release = standing.release

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
 
 import msgspec
+from msgspec import Struct, field
 
 from ledger.core.findings import EXIT_CODES, Finding
 from ledger.core.model import Release
@@ -17,8 +17,7 @@ FOLDED_FROM = 3
 _NAMES_KEPT = 3
 
 
-@dataclass(frozen=True)
-class FindingGroup:
+class FindingGroup(Struct, frozen=True):
     """Findings with one code, rule and excuse, at one host or in one step."""
 
     findings: Sequence[Finding]
@@ -56,8 +55,7 @@ def group_findings(standings: Sequence[Standing]) -> list[FindingGroup]:
     return sorted(groups, key=lambda each: (not each.is_stranger, _gravity([each.first.code])))
 
 
-@dataclass
-class Outage:
+class Outage(Struct):
     """The incidents at one host that began and ended together. `names` are the first few."""
 
     host: str

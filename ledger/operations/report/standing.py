@@ -1,7 +1,8 @@
 """How one release stands, in brief. Every verdict in it is the judge's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from ledger.core.findings import Finding, exit_code_of
 from ledger.core.model import Release
@@ -14,8 +15,7 @@ UNCOUNTED = ("waived", "removed")
 """The states of a stranger that is no longer a fault. It is no release, so it is never ok."""
 
 
-@dataclass(frozen=True)
-class Standing:
+class Standing(Struct, frozen=True):
     """Without `steps`, `why` says what prevented them. `host_names` are by address."""
 
     release: Release

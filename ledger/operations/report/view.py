@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from ledger.core.entries import Retirement
 from ledger.core.findings import EXIT_CODES
@@ -19,8 +20,7 @@ from ledger.operations.report.groups import FindingGroup, Outage, group_findings
 from ledger.operations.report.standing import STATES, Standing, newest_of_each_project
 
 
-@dataclass(frozen=True)
-class Caps:
+class Caps(Struct, frozen=True):
     """The most that the page holds. Whatever is cut is counted where it was cut."""
 
     rows: int
@@ -38,8 +38,7 @@ class Caps:
     index_bytes: int = 4_000_000
 
 
-@dataclass(frozen=True)
-class ReleaseDetails:
+class ReleaseDetails(Struct, frozen=True):
     """One release in full. It has no `checklist` if it could not be evaluated."""
 
     standing: Standing
@@ -61,8 +60,7 @@ class ReleaseDetails:
         return Counter(build for each in self.inventory.artifacts for build in each.builds)
 
 
-@dataclass(frozen=True)
-class Page:
+class Page(Struct, frozen=True, dict=True):
     """`has_moved` means that the ledger was written to while the page was being made.
 
     `standings` are by project, and newest first.

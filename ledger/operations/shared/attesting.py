@@ -3,7 +3,6 @@
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
@@ -184,7 +183,11 @@ def with_provenance(
     """`history` as it will be once what `attest` returned is written as `batch`."""
     found = (each for each in entries if isinstance(each, Provenance))
     unsaved = [Stored(each, batch, at, line) for line, each in enumerate(found)]
-    return replace(history, provenances=[*history.provenances, *unsaved]) if unsaved else history
+    return (
+        structs.replace(history, provenances=[*history.provenances, *unsaved])
+        if unsaved
+        else history
+    )
 
 
 def attestation_findings(verdict: Verdict, location: str, served: Collection[str]) -> list[Finding]:
@@ -197,12 +200,12 @@ def attestation_findings(verdict: Verdict, location: str, served: Collection[str
     locations = tuple(each for each in terms.plan.locations if each.address == location)
     if not (inventory.history.provenances or any(each.attested for each in locations)):
         return []
-    here = replace(terms, plan=structs.replace(terms.plan, locations=locations))
+    here = structs.replace(terms, plan=structs.replace(terms.plan, locations=locations))
     try:
         places = places_of(inventory, here)
     except LedgerError:  # `collect` knows no variables, and a condition may need one.
         places = places_of(
-            inventory, replace(terms, plan=structs.replace(terms.plan, locations=()))
+            inventory, structs.replace(terms, plan=structs.replace(terms.plan, locations=()))
         )
     return [
         finding

@@ -4,10 +4,12 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
+
+from msgspec import Struct, structs
 
 from ledger.core.errors import LedgerError
 from ledger.core.names.kinds import kind_of
@@ -63,8 +65,7 @@ class _Quiet(Progress):
         self._outer.notify(message)
 
 
-@dataclass(frozen=True)
-class Fetcher:
+class Fetcher(Struct, frozen=True):
     """Reads files for one operation, from disks and hosts."""
 
     http: Http
@@ -75,7 +76,7 @@ class Fetcher:
 
     def quiet(self) -> "Fetcher":
         """One that tells only of pauses, since many releases cannot share one bar."""
-        return replace(self, progress=_Quiet(self.progress))
+        return structs.replace(self, progress=_Quiet(self.progress))
 
     def call(self, request: Callable[[], Outcome]) -> Outcome:
         """In its turn among the others."""

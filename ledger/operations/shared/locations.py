@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
+from msgspec import Struct
+
 from ledger.core.addresses import RECORDED_URLS, is_complete, is_remote
 from ledger.core.artifacts import Artifact
 from ledger.core.entries import Origin
@@ -73,8 +75,7 @@ class Location:
         return read(offer)
 
 
-@dataclass(frozen=True)
-class Locator:
+class Locator(Struct, frozen=True, dict=True):
     """Makes no request. `typed` is the project's name as the user wrote it just now."""
 
     verdict: Verdict

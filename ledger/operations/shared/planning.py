@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from ledger.core.addresses import (
     HIDDEN_QUERY,
@@ -37,8 +38,7 @@ from ledger.store.reader import Reader
 from ledger.transfer.client import Http
 
 
-@dataclass(frozen=True)
-class Planner:
+class Planner(Struct, frozen=True):
     """Makes no request."""
 
     settings: Settings

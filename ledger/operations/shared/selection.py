@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
+from msgspec import Struct
+
 from ledger.core.entries import Waiver
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result
@@ -27,8 +29,7 @@ class SeveralResult(Result, Generic[One]):
     results: tuple[One, ...] = ()
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """Each release is as the ledger spells it. `typed` has its project as the user wrote it."""
 
     typed: dict[Release, str]

@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from msgspec import Struct
 
 from ledger.core.addresses import SERVICES, as_written, fill_variables, is_url
 from ledger.core.errors import LedgerError, NotThereError
@@ -27,8 +28,7 @@ _BUNDLE_KEYS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(Struct, frozen=True):
     """A bundle, and what lies beside it. `is_named` if the user named the bundle itself."""
 
     bundle: str

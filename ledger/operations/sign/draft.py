@@ -1,8 +1,9 @@
 """One release on its way to being signed: its manifest, and what there is to warn of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from ledger.core.artifacts import Artifact
 from ledger.core.clock import now
@@ -29,8 +30,7 @@ from ledger.operations.sign.indexes import whole_indexes
 from ledger.store.reader import Reader
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(Struct, frozen=True):
     """`following` is the next version that is signed, and its signers."""
 
     verdict: Verdict

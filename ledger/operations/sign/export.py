@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import overload
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from ledger.core.digests import sha256_hex
 from ledger.core.entries import Entry, ManifestEntry
@@ -59,8 +59,7 @@ class ExportResult(Result):
     signer: dict[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class _Sealed:
+class _Sealed(Struct, frozen=True):
     """A signed release that is not yet recorded. `known` is its history's fingerprint."""
 
     result: ExportResult

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from ledger.core.digests import sha256_hex
 from ledger.core.entries import ManifestEntry
@@ -24,8 +25,7 @@ from ledger.signing.verifier import Trust, Verified, verify_bundle
 MAX_BUNDLE_SIZE = 64 * 2**20
 
 
-@dataclass(frozen=True)
-class Export:
+class Export(Struct, frozen=True):
     """`manifest` is None for another tool's bundle, or for ours without its manifest beside it."""
 
     bundle: str
@@ -36,8 +36,7 @@ class Export:
     texts: Mapping[str, bytes] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class SignedManifest:
+class SignedManifest(Struct, frozen=True):
     """A verified export, and the entry that records it in a ledger which did not make it."""
 
     manifest: Manifest

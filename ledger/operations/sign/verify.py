@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
+from msgspec import Struct
+
 from ledger.core.digests import Comparison, Content, compare, computable, describe
 from ledger.core.errors import BadSignatureError, LedgerError, NotThereError
 from ledger.core.findings import Finding, Result
@@ -41,8 +43,7 @@ class VerifyResult(Result):
     total: int = 0
 
 
-@dataclass(frozen=True)
-class _Given:
+class _Given(Struct, frozen=True):
     """A file or a digest. `names` are those that it may have been signed under, best first."""
 
     label: str

@@ -1,8 +1,9 @@
 """Adding to a home what it lacks, which also puts back what it has lost."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct, field
 
 from ledger.core.errors import LedgerError, TamperedError
 from ledger.homes import layout
@@ -16,8 +17,7 @@ from ledger.store.reader import Reader
 from ledger.store.spool import Spool
 
 
-@dataclass(frozen=True)
-class Given:
+class Given(Struct, frozen=True):
     batches: int = 0
     files: dict[str, Seen] = field(default_factory=dict)
 

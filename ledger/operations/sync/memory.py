@@ -4,7 +4,8 @@ Only parts that the copy holds are remembered, so it can put back whatever it fi
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from ledger.core.digests import sha256_hex
 from ledger.homes.protocol import Home
@@ -14,8 +15,7 @@ from ledger.store.writer import Writer
 _KIND = "file"
 
 
-@dataclass(frozen=True)
-class Seen:
+class Seen(Struct, frozen=True):
     """With an empty `stamp` the file is read again: some of it could not be taken."""
 
     stamp: str

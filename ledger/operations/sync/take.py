@@ -1,9 +1,10 @@
 """Taking in what a home has, as far as its history is whole."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
+
+from msgspec import Struct
 
 from ledger.core.errors import TamperedError
 from ledger.homes.protocol import Home
@@ -13,8 +14,7 @@ from ledger.store.database import holds_ledger, reading, writing
 from ledger.store.reader import Reader
 
 
-@dataclass(frozen=True)
-class Intake:
+class Intake(Struct, frozen=True):
     new: list[str]
     """Batches after their parents, each followed by its lists."""
     news: dict[str, Seen]

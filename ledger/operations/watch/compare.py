@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from ledger.core.artifacts import Artifact
 from ledger.core.digests import Comparison, compare, describe
@@ -48,8 +47,7 @@ def listed_as(offer: Offer) -> Claim:
     return offer.claim
 
 
-@dataclass(frozen=True)
-class Comparing:
+class Comparing(Struct, frozen=True):
     """Where releases share an address, only one of them `has_strangers`."""
 
     shelf: Shelf

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from msgspec import Struct, structs
+
 from ledger.core.addresses import is_run, is_url
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.model import Release
@@ -51,8 +53,7 @@ class Host:
     """If the settings spell out one version where `template` has its mark: its spellings."""
 
 
-@dataclass(frozen=True)
-class Shelf:
+class Shelf(Struct, frozen=True):
     """What one host lists of one version."""
 
     host: Host
@@ -67,13 +68,12 @@ class Shelf:
         return self.host.name if not pinned or self.release.version in pinned else None
 
 
-@dataclass
-class HostListing:
+class HostListing(Struct):
     """`versions` is None where the host cannot say which it has."""
 
     host: Host
     versions: list[str] | None = None
-    shelves: list[Shelf] = field(default_factory=list)
+    shelves: list[Shelf] = []
     failure: LedgerError | None = None
 
     @property
@@ -237,6 +237,6 @@ def _without_echoes(shelves: list[Shelf], recorded: Collection[str]) -> list[She
         return any(links(each) == links(version) for each in _recorded_as(version, recorded))
 
     return [
-        replace(each, listing=Listing({})) if is_echo(each.release.version) else each
+        structs.replace(each, listing=Listing({})) if is_echo(each.release.version) else each
         for each in shelves
     ]

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct, field
 from packaging.utils import canonicalize_name
 
 from ledger.core.clock import now
@@ -39,8 +39,7 @@ _MOST_READINGS = 3
 """A busy home may have news at every pull."""
 
 
-@dataclass
-class Lookout:
+class Lookout(Struct):
     """`findings` includes those that a decision excuses.
 
     `blind_spots` say what the listings could not have shown.

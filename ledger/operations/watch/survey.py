@@ -1,9 +1,8 @@
 """From the hosts' listings to the judge's findings, and to what has to be recorded of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 
-from msgspec import structs
+from msgspec import Struct, field, structs
 
 from ledger.core.artifacts import Artifact
 from ledger.core.clock import now
@@ -37,8 +36,7 @@ from ledger.store.strangers import doubted_attestations, served_of
 _NOT_READ = ("missing", "yanked")
 
 
-@dataclass
-class _Case:
+class _Case(Struct):
     """A listing that the judge has to look at. `verdict` is from before this run.
 
     Where releases share an address, only the highest `has_strangers`, so each is reported once.
@@ -66,7 +64,7 @@ class _Case:
         """As the judge sees them, with the sightings so far."""
         history = self.verdict.inventory.history
         seen = RepeatedVisit(self.visit(), self.sightings, Occasions({THIS_RUN: at}, history.order))
-        inventory = Inventory(replace(history, visits=[*history.visits, seen]))
+        inventory = Inventory(structs.replace(history, visits=[*history.visits, seen]))
         places = judge_places(inventory, self.verdict.terms, self.verdict.exports, now())
         return next(each.files for each in places if each.place.address == seen.visit.location)
 
@@ -75,8 +73,7 @@ class _Case:
         return {e.name: e for place in places for e in place.files.states if e.finding}
 
 
-@dataclass
-class Survey:
+class Survey(Struct):
     """`findings` includes those that a decision excuses. `unrecorded` are unknown versions.
 
     If it `rereads`, a known stranger is read again wherever the host lists no digest.
@@ -125,7 +122,7 @@ class Survey:
             return
         stated = None if history.records else variables
         namings = [] if history.records or history.written_as else _naming_at(shelf)
-        history = replace(history, written_as=namings[0].written) if namings else history
+        history = structs.replace(history, written_as=namings[0].written) if namings else history
         verdict = judge.verdict(history, self.planner.plan(history), stated)
         places = {each.place.address: each.place for each in verdict.places}
         place = places.get(shelf.source.label)
@@ -133,7 +130,7 @@ class Survey:
         if not shelf.location_name or (place and place.name):
             plans = [*self.planner.entries(history, stated), *namings]
             artifacts, withdrawn = verdict.inventory.artifacts, verdict.inventory.withdrawn_names
-            shelf = replace(shelf, listing=as_recorded(shelf.listing, artifacts, withdrawn))
+            shelf = structs.replace(shelf, listing=as_recorded(shelf.listing, artifacts, withdrawn))
             self._cases.append(_Case(shelf, verdict, plans, has_strangers))
             self._note_other_digests(shelf, artifacts)
         elif any(each.name == shelf.host.name for each in places.values()):

@@ -45,8 +45,7 @@ class _ForbiddenError(UnreachableError):
     """A bucket answers 403 for what it lacks, and conda takes that for a subdir with nothing."""
 
 
-@dataclass(frozen=True)
-class Subdir:
+class Subdir(Struct, frozen=True):
     """One subdir's index, or its shard for one package. `links` leads to its files."""
 
     name: str

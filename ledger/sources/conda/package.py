@@ -1,9 +1,10 @@
 """`conda:CHANNEL_URL::NAME==VERSION`: the builds of one version, named `SUBDIR/FILE`."""
 
 import re
-from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import quote, unquote
+
+from msgspec import Struct, field
 
 from ledger.core.addresses import is_url
 from ledger.core.errors import LedgerError, NotThereError
@@ -27,8 +28,7 @@ _VERSION = re.compile(r"\w[\w.!+]{0,255}", re.ASCII)
 _SPEC = re.compile(rf"([^?#\s]+)::({_NAME})==({_VERSION.pattern})", re.ASCII)
 
 
-@dataclass
-class _Builds:
+class _Builds(Struct):
     """Of one version. To conda as to pip, `1.0` and `1.0.0` are one."""
 
     spellings: set[str] = field(default_factory=set)

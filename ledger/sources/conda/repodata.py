@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from io import BytesIO
 from typing import IO, Any, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from ledger.core.compression import zstd
 from ledger.sources.conda.json_stream import JsonStream
@@ -52,8 +51,7 @@ class _Shard(Struct):
     removed: list[str] | None = None
 
 
-@dataclass
-class Repodata:
+class Repodata(Struct):
     """Kept packed, a tenth of the document's size, so that one reading serves many packages."""
 
     info: Info = field(default_factory=Info)

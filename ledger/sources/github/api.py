@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -89,8 +88,7 @@ def _if_on_github(url: str, spec: str) -> str | None:
     return spec
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Struct, frozen=True):
     """One repository's part of the API. `permission` is what a token needs for the work at hand."""
 
     http: Http

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import Annotated
@@ -46,8 +45,7 @@ class _Page(Struct):
     artifacts: list[_Artifact]
 
 
-@dataclass
-class _Tokenless:
+class _Tokenless(Struct):
     """Stands in for a missing token, so that one refused download answers for all the others.
 
     Asking for each would use up the hour's anonymous requests, and then wait out the hour.

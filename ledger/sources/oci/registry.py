@@ -1,6 +1,5 @@
 """One repository of an OCI registry: its documents, each proven against its digest."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 from urllib.parse import quote
@@ -77,8 +76,7 @@ class _Tags(Struct):
     tags: list[str] | None
 
 
-@dataclass(frozen=True)
-class Registry:
+class Registry(Struct, frozen=True):
     """`title` names the image in messages."""
 
     http: Http

@@ -1,9 +1,9 @@
 """All that a Python index lists of one project, read once and grouped by version."""
 
 import re
-from dataclasses import dataclass, field
 from functools import partial
 
+from msgspec import Struct, field
 from packaging.version import Version
 
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
@@ -19,8 +19,7 @@ MAX_PAGE = 128 * MIB
 VERSION = r"\w[\w.!+~-]{0,255}"
 
 
-@dataclass
-class Group:
+class Group(Struct):
     """The files of one version, and the ways in which they spell it."""
 
     spellings: list[str] = field(default_factory=list)
@@ -32,8 +31,7 @@ class Group:
         return str(parse_version(spelling) or spelling)
 
 
-@dataclass(frozen=True)
-class Project:
+class Project(Struct, frozen=True):
     title: str
     status: str | None
     groups: dict[Version | str, Group]
