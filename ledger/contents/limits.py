@@ -13,8 +13,8 @@ MAX_HEADER = 1 * MIB
 MAX_WINDOW = 256 * MIB
 """The history that an xz, LZMA or zstd stream may make its reader keep."""
 MAX_PROBLEMS = 20
-REMEMBERED_PATHS = 4096
-"""The wheels of a release have nearly the same, so each is parsed once."""
+REMEMBERED_PATHS = 2**15
+"""The wheels of a release have nearly the same, so each is parsed once. Large ones have 20,000."""
 
 SKIP_ADVICE = "pass --no-contents to record the archive without its members"
 

@@ -8,6 +8,8 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
+from itertools import starmap, zip_longest
+from operator import eq
 
 from ledger.contents.limits import MIB
 from ledger.contents.members import Measured
@@ -15,15 +17,16 @@ from ledger.contents.zip_data import STORED, ZipData
 from ledger.contents.zip_directory import ZipItem
 from ledger.core.digests import Meter
 
-_ROOM = 24 * MIB
-_KEPT_WHOLE = 4 * MIB
+_ROOM = 32 * MIB
+_KEPT_WHOLE = 12 * MIB
 """Of more compressed bytes than this, only their SHA-256 is kept."""
 _OVERHEAD = 1024
 
 
 class _Seen:
-    def __init__(self, compressed: bytes) -> None:
-        self.compressed = compressed
+    def __init__(self, pieces: tuple[bytes, ...]) -> None:
+        self.pieces = pieces
+        self.size = sum(map(len, pieces), _OVERHEAD)
         self.measured: Measured | None = None
         self.measuring = threading.Lock()
 
@@ -55,25 +58,29 @@ class Repeats:
         """
         if entry.method == STORED and entry.size > _OVERHEAD:
             return afresh()
-        chunks = data.compressed(entry, boundary)
-        compressed = b"".join(chunks) if entry.stored_size <= _KEPT_WHOLE else _digest(chunks)
+        pieces = data.compressed(entry, boundary)
+        if entry.stored_size > _KEPT_WHOLE:
+            pieces = (_digest(pieces),)
         key = (entry.crc, entry.size, entry.stored_size, entry.method, entry.flags, question)
-        seen = self._first(key, compressed)
-        if seen.compressed != compressed:
+        with self._lock:
+            if seen := self._seen.get(key):
+                self._seen.move_to_end(key)
+        if not seen:
+            pieces = tuple(pieces)
+            seen = self._first(key, _Seen(pieces))
+        if pieces != seen.pieces and not all(starmap(eq, zip_longest(pieces, seen.pieces))):
             return afresh()
         if seen.measured:
             return seen.measured
         return partial(seen.answer, afresh) if seen.measuring.locked() else seen.answer(afresh)
 
-    def _first(self, key: Hashable, compressed: bytes) -> _Seen:
+    def _first(self, key: Hashable, new: _Seen) -> _Seen:
+        """Another thread may have come by in the meantime."""
         with self._lock:
-            if seen := self._seen.get(key):
-                self._seen.move_to_end(key)
-                return seen
-            seen = self._seen[key] = _Seen(compressed)
-            self._size += len(compressed) + _OVERHEAD
-            while self._size > _ROOM:
-                self._size -= len(self._seen.popitem(last=False)[1].compressed) + _OVERHEAD
+            if (seen := self._seen.setdefault(key, new)) is new:
+                self._size += new.size
+                while self._size > _ROOM:
+                    self._size -= self._seen.popitem(last=False)[1].size
             return seen
 
 

@@ -15,14 +15,11 @@ from ledger.contents.wheel_record import WheelRecord, find_record, parse_record
 from ledger.contents.zip_data import DEFLATED, STORED, ZipData
 from ledger.contents.zip_directory import Directory, ZipItem, read_directory
 from ledger.core.model import MAX_NAME_LENGTH, Member, escapes
-from ledger.transfer.parallel import CORES, in_parallel
+from ledger.transfer.parallel import in_parallel, own_cores
 
 # Below this size, handing a member to a thread costs more than it saves.
 _THREADED_SIZE = 2 * limits.MIB
 _MAX_THREADS = 4
-
-_under_way: list[None] = []
-"""One item for each zip that is being measured, by any thread."""
 
 Later = Callable[[], Measured]
 Spans = dict[str, tuple[ZipItem, int]]
@@ -162,9 +159,8 @@ def _measure_all(
         except ArchiveError as error:
             return str(error)
 
-    _under_way.append(None)
-    try:
-        threads = min(_MAX_THREADS, CORES // len(_under_way))
+    with own_cores.share() as cores:
+        threads = min(_MAX_THREADS, cores)
         # The other methods keep a large window each, which threads would multiply.
         sizes = {
             index: entry.size
@@ -176,8 +172,6 @@ def _measure_all(
             # The small ones come first, so that this thread does not wait while it has work.
             done = {n: attempt(n) for n in range(len(spans)) if n not in sizes}
             done.update(finished)
-    finally:
-        _under_way.pop()
     for index in range(len(spans)):
         outcome = done.pop(index)
         while callable(outcome):

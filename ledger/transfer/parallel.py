@@ -19,6 +19,25 @@ COST_OF_A_FILE = 32 * 1024
 _WORTH_A_PROCESS = 16 * 2**20
 
 
+class _Cores:
+    """Those that this process can count on, shared among its long pieces of work."""
+
+    def __init__(self) -> None:
+        self.count = CORES
+        self._users: list[None] = []
+
+    @contextmanager
+    def share(self) -> Iterator[int]:
+        self._users.append(None)
+        try:
+            yield self.count // len(self._users)
+        finally:
+            self._users.pop()
+
+
+own_cores = _Cores()
+
+
 def processes_for(files: int, sizes_to_unpack: Iterable[int]) -> int:
     """How many are worth starting to read these files. With 0, threads will do.
 

@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from ledger.core.errors import LedgerError
-from ledger.transfer.parallel import COST_OF_A_FILE, Item, Outcome
+from ledger.transfer.parallel import CORES, COST_OF_A_FILE, Item, Outcome, own_cores
 
 assert sys.platform == "linux"
 
@@ -33,6 +33,9 @@ def in_processes(
     costs = [*accumulate((size + COST_OF_A_FILE for size, _ in sized), initial=0)]
     by_place = groupby(range(len(sized)), lambda n: costs[n] * _MAX_STEPS // costs[-1])
     steps = {place: [sized[n][1] for n in numbers] for place, numbers in by_place}
+    # One outsize file would still be read when the other processes have left their cores.
+    is_even = 2 * count * max(size for size, _ in sized) <= costs[-1]
+    cores_each = CORES // count if is_even else CORES
     with ExitStack() as running:
         queues = [
             running.enter_context(_queue([n for n in steps if n * count // _MAX_STEPS == share]))
@@ -42,7 +45,7 @@ def in_processes(
         for share in range(count):
             reading, writing = fork.Pipe(duplex=False)
             answers.append(running.enter_context(reading))
-            arguments = (work, steps, queues[share:] + queues[:share], writing, answers)
+            arguments = (work, steps, queues[share:] + queues[:share], writing, answers, cores_each)
             with writing:
                 process = fork.Process(target=_serve, args=arguments, daemon=True)
                 process.start()
@@ -69,7 +72,9 @@ def _serve(
     queues: Sequence[int],
     answers: Connection,
     inherited: Sequence[Connection],
+    cores: int,
 ) -> None:
+    own_cores.count = cores
     # It ends without a word when it is interrupted, or when its parent is gone.
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE):
         signal.signal(each, signal.SIG_DFL)

@@ -1,11 +1,12 @@
 """The members of archives, as the entries and lists that record them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from ledger.core.entries import ArchiveEntry
+from ledger.core.entries import ArchiveEntry, canonical
 from ledger.core.items import MemberItem
-from ledger.core.model import PLAIN_MODE, Members
+from ledger.core.model import PLAIN_MODE, Member, Members
 from ledger.store.batches import ItemList
 from ledger.store.reader import Reader
 
@@ -41,7 +42,13 @@ def member_lists(
 
 
 def _listed(contents: "Contents") -> ItemList:
-    return ItemList.of(
-        MemberItem(e.path, e.size, e.type, e.sha256, e.mode or PLAIN_MODE, e.unsigned)
-        for e in contents.members
+    return ItemList(list(map(_line, contents.members)))
+
+
+@lru_cache(maxsize=2**15)
+def _line(member: Member) -> bytes:
+    """Most members are the same in every wheel of a release."""
+    mode = member.mode or PLAIN_MODE
+    return canonical(
+        MemberItem(member.path, member.size, member.type, member.sha256, mode, member.unsigned)
     )
