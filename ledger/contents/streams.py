@@ -12,11 +12,11 @@ from zlib_ng import zlib_ng
 
 from ledger.contents import limits
 from ledger.contents.limits import ArchiveError, LimitError
-from ledger.core.digests import CHUNK_SIZE
 from ledger.core.formats import format_of
 
-# Smaller than an output chunk, because zlib copies the input that a call leaves over.
-READ_SIZE = 64 * 1024
+_OUTPUT_SIZE = limits.MIB
+# Far smaller than the output, because zlib copies the input that a call leaves over.
+READ_SIZE = 128 * 1024
 LZMA_HEADER = struct.Struct("<4xBI")
 
 
@@ -92,7 +92,7 @@ def expand(chunks: Iterator[bytes], state: Decompressor, first: bytes = b"") -> 
         if state.needs_input and not data and not (data := next(chunks, b"")):
             raise StreamError("is cut off")
         try:
-            output = state.decompress(data, CHUNK_SIZE)
+            output = state.decompress(data, _OUTPUT_SIZE)
         # Each library has its own error, and bz2's is OSError. No disk is read in this block.
         except Exception as error:
             if "memory" in str(error).lower():

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,6 +18,7 @@ DEFAULT_CONNECTIONS = 64
 COST_OF_A_FILE = 32 * 1024
 """Opening and naming one takes as long as hashing this many bytes."""
 _WORTH_A_PROCESS = 16 * 2**20
+_SHORT_TURN = 0.00005
 
 
 class _Cores:
@@ -50,6 +52,21 @@ def processes_for(files: int, sizes_to_unpack: Iterable[int]) -> int:
     from multiprocessing import current_process
 
     return 0 if current_process().daemon else wanted
+
+
+@contextmanager
+def giving_way() -> Iterator[None]:
+    """For running Python beside threads that hash.
+
+    They need the interpreter between any two reads, and would otherwise wait 5 ms for it.
+    """
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(min(usual, _SHORT_TURN))
+    try:
+        yield
+    finally:
+        if usual > 2 * _SHORT_TURN:  # Or else another thread is giving way, and restores it.
+            sys.setswitchinterval(usual)
 
 
 class Pool:

@@ -23,24 +23,28 @@ _NUMBER = struct.Struct("H")
 
 @contextmanager
 def in_processes(
-    work: Callable[[Item], Outcome], sized: Sequence[tuple[int, Item]], count: int
+    work: Callable[[Item], Outcome], files: Sequence[tuple[int, str, Item]], count: int
 ) -> Iterator[Iterator[Outcome]]:
     """Start at once, and give the outcomes as they finish. Leaving ends the processes.
 
-    Each takes neighbouring items, since wheels of like size share members, and then helps others.
+    `files` are sizes, names and items, the largest first. Each process takes a share of
+    neighbours, and then helps the others.
     """
     fork = multiprocessing.get_context("fork")
-    costs = [*accumulate((size + COST_OF_A_FILE for size, _ in sized), initial=0)]
-    by_place = groupby(range(len(sized)), lambda n: costs[n] * _MAX_STEPS // costs[-1])
-    steps = {place: [sized[n][1] for n in numbers] for place, numbers in by_place}
-    # One outsize file would still be read when the other processes have left their cores.
-    is_even = 2 * count * max(size for size, _ in sized) <= costs[-1]
+    total = sum(each[0] for each in files) + COST_OF_A_FILE * len(files)
+    # An outsize file must come first, and is still read when other processes have left their cores.
+    is_even = 2 * count * files[0][0] <= total
     cores_each = CORES // count if is_even else CORES
+    if is_even:  # Names end in a platform, and the wheels of one platform share the most members.
+        files = sorted(files, key=lambda each: each[1].rpartition("-")[2])
+    costs = [*accumulate((each[0] + COST_OF_A_FILE for each in files), initial=0)]
+    by_place = groupby(range(len(files)), lambda n: costs[n] * _MAX_STEPS // total)
+    steps = {place: [files[n][2] for n in numbers] for place, numbers in by_place}
+    shares = [[n for n in steps if n * count // _MAX_STEPS == share] for share in range(count)]
+    for numbers in shares[1::2] if is_even else ():
+        numbers.reverse()  # Two work towards each other, so what one helps with is like its own.
     with ExitStack() as running:
-        queues = [
-            running.enter_context(_queue([n for n in steps if n * count // _MAX_STEPS == share]))
-            for share in range(count)
-        ]
+        queues = [running.enter_context(_queue(numbers)) for numbers in shares]
         answers: list[Connection] = []
         for share in range(count):
             reading, writing = fork.Pipe(duplex=False)
@@ -75,6 +79,9 @@ def _serve(
     cores: int,
 ) -> None:
     own_cores.count = cores
+    # Once it has freed so large a block, glibc reuses the memory of each chunk that is unpacked.
+    # Until then it hands that back to the system: see M_MMAP_THRESHOLD in mallopt(3).
+    bytes(16 * 2**20)
     # It ends without a word when it is interrupted, or when its parent is gone.
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE):
         signal.signal(each, signal.SIG_DFL)

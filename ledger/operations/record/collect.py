@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -45,6 +46,7 @@ from ledger.operations.shared.provenance import detect_build
 from ledger.sources.protocol import Listing, Offer, Source
 from ledger.sources.resolve import fill_in, open_source, require_present
 from ledger.store.database import holds_ledger, ledger_path, preload_writer
+from ledger.transfer.parallel import giving_way
 
 if TYPE_CHECKING:
     from ledger.contents.repeats import Repeats
@@ -134,9 +136,10 @@ def collect(
         is_local = all(place.is_local and not place.origin for place in places)
         with fetcher.each("Measuring", work, numbered, apart=is_local) as outcomes:
             # The files are being hashed by now, so these cost no time of their own.
-            _attach_builds(intake, places, stated, is_adopted=adoption is not None)
-            if not receipt:
-                preload_writer()
+            with giving_way() if is_local else nullcontext():
+                _attach_builds(intake, places, stated, is_adopted=adoption is not None)
+                if not receipt:
+                    preload_writer()
             recorder = Recorder(intake, stated_labels, adoption)
             for number, outcome in outcomes:
                 recorder.take(jobs[number], outcome)

@@ -105,7 +105,8 @@ class Fetcher(Struct, frozen=True):
         if sys.platform == "linux" and apart and (count := processes_for(len(sized), packed)):
             from ledger.transfer.processes import in_processes
 
-            running = in_processes(work, [(size, item) for size, _, item in sized], count)
+            files = [(size, e.claim.name if e else "", item) for size, e, item in sized]
+            running = in_processes(work, files, count)
         else:
             large: list[Item] = []
             for size, offer, item in sized:
