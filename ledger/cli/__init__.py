@@ -3,6 +3,11 @@
 import gc
 import signal
 import sys
+from contextlib import suppress
+from importlib import import_module
+from itertools import takewhile
+
+INTERRUPTED = 130
 
 
 def main() -> None:
@@ -10,11 +15,27 @@ def main() -> None:
     gc.set_threshold(200_000, 10, 10)
     # CI systems cancel a job with SIGTERM; the checks that have finished should outlive that.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    from ledger.cli.app import run
-    from ledger.cli.output.terminal import flush_streams
+    try:
+        if sys.argv[1:2] == ["collect"]:
+            _load_collect(sys.argv[2:])
+        from ledger.cli.app import run
+        from ledger.cli.output.terminal import flush_streams
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
 
     code = run(sys.argv[1:])
     flush_streams()
     # On its way out, the interpreter would search every object for cycles, several times over.
     gc.freeze()
     sys.exit(code)
+
+
+def _load_collect(words: list[str]) -> None:
+    from ledger.transfer.head_start import hashing_meanwhile
+
+    # A word after an option may be its value.
+    sources = takewhile(lambda word: not word.startswith("-"), words)
+    # What fails to load fails again when the command runs, and is reported there.
+    with hashing_meanwhile(sources), suppress(Exception):
+        for module in ("cli.app", "cli.commands.collect", "operations.record.collect"):
+            import_module(f"ledger.{module}")

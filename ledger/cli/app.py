@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ledger.cli import INTERRUPTED
 from ledger.cli.commands import COMMANDS
 from ledger.cli.output import terminal
 from ledger.cli.parsing import TextCommand, with_groups_spread
@@ -15,7 +16,6 @@ from ledger.core.version import VERSION
 
 WRONG_USAGE = 2
 NOT_ESTABLISHED = 3
-INTERRUPTED = 130
 
 _HELP = """Prove that a release is complete, and that every host serves the bytes that were built.
 

@@ -9,8 +9,8 @@ from msgspec import Struct
 from ledger.contents.programs.program import Program
 from ledger.contents.programs.read import read_program
 from ledger.contents.streams import Cursor
-from ledger.core.digests import Meter
 from ledger.core.formats import PROGRAM_MARKS
+from ledger.core.meter import Meter
 
 _LONGEST_CLUE = 300
 _PYTHON_DLL = re.compile(rb"python(3\d*t?)\.dll\0")

@@ -13,8 +13,8 @@ from ledger.contents.programs.program import MAX_HEADERS, Program
 from ledger.contents.programs.read import is_signable, read_program
 from ledger.contents.streams import Cursor, StreamError
 from ledger.contents.zip_directory import read_directory
-from ledger.core.digests import CHUNK_SIZE
 from ledger.core.formats import COMPRESSIONS, START_SIZE, format_of
+from ledger.core.meter import CHUNK_SIZE
 from ledger.core.traits import Binary, Traits
 
 _SEVEN_ZIP = struct.Struct("<12x2Q4x")

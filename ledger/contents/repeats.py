@@ -15,7 +15,7 @@ from ledger.contents.limits import MIB
 from ledger.contents.members import Measured
 from ledger.contents.zip_data import STORED, ZipData
 from ledger.contents.zip_directory import ZipItem
-from ledger.core.digests import Meter
+from ledger.core.meter import Meter
 
 _ROOM = 32 * MIB
 _KEPT_WHOLE = 12 * MIB

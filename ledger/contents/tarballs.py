@@ -16,7 +16,7 @@ from ledger.contents.streams import Cursor, StreamError
 from ledger.contents.survey import Survey, duplicate, file_member, path_problem
 from ledger.contents.tars import TarItem
 from ledger.contents.zips import zip_files
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Member
 from ledger.core.names.kinds import Kind
 

@@ -15,7 +15,7 @@ from ledger.contents import limits, streams
 from ledger.contents.limits import ArchiveError
 from ledger.contents.paths import shown, tar_path
 from ledger.contents.streams import Cursor, StreamError
-from ledger.core.digests import CHUNK_SIZE
+from ledger.core.meter import CHUNK_SIZE
 
 ItemType = Literal["file", "symlink", "hardlink", "other", "folder"]
 

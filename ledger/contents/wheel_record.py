@@ -14,7 +14,7 @@ from ledger.contents import limits
 from ledger.contents.limits import ArchiveError, Problems
 from ledger.contents.members import Measured
 from ledger.contents.paths import shown, zip_path
-from ledger.core.digests import computable
+from ledger.core.meter import computable
 
 _STRONG = computable(
     ["sha256", "sha384", "sha512", "sha512_256", "sha3_256", "sha3_384", "sha3_512"]

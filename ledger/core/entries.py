@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ledger.core.attestations import Attestation, Certificate
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Build
 from ledger.core.plan import Plan
 from ledger.core.signers import Signer

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, UnreachableError, did_you_mean
 from ledger.core.files import write_atomically
+from ledger.core.meter import sha256_hex
 from ledger.homes import layout
 from ledger.homes.protocol import HomeFile, Upload
 

@@ -7,12 +7,12 @@ from typing import Protocol
 from msgspec import Struct, structs
 
 from ledger.core.artifacts import Artifact
-from ledger.core.digests import sha256_hex
 from ledger.core.entries import ManifestEntry, canonical
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding
 from ledger.core.history import History, Precedent
 from ledger.core.manifest import BUNDLE, MANIFEST, SUMS, Manifest, sums_of
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Release
 from ledger.core.names.versions import earlier_versions, later_versions, predecessors
 from ledger.core.order import Link, Order

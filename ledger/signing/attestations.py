@@ -14,8 +14,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ledger.core.attestations import Certificate
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import BadSignatureError, LedgerError
+from ledger.core.meter import sha256_hex
 from ledger.core.text import read_bounded
 from ledger.core.version import VERSION
 from ledger.signing.bundle import MEDIA_TYPE, UnverifiableError

@@ -15,7 +15,7 @@ from sigstore import models
 from sigstore.errors import VerificationError
 from sigstore.verify import Verifier, policy
 
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 from ledger.signing.bundle import Envelope, UnverifiableError
 from ledger.signing.keyed import signs_envelope
 from ledger.signing.keys import PublicKey

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import BadSignatureError, LedgerError
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Release
 
 PAYLOAD_TYPE = "application/vnd.in-toto+json"

@@ -7,8 +7,9 @@ from urllib.parse import quote, urlsplit
 from msgspec import Struct
 
 from ledger.core.addresses import is_url
-from ledger.core.digests import Meter, parse_algorithm
+from ledger.core.digests import parse_algorithm
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.meter import Meter
 from ledger.core.model import Claim
 from ledger.sources.protocol import Indexes, Offer, Source
 from ledger.sources.replies import MIB, malformed

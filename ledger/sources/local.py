@@ -5,9 +5,9 @@ import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.core.manifest import BUNDLE, EXPORT_FILES
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Claim, escapes, some_of
 from ledger.core.settings.search import project_folder
 from ledger.sources.protocol import Listing, Offer, Source

@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from ledger.core.clock import now, shifted
-from ledger.core.digests import sha256_hex
 from ledger.core.entries import KINDS, Count, Entry, Hex, Time, canonical
 from ledger.core.errors import LedgerError, TamperedError
+from ledger.core.meter import sha256_hex
 from ledger.core.version import VERSION
 
 BATCH_FORMAT = 2

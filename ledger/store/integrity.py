@@ -8,9 +8,9 @@ from zlib import crc32
 
 from msgspec import Struct, field
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, TamperedError
 from ledger.core.manifest import MANIFEST_FORMAT, Manifest, decode_manifest
+from ledger.core.meter import sha256_hex
 from ledger.store import last_write, schema
 from ledger.store.batches import Header, parse_header
 from ledger.store.derived import tables

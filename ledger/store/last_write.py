@@ -9,7 +9,7 @@ import sqlite3
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 
 if TYPE_CHECKING:
     from sqlite_utils import Database

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from ledger.core.compression import zstd
-from ledger.core.digests import CHUNK_SIZE
 from ledger.core.errors import TamperedError
+from ledger.core.meter import CHUNK_SIZE
 from ledger.store.batches import Part
 from ledger.store.parts import decode_parts, encode_parts
 

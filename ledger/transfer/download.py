@@ -12,8 +12,8 @@ from typing import IO, Any, Protocol
 import httpx
 import urllib3
 
-from ledger.core.digests import CHUNK_SIZE
 from ledger.core.errors import LedgerError, UnreachableError, file_errors
+from ledger.core.meter import CHUNK_SIZE
 from ledger.transfer.request import Reply, Request, byte_count, public_url
 from ledger.transfer.retry import TransientError
 from ledger.transfer.session import Session

@@ -7,16 +7,13 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from ledger.core.digests import Content, Meter
+from ledger.core.digests import Content
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.formats import START_SIZE
+from ledger.core.meter import Meter
 from ledger.transfer.client import Http
+from ledger.transfer.head_start import OPEN_FLAGS, READ_SIZE, state_of, take_begun
 from ledger.transfer.request import Measurement, Request
-
-READ_SIZE = 2**20
-
-# Without O_NONBLOCK, opening a pipe waits for a writer.
-_OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 def measure(
@@ -37,7 +34,7 @@ def measure(
         return measure_served(http.session, address, algorithms, expected, keep=False)[0]
     descriptor, before = _open(address)
     try:
-        measurement = _read(address, descriptor, before.st_size, algorithms)
+        measurement = _read(address, descriptor, before, algorithms)
         _require_unchanged(address, descriptor, before, measurement)
     finally:
         os.close(descriptor)
@@ -68,7 +65,7 @@ def measured_file(
         return
     descriptor, before = _open(address)
     with open(descriptor, "rb") as file:
-        measurement = _read(address, descriptor, before.st_size, algorithms)
+        measurement = _read(address, descriptor, before, algorithms)
         os.lseek(descriptor, 0, os.SEEK_SET)
         yield measurement, file
         _require_unchanged(address, descriptor, before, measurement)
@@ -76,7 +73,7 @@ def measured_file(
 
 def _open(path: str) -> tuple[int, os.stat_result]:
     try:
-        descriptor = os.open(path, _OPEN_FLAGS)
+        descriptor = os.open(path, OPEN_FLAGS)
     except (FileNotFoundError, NotADirectoryError) as error:
         raise NotThereError("there is no such file") from error
     except OSError as error:
@@ -88,9 +85,14 @@ def _open(path: str) -> tuple[int, os.stat_result]:
     return descriptor, status
 
 
-def _read(path: str, descriptor: int, size: int, algorithms: Collection[str]) -> Measurement:
-    meter, start = Meter(algorithms), b""
+def _read(
+    path: str, descriptor: int, status: os.stat_result, algorithms: Collection[str]
+) -> Measurement:
+    meter, start, size = Meter(algorithms), b"", status.st_size
     try:
+        if not algorithms and (begun := take_begun(status)) and begun.size <= size:
+            meter, start = begun, os.read(descriptor, START_SIZE)
+            os.lseek(descriptor, meter.size, os.SEEK_SET)
         # Asking for one byte more than is left finds growth without a further call, and ends
         # the reading of a file that never stops growing.
         while chunk := os.read(descriptor, min(READ_SIZE, size + 1 - meter.size)):
@@ -106,12 +108,7 @@ def _read(path: str, descriptor: int, size: int, algorithms: Collection[str]) ->
 def _require_unchanged(
     path: str, descriptor: int, before: os.stat_result, measurement: Measurement
 ) -> None:
-    after = os.fstat(descriptor)
-    if not (
-        before.st_size == after.st_size == measurement.size
-        and before.st_mtime_ns == after.st_mtime_ns
-        and before.st_ctime_ns == after.st_ctime_ns
-    ):
+    if before.st_size != measurement.size or state_of(before) != state_of(os.fstat(descriptor)):
         raise LedgerError(
             f"{os.path.basename(path)} changed while it was read. "
             "Wait for whatever writes it, then try again"

@@ -18,7 +18,7 @@ DEFAULT_CONNECTIONS = 64
 COST_OF_A_FILE = 32 * 1024
 """Opening and naming one takes as long as hashing this many bytes."""
 _WORTH_A_PROCESS = 16 * 2**20
-_SHORT_TURN = 0.00005
+_SHORT_TURN = 0.0005
 
 
 class _Cores:

@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from ledger.core.digests import Comparison, Content, Meter, compare
+from ledger.core.digests import Comparison, Content, compare
 from ledger.core.errors import UnreachableError, file_errors
 from ledger.core.formats import START_SIZE
+from ledger.core.meter import Meter
 from ledger.transfer.download import Delivery, Download, can_decode, decoded
 from ledger.transfer.request import Measurement, Request
 from ledger.transfer.session import Session

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ledger.contents.changes import VERSION_ONLY, MemberChange, compare_members
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Member
 
 

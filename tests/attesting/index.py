@@ -7,7 +7,7 @@ from sigstore.models import ClientTrustConfig
 from sigstore.oidc import IdentityToken
 from sigstore.sign import SigningContext
 
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 from tests.support.archives import wheel_bytes
 from tests.support.server import Answer
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from ledger.core.attestations import Certificate
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Build, Claim
 from ledger.judge.publish.attestations import _fits
 from ledger.operations.shared.attesting import MAX_OUTAGES, Attestor

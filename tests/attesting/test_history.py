@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 from tests.attesting.index import BYTES, COMMIT, OTHER_COMMIT, WHEEL, attestation
 from tests.support.commands import write_files
 from tests.support.server import Answer

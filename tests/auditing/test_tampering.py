@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 import ledger
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 from ledger.judge import RULES
 from ledger.store.database import reading, writing
 from ledger.store.derived.tables import TABLES

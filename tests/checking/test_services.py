@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from pypi_simple import PYPI_SIMPLE_ENDPOINT
 
-from ledger.core.digests import sha256_hex
 from ledger.core.manifest import EXPORT_FILES
+from ledger.core.meter import sha256_hex
 from tests.support.archives import tar_bytes
 from tests.support.cargo import CargoIndex
 from tests.support.registry import docker_registry

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Release
 from ledger.signing.keys import generate_key_pair
 from ledger.signing.signer import Signing

@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import structs
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import BadSignatureError, LedgerError
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Release
 from ledger.signing import keyed
 from ledger.signing.keys import generate_key_pair

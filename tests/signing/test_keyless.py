@@ -19,8 +19,8 @@ from sigstore.models import ClientTrustConfig
 from sigstore.oidc import IdentityToken
 from sigstore.sign import SigningContext
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import BadSignatureError, LedgerError, UnreachableError
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Release
 from ledger.signing import client_calls, identity
 from ledger.signing.signer import Signing

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Release
 from ledger.signing.statement import release_statement
 from tests.signing.single import sign

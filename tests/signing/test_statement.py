@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import BadSignatureError, LedgerError
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Release
 from ledger.signing.statement import (
     MARK,

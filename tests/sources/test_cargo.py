@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import NotThereError, UnreachableError
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Claim, Release
 from tests.support.cargo import CargoIndex
 from tests.support.server import Answer, Server

@@ -1,7 +1,7 @@
 import pytest
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import NotThereError, UnreachableError
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Claim, Release
 from ledger.sources.logins import basic
 from tests.support.server import Answer

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import ExpiredError, NotThereError, UnreachableError
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Build, Claim, Release
 from tests.support.archives import wheel_bytes, zip_bytes
 from tests.support.github import COMMIT, GitHub

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import MismatchError, NotThereError, UnreachableError
+from ledger.core.meter import sha256_hex
 from tests.support.registry import docker_registry
 
 

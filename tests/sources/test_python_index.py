@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import NotThereError, UnreachableError
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Claim, Release
 from ledger.sources.logins import basic
 from ledger.sources.protocol import Indexes

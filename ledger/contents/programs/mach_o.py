@@ -11,8 +11,8 @@ from ledger.contents.programs.program import (
     masked_digest,
 )
 from ledger.contents.streams import Cursor
-from ledger.core.digests import sha256_hex
 from ledger.core.formats import FAT_MARKS
+from ledger.core.meter import sha256_hex
 
 _MACHINES = {
     7: "i686",

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from ledger.contents.streams import Cursor
-from ledger.core.digests import Meter
+from ledger.core.meter import Meter
 
 MAX_HEADERS = 2**20
 MAX_SIGNATURE = 64 * 2**20

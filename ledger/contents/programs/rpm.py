@@ -4,7 +4,7 @@ import struct
 
 from ledger.contents.programs.program import MAX_HEADERS, Program
 from ledger.contents.streams import Cursor
-from ledger.core.digests import Meter
+from ledger.core.meter import Meter
 
 _LEAD = 96
 _HEADER = struct.Struct(">8s2I")

@@ -13,10 +13,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from ledger.core.clock import age
-from ledger.core.digests import sha256_hex
 from ledger.core.entries import canonical
 from ledger.core.findings import EXIT_CODES, Finding, tone_of
 from ledger.core.matrix.grid import GridRow
+from ledger.core.meter import sha256_hex
 from ledger.core.model import describe_variant, plural
 from ledger.core.text import spelt_out
 from ledger.core.version import VERSION

@@ -9,11 +9,11 @@ from msgspec import structs
 
 from ledger.core.addresses import conceal
 from ledger.core.attestations import Attestation, describe_certificate
-from ledger.core.digests import sha256_hex
 from ledger.core.entries import Entry, Provenance
 from ledger.core.errors import BadSignatureError, LedgerError, UnreachableError
 from ledger.core.findings import Finding
 from ledger.core.history import History, Stored
+from ledger.core.meter import sha256_hex
 from ledger.core.text import StrPath, spelt_out
 from ledger.judge.publish.attestations import Attestations, unanswered
 from ledger.judge.publish.places import places_of

@@ -10,9 +10,10 @@ from typing import IO, TYPE_CHECKING
 from msgspec import Struct, structs
 
 from ledger.core.code_signing import Looked
-from ledger.core.digests import CHUNK_SIZE, Comparison, Content, Meter, compare, describe
+from ledger.core.digests import Comparison, Content, compare, describe
 from ledger.core.errors import LedgerError, MismatchError, file_errors
 from ledger.core.formats import START_SIZE, is_worth_noting, promised_by
+from ledger.core.meter import CHUNK_SIZE, Meter
 from ledger.core.names.kinds import kind_of
 from ledger.core.names.variants import variant_of
 from ledger.core.names.versions import release_of

@@ -9,7 +9,6 @@ from typing import overload
 
 from msgspec import Struct, structs
 
-from ledger.core.digests import sha256_hex
 from ledger.core.entries import Entry, ManifestEntry
 from ledger.core.errors import LedgerError, TamperedError
 from ledger.core.findings import Finding, Result
@@ -21,6 +20,7 @@ from ledger.core.manifest import (
     encode_manifest,
     sums_of,
 )
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Release
 from ledger.core.settings.load import load_settings
 from ledger.core.signers import Signer

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from ledger.core.digests import sha256_hex
 from ledger.core.entries import ManifestEntry
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.manifest import (
@@ -18,6 +17,7 @@ from ledger.core.manifest import (
     decode_manifest,
     sums_of,
 )
+from ledger.core.meter import sha256_hex
 from ledger.core.text import StrPath
 from ledger.operations.sign.copies import Copy, local_copy
 from ledger.signing.verifier import Trust, Verified, verify_bundle

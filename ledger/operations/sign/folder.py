@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, file_errors
 from ledger.core.files import temporary_sibling, write_new
 from ledger.core.manifest import (
@@ -20,6 +19,7 @@ from ledger.core.manifest import (
     decode_manifest,
     sums_of,
 )
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Release
 from ledger.core.text import read_bounded
 

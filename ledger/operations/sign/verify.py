@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import Struct
 
-from ledger.core.digests import Comparison, Content, compare, computable, describe
+from ledger.core.digests import Comparison, Content, compare, describe
 from ledger.core.errors import BadSignatureError, LedgerError, NotThereError
 from ledger.core.findings import Finding, Result
 from ledger.core.manifest import BUNDLE, MANIFEST, SUMS
+from ledger.core.meter import computable
 from ledger.core.model import Claim, Release, plural
 from ledger.core.names.versions import is_same_release, release_of
 from ledger.core.text import StrPath

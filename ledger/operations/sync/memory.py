@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from ledger.core.digests import sha256_hex
+from ledger.core.meter import sha256_hex
 from ledger.homes.protocol import Home
 from ledger.store.reader import Reader
 from ledger.store.writer import Writer

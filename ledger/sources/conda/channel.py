@@ -10,8 +10,8 @@ from typing import TypeVar
 from msgspec import Struct
 
 from ledger.core.addresses import conceal
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.meter import sha256_hex
 from ledger.core.names.conda import SUBDIRS
 from ledger.sources.conda.login import with_stored_token
 from ledger.sources.conda.repodata import (

@@ -8,8 +8,8 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ledger.core.digests import sha256_hex
 from ledger.core.errors import LedgerError, NotThereError, UnreachableError
+from ledger.core.meter import sha256_hex
 from ledger.core.names.globs import VERSION_MARK
 from ledger.core.names.variants import canonical_value
 from ledger.sources.listed import ListedSource, by_name

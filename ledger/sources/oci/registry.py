@@ -6,8 +6,9 @@ from urllib.parse import quote
 
 from msgspec import Meta, Struct, field
 
-from ledger.core.digests import Comparison, Meter, compare, computable, describe
+from ledger.core.digests import Comparison, compare, describe
 from ledger.core.errors import LedgerError, MismatchError, NotThereError, UnreachableError
+from ledger.core.meter import Meter, computable
 from ledger.core.model import Claim
 from ledger.sources.oci.login import RegistryLogin
 from ledger.sources.replies import (

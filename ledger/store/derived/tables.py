@@ -4,10 +4,10 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
-from ledger.core.digests import sha256_hex
 from ledger.core.entries import Withdrawal, canonical
 from ledger.core.findings import Finding
 from ledger.core.history import History, Precedent
+from ledger.core.meter import sha256_hex
 from ledger.core.model import Release
 from ledger.core.names.versions import in_version_order, later_versions, order_key
 from ledger.judge import RULES
