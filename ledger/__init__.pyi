@@ -57,7 +57,9 @@ from .operations.query.show import ShowResult as ShowResult
 from .operations.query.show import Signature as Signature
 from .operations.query.show import Story as Story
 from .operations.query.show import show as show
+from .operations.query.sql import MetadataResult as MetadataResult
 from .operations.query.sql import SqlResult as SqlResult
+from .operations.query.sql import datasette_metadata as datasette_metadata
 from .operations.query.sql import sql as sql
 from .operations.record.adopting import NotAdoptedError as NotAdoptedError
 from .operations.record.collect import collect as collect

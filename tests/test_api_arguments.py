@@ -1,5 +1,6 @@
 """Ordinary Python must not turn a fault into a pass."""
 
+import inspect
 from pathlib import Path
 
 import pytest
@@ -35,5 +36,46 @@ def test_none_turns_no_rule_off(cli):
 
 def test_a_list_of_places_is_not_cut_to_its_first(cli):
     ledger.collect(write_wheels("dist"))
-    with pytest.raises(TypeError):
+    with pytest.raises(ledger.LedgerError, match="at= must be text or a path, not a list of str"):
         ledger.retire(DEMO, at=["dist", "mirror"], reason="a test")
+
+
+@pytest.mark.parametrize(
+    ("call", "complaint"),
+    [
+        (lambda: ledger.check(DEMO, wait="10m"), "wait= must be a number, not str"),
+        (lambda: ledger.check(DEMO, offline="no"), "offline= must be True or False, not str"),
+        (lambda: ledger.check(DEMO, shard="1/2"), "shard= must be a pair of whole numbers"),
+        (lambda: ledger.check(1.0), "release= must be text or of the type Release or a list"),
+        (lambda: ledger.collect("dist", adopt=True), "adopt= must be text, not bool"),
+        (lambda: ledger.collect("dist", labels=["a=b"]), "labels= must be a dict from text to"),
+        (lambda: ledger.collect("dist", labels={"cuda": 13}), "not a dict of int and str"),
+        (lambda: ledger.collect(["dist", None]), "not a list of NoneType and str"),
+        (lambda: ledger.collect(None), "sources= must be text or a path or a list of such"),
+        (lambda: ledger.keygen("key", password=b"hunter2"), "must be text or a function"),
+        (lambda: ledger.export(DEMO, "out", signer="kms sign"), "of the type ExternalSigner"),
+        (lambda: ledger.Network(timeout="5"), "timeout= must be a number, not str"),
+    ],
+)
+def test_a_wrong_type_is_named_before_any_work(cli, call, complaint):
+    write_wheels("dist")
+    with pytest.raises(ledger.LedgerError, match=complaint) as caught:
+        call()
+    assert "hunter2" not in str(caught.value)
+    assert [each.name for each in Path().iterdir()] == ["dist"]
+
+
+@pytest.mark.parametrize("name", [e for e in ledger.__all__ if e[0].islower()])
+def test_every_argument_of_every_function_refuses_a_wrong_type(cli, name):
+    function = getattr(ledger, name)
+    parameters = inspect.signature(function).parameters.values()
+    required = {each.name: "x" for each in parameters if each.default is each.empty}
+    for each in parameters:
+        with pytest.raises(ledger.LedgerError, match=rf"^{each.name}= must be .*, not complex$"):
+            function(**required | {each.name: 1j})
+
+
+def test_a_query_takes_numbers(cli):
+    ledger.collect(write_wheels("dist"))
+    assert ledger.sql("select :n + 1 as sum", {"n": 2}).rows == ({"sum": 3},)
+    assert len(ledger.sql("files", {"project": "demo", "version": 1.0}).rows) == 2

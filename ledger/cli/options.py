@@ -65,7 +65,7 @@ Timeout = Annotated[
 ]
 Revoke = Annotated[bool, Option("--revoke", help="Undo an earlier decision.")]
 By = Annotated[
-    str | None, Option("--by", metavar="WHO", help="Who decided. Default: the CI or git user.")
+    str | None, Option("--by", metavar="WHO", help="Who does this. Default: the CI or git user.")
 ]
 
 

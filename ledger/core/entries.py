@@ -69,6 +69,8 @@ class Record(ReleaseEntry, frozen=True, kw_only=True, tag="artifact"):
     labels: dict[str, str] = {}
     """The part of `variant` that was stated rather than read from the name."""
     build: str | None = None
+    by: str | None = None
+    """Who collected it from a disk, where no CI job did."""
     lineage: str | None = None
     """Equal for attempts of one CI job with the same labels."""
     attempt: Count | None = None

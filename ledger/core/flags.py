@@ -69,7 +69,7 @@ def naming_arguments(value: Any, public: Callable[[], Mapping[str, Any]]) -> Any
         function.__module__ = "ledger"  # Where pickle will look for it.
         return function
     for name in _METHODS_THAT_RAISE.get(getattr(value, "__name__", ""), ()):
-        setattr(value, name, guarded(getattr(value, name)))
+        setattr(value, name, settling_arguments(guarded(getattr(value, name))))
     return value
 
 

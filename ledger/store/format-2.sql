@@ -274,7 +274,8 @@ SELECT
   e.batch, e.line, e.checksum, e.body,
   json_extract(e.body, '$.replaces.sha256') AS replaces,
   coalesce(json_extract(e.body, '$.replaces.signature_only'), 0) AS signature_only,
-  json_extract(e.body, '$.traits') AS traits
+  json_extract(e.body, '$.traits') AS traits,
+  json_extract(e.body, '$.by') AS collected_by
 FROM entries e LEFT JOIN record_states s ON s.batch = e.batch AND s.line = e.line
 WHERE e.kind = 'artifact';
 

@@ -12,6 +12,8 @@ from ledger.core.errors import LedgerError
 from ledger.store.faults import cause_of
 from ledger.store.reader import Reader
 
+Parameter = str | bytes | float | bool | None
+
 _SHARED_TEXTS = 2**15
 _HARMLESS_PRAGMAS = {"table_info", "table_xinfo", "table_list", "index_list", "index_info"}
 _QUERY_FAULTS = tuple(
@@ -55,7 +57,7 @@ def questions() -> dict[str, Question]:
 
 
 def run_query(
-    store: Reader, sql: str, parameters: Mapping[str, str]
+    store: Reader, sql: str, parameters: Mapping[str, Parameter]
 ) -> tuple[tuple[str, ...], tuple[dict[str, object], ...]]:
     """The column names and the rows. The connection already refuses to write to the ledger."""
     store.connection.set_authorizer(_authorize)
@@ -69,7 +71,7 @@ def run_query(
         return columns, tuple(dict(zip(columns, row, strict=True)) for row in cursor)
     except UnicodeDecodeError as error:
         raise LedgerError("the answer holds text that is not UTF-8. Select it as a BLOB") from error
-    except (sqlite3.Error, ValueError) as error:
+    except (sqlite3.Error, ValueError, OverflowError) as error:
         if hasattr(error, "sqlite_errorname") and not cause_of(error).startswith(_QUERY_FAULTS):
             raise
         raise _query_error(store, error) from error

@@ -35,7 +35,8 @@ WHERE (SELECT count(*) FROM asked) = 1 ORDER BY name;
 -- origin: Which commit, run, attempt and job produced this digest?
 -- needs: digest
 SELECT r.project, r.version, r.name, r.state, b.repository, b.commit_sha, b.dirty, b.run, b.attempt,
-  b.job, r.source AS collected_from, r.recorded_at, b.attested, r.replaces, r.signature_only, r.sha256
+  b.job, r.source AS collected_from, r.recorded_at, b.attested, r.replaces, r.signature_only, r.sha256,
+  r.collected_by
 FROM records r LEFT JOIN builds b
   ON b.project = r.project AND b.version = r.version AND (
     b.build_id = r.build_id OR b.attested AND b.build_id IN (

@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Collection, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,10 +62,12 @@ def definitions(connection: sqlite3.Connection) -> dict[str, str]:
 
 
 def known_definitions(ledger_format: int) -> dict[str, str]:
-    connection = sqlite3.connect(":memory:")
-    try:
-        for statement in statements(0, ledger_format):
-            connection.execute(statement)
+    with closing(empty_ledger(ledger_format)) as connection:
         return definitions(connection)
-    finally:
-        connection.close()
+
+
+def empty_ledger(ledger_format: int) -> sqlite3.Connection:
+    connection = sqlite3.connect(":memory:")
+    for statement in statements(0, ledger_format):
+        connection.execute(statement)
+    return connection

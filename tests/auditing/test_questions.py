@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-import runpy
+import shutil
 from pathlib import Path
 
 import pytest
@@ -144,8 +144,8 @@ def test_uses(past):
 def test_the_metadata_the_help_and_the_docs_have_all_ten(past):
     metadata = json.loads(METADATA.read_text())["databases"]["ledger"]
     assert len(questions()) == 10
-    remade = runpy.run_path(str(ROOT / "scripts/datasette-metadata"))["metadata"]()
-    assert METADATA.read_text() == remade, "run scripts/datasette-metadata"
+    remade = past("sql", "--datasette").out
+    assert METADATA.read_text() == remade, "run ledger sql --datasette > data/datasette.json"
     described = {name for name, each in metadata["tables"].items() if "description" in each}
     assert {(name,) for name in described} == set(
         query("SELECT name FROM sqlite_master WHERE type = 'view'")
@@ -169,6 +169,14 @@ def test_datasette_gives_the_same_answers(past, program):
         for (view,) in query("SELECT name FROM sqlite_master WHERE type = 'view'"):
             assert view in site.get(view)
         assert "that a release has today" in site.get("artifacts")
+
+
+def test_the_printed_metadata_fits_a_ledger_of_any_name(past, program):
+    shutil.copy("ledger.db", "audit-2031.sqlite")
+    Path("meta.json").write_text(past("sql", "--datasette", "--db", "audit-2031.sqlite").out)
+    with datasette(program("datasette"), "audit-2031.sqlite", "meta.json") as site:
+        assert site.rows("last-match") == past.rows("last-match") != []
+    assert past("sql", "--datasette", "files").code == past("sql").code == 2
 
 
 def test_each_question_says_what_it_needs_and_takes_it_as_typed(past, program):

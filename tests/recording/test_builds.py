@@ -50,6 +50,29 @@ def test_github_actions(cli):
         assert collected_build(cli) == ["github-actions", "acme/demo", COMMIT, "7", 2, "build", 0]
 
 
+def test_a_build_by_hand_names_the_person_and_no_manifest_does(cli, git):
+    git("config", "user.email", "builder@example.org")
+    configure(MATRIX)
+    digest = cli.ok("collect", write_wheels("dist"))["artifacts"][0]["digests"]["sha256"]
+    (row,) = cli.rows("origin", f"--param=digest={digest}")
+    assert row["collected_by"] == "builder@example.org"
+    assert "builder@example.org" in cli("show", digest).out
+    assert sign(cli).code == 0
+    assert "builder@" not in Path("signed/manifest.json").read_text()
+
+
+def test_the_same_files_are_no_news_from_another_person(cli):
+    for person in ("first", "second"):
+        cli.ok("collect", write_wheels("dist"), "--by", person)
+    assert cli.rows("SELECT collected_by FROM records") == [{"collected_by": "first"}] * 2
+
+
+def test_a_job_is_no_person(cli):
+    with github_job():
+        cli.ok("collect", write_wheels("dist"))
+    assert cli.rows("SELECT DISTINCT collected_by FROM records") == [{"collected_by": None}]
+
+
 def test_gitlab_ci_where_a_retry_supersedes(cli, monkeypatch):
     variables = {"PROJECT_PATH": "acme/demo", "COMMIT_SHA": COMMIT, "PIPELINE_ID": "9"}
     for name, value in (variables | {"JOB_ID": "41", "JOB_NAME": "build"}).items():

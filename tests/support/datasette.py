@@ -15,9 +15,10 @@ METADATA = Path(__file__).parents[2] / "data/datasette.json"
 @dataclass
 class Site:
     base: str
+    name: str
 
     def get(self, path):
-        with urllib.request.urlopen(f"{self.base}/ledger/{path}", timeout=60) as reply:
+        with urllib.request.urlopen(f"{self.base}/{self.name}/{path}", timeout=60) as reply:
             return reply.read().decode()
 
     def rows(self, question, **parameters):
@@ -25,11 +26,11 @@ class Site:
 
 
 @contextmanager
-def datasette(executable, ledger="ledger.db"):
-    command = [executable, "-i", ledger, "-m", METADATA, "-h", "127.0.0.1", "-p0"]
+def datasette(executable, ledger="ledger.db", metadata=METADATA):
+    command = [executable, "-i", ledger, "-m", metadata, "-h", "127.0.0.1", "-p0"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as server:
         try:
             addresses = (re.search(rb"http://127.0.0.1:\d+", line) for line in server.stderr)
-            yield Site(next(filter(None, addresses))[0].decode())
+            yield Site(next(filter(None, addresses))[0].decode(), Path(ledger).stem)
         finally:
             server.terminate()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import ledger
 from tests.support.commands import write_files
 from tests.support.releases import (
     DEMO,
@@ -144,6 +145,14 @@ def test_a_plain_collect_says_that_it_adopted_a_newer_version(cli, index, publis
     assert last == "Next: ledger check --all"
     cli.ok(*shlex.split(warning[warning.index("ledger withdraw") :])[1:])
     assert cli.json("watch").findings.count(("unexpected", *smuggling("1.2"))) == 1
+
+
+def test_python_gets_that_warning_too(cli, index, published):
+    index.files |= smuggling("0.9") | smuggling("1.2")
+    result = ledger.collect("pypi:demo", network=ledger.Network(index_url=index.option[1]))
+    assert list(map(str, result.adopted)) == ["demo@0.9", "demo@1.2"]
+    (warning,) = (each for each in result.notes if "stolen" in each)
+    assert warning.startswith("adopted demo@1.2, which is newer than demo@1.0")
 
 
 def test_one_adopted_file_does_not_make_a_release_adopted(cli, index, published):

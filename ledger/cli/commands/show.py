@@ -59,6 +59,8 @@ def _facts(story: "Story") -> Iterator[tuple[str, str]]:
         yield "variant", describe_variant(story.variant)
     inside = f", inside {story.inside}" if story.inside else ""
     yield "recorded", f"{story.recorded_at[:19]}Z from {story.provenance}{inside}"
+    if story.collected_by:
+        yield "collected by", story.collected_by
     if build := story.build:
         stated = {"commit": build.commit, "toolchain": build.toolchain, "image": build.image}
         yield from ((key, text) for key, text in stated.items() if text)

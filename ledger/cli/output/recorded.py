@@ -2,8 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
 
 import ledger
 from ledger.cli.options import Common
@@ -12,20 +10,14 @@ from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Element, Line
 from ledger.core.model import plural
 from ledger.core.names.versions import in_version_order
-from ledger.judge.adoption import is_from_a_host
-from ledger.operations.record.adopting import adopted_among
 from ledger.operations.shared.context import file_options
-from ledger.store.database import ledger_path
 
 _MOST_ROWS = 120
 _MOST_RELEASES = 8
-_SAMPLE = 1000
-"""Enough artifacts to tell whether a command read a host. There may be a million."""
 
 
 def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
-    adopted, warnings = _adoptions(result, common)
-    result = replace(result, notes=(*result.notes, *warnings))
+    adopted = result.adopted
 
     def page() -> Iterator[Element]:
         if not result.releases:
@@ -46,15 +38,7 @@ def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
             yield Line(f"Of these, adopted: {releases_text(adopted)}", "heading")
 
     files = file_options(common.db, common.config)
-    return Outcome(result, page, next_steps=_next(result, adopted, files))
-
-
-def _adoptions(
-    result: "ledger.RecordResult", common: Common
-) -> "tuple[list[ledger.Release], list[str]]":
-    if result.receipt or not any(map(is_from_a_host, islice(result.artifacts, _SAMPLE))):
-        return [], []
-    return adopted_among(ledger_path(common.db), result.releases)
+    return Outcome(result, page, next_steps=_next(result, files))
 
 
 def releases_text(releases: "Sequence[ledger.Release]") -> str:
@@ -64,9 +48,7 @@ def releases_text(releases: "Sequence[ledger.Release]") -> str:
     return f"{plural(len(ordered), 'release')}, {ordered[0]} to {ordered[-1]}"
 
 
-def _next(
-    result: "ledger.RecordResult", adopted: "Sequence[ledger.Release]", files: Sequence[str]
-) -> list[str]:
+def _next(result: "ledger.RecordResult", files: Sequence[str]) -> list[str]:
     if result.receipt:
         merge = shlex.join(["ledger", "merge", str(result.receipt.parent), *files])
         return [f"Wrote {result.receipt}. Next: {merge}"]
@@ -74,7 +56,7 @@ def _next(
         return []
     project = result.releases[0].project
     newest = in_version_order(each for each in result.releases if each.project == project)[-1]
-    if newest in adopted:  # The checklist would ask for a signature.
+    if newest in result.adopted:  # The checklist would ask for a signature.
         return [f"Next: {shlex.join(['ledger', 'check', '--all', *files])}"]
     command = "check" if result.claimed else "checklist"
     return [f"Next: {shlex.join(['ledger', command, str(newest), *files])}"]

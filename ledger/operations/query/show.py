@@ -59,6 +59,8 @@ class Story:
     replaces: Replaced | None = None
     replaced_by: tuple[str, ...] = ()
     """The SHA-256 of the bytes that have taken its place."""
+    collected_by: str | None = None
+    """The person, where no CI job collected it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,6 +208,7 @@ def _stories(store: Reader, recorded: Sequence[Recorded]) -> list[Story]:
                 attestation_doubts=tuple(
                     f"at {at}: {why}" for at, why in doubts_about(named, record.name, sha256)
                 ),
+                collected_by=record.by,
                 replaces=record.replaces,
                 replaced_by=tuple(sorted({e.digests["sha256"] for e in successors if e.measured})),
             )

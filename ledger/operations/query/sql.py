@@ -15,7 +15,7 @@ from ledger.judge.verdict import Judge, Verdict
 from ledger.operations.shared.planning import Planner
 from ledger.store.database import ledger_path, reading
 from ledger.store.derived.tables import outdated, shadow
-from ledger.store.questions import Question, questions, run_query
+from ledger.store.questions import Parameter, Question, questions, run_query
 from ledger.store.reader import Reader
 from ledger.store.strangers import judged_releases
 
@@ -26,9 +26,21 @@ class SqlResult(Result):
     rows: tuple[dict[str, object], ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class MetadataResult(Result):
+    text: str
+
+
+def datasette_metadata(*, db: StrPath | None = None) -> MetadataResult:
+    """The JSON for Datasette's `--metadata`. It depends on the ledger's file name alone."""
+    from ledger.store.datasette import metadata
+
+    return MetadataResult(text=metadata(ledger_path(db).stem))
+
+
 def sql(
     query: str,
-    parameters: Mapping[str, str] | None = None,
+    parameters: Mapping[str, Parameter] | None = None,
     *,
     release: str | Release | None = None,
     db: StrPath | None = None,
@@ -40,7 +52,9 @@ def sql(
     A release that is not recorded is an error, since an empty answer about it would mislead.
     """
     values, known = dict(parameters or {}), questions()
-    typed = values.get("project") or values.get("version", "")
+    if query in known:  # These compare text.
+        values = {key: "" if each is None else str(each) for key, each in values.items()}
+    typed = str(values.get("project") or values.get("version", ""))
     if release is None and query in known and "@" in typed[1:]:
         release = typed
     named = None if release is None else Release.parse(release)
@@ -71,8 +85,10 @@ def sql(
     return SqlResult(columns=columns, rows=rows)
 
 
-def _refuse_unknown_release(store: Reader, question: Question, values: Mapping[str, str]) -> None:
-    typed = " ".join(filter(None, (values["project"], values["version"])))
+def _refuse_unknown_release(
+    store: Reader, question: Question, values: Mapping[str, Parameter]
+) -> None:
+    typed = f"{values['project']!s} {values['version']!s}".strip()
     if typed and not run_query(store, f"{question.preamble}SELECT 1 FROM asked", values)[1]:
         raise LedgerError(f"{store.path} has no release that fits {typed}. See ledger list")
 

@@ -1,20 +1,19 @@
 """Taking files from a host: never as if they were built, and for a stranger only by decision."""
 
 import shlex
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
+
+from msgspec import Struct, field
 
 from ledger.core.addresses import as_written
-from ledger.core.clock import now
 from ledger.core.entries import Adoption, ManifestEntry, Record
 from ledger.core.errors import LedgerError
 from ledger.core.model import Release, some_of
 from ledger.core.names.versions import order_key, version_order
 from ledger.judge.adoption import is_a_hosts_word
 from ledger.judge.remedies import Commands
-from ledger.judge.verdict import Judge
+from ledger.judge.verdict import Verdict
 from ledger.operations.decide.decision import Grounds
-from ledger.store.database import reading
 from ledger.store.reader import Reader
 from ledger.store.strangers import has_own_records
 
@@ -66,29 +65,42 @@ def is_of_the_past(version: str, first: Release | None) -> bool:
     return bool(key and limit and key < limit)
 
 
-def adopted_among(ledger: Path, releases: Sequence[Release]) -> tuple[list[Release], list[str]]:
-    """The wholly adopted ones, and a warning for each that is too new to go without a reason."""
-    adopted, warnings = [], []
-    with reading(ledger) as store:
-        judge = Judge(store, now())
-        firsts = {each: first_built(store, each) for each in {e.project for e in releases}}
-        for release in releases:
-            history, first = store.history(release), firsts[release.project]
-            if not judge.verdict(history, None).is_adopted:
-                continue
-            adopted.append(release)
-            has_reason = any(each.entry.adoption for each in history.records)
-            if not (has_reason or release == first or is_of_the_past(release.version, first)):
-                warnings.append(too_new(f"{release}, which is newer", first, release, "*"))
-    return adopted, warnings
+class Novelty(Struct, frozen=True):
+    """Warns of what is adopted though it cannot be from before the ledger.
 
+    A reason answers for the version that it was given for. One that `is_sweeping` was given for
+    all versions, so it is mostly meant for the past, and takes whatever else is there.
+    """
 
-def too_new(what: str, first: Release | None, release: Release, glob: str) -> str:
-    undo = Commands(release).of("withdraw", glob, "--reason", "TEXT")
-    return (
-        f"adopted {what} than {first}, built here. It now raises no alarm. If you do not know "
-        f"who uploaded it, a token may have been stolen. To undo this: {undo}"
-    )
+    is_sweeping: bool = False
+    _first_built: dict[str, Release | None] = field(default_factory=dict)
+
+    def warnings(self, store: Reader, verdict: Verdict, new: Collection[str]) -> Iterator[str]:
+        """`new` are the names that a write has added."""
+        release, records = verdict.release, verdict.inventory.history.records
+        if not new:
+            return
+        if any(each.entry.adoption for each in records):
+            is_unanswered = self.is_sweeping
+        else:
+            is_unanswered = verdict.is_adopted
+        if not is_unanswered:
+            return
+        if release.project not in self._first_built:
+            self._first_built[release.project] = first_built(store, release.project)
+        first = self._first_built[release.project]
+        if is_of_the_past(release.version, first) or (release == first and not self.is_sweeping):
+            return
+        is_whole = all(each.entry.name in new for each in records)
+        for glob in ["*"] if is_whole else sorted(new):
+            what = release if is_whole else f"{glob} into {release}"
+            how_new = "not older" if release == first else "newer"
+            undo = Commands(release).of("withdraw", glob, "--reason", "TEXT")
+            yield (
+                f"adopted {what}, which is {how_new} than {first}, built here. It now raises no "
+                "alarm. If you do not know who uploaded it, a token may have been stolen. "
+                f"To undo this: {undo}"
+            )
 
 
 def refuse_unadopted(store: Reader, release: Release, records: Sequence[Record]) -> None:

@@ -42,7 +42,7 @@ from ledger.operations.shared.context import (
 )
 from ledger.operations.shared.examine import Examined, examine, is_distribution
 from ledger.operations.shared.planning import Planner
-from ledger.operations.shared.provenance import detect_build
+from ledger.operations.shared.provenance import detect_build, detect_person
 from ledger.sources.protocol import Listing, Offer, Source
 from ledger.sources.resolve import fill_in, open_source, require_present
 from ledger.store.database import holds_ledger, ledger_path, preload_writer
@@ -137,7 +137,7 @@ def collect(
         with fetcher.each("Measuring", work, numbered, apart=is_local) as outcomes:
             # The files are being hashed by now, so these cost no time of their own.
             with giving_way() if is_local else nullcontext():
-                _attach_builds(intake, places, stated, is_adopted=adoption is not None)
+                _attach_builds(intake, places, stated, by, is_adopted=adoption is not None)
                 if not receipt:
                     preload_writer()
             recorder = Recorder(intake, stated_labels, adoption)
@@ -174,12 +174,20 @@ def _is_taken_out(unpack: tuple[str, ...], exclude: tuple[str, ...], path: str) 
 
 
 def _attach_builds(
-    intake: Intake, places: Sequence[Place], stated: Build | None, *, is_adopted: bool
+    intake: Intake,
+    places: Sequence[Place],
+    stated: Build | None,
+    by: str | None,
+    *,
+    is_adopted: bool,
 ) -> None:
     is_built_here = not is_adopted and any(place.is_local for place in places)
     local_build = detect_build() if is_built_here else None
+    if is_built_here and not (by or (local_build and local_build.run)):
+        by = detect_person()
     for place in places:
         intake.notes += place.listing.notes
+        place.by = storable(by, "--by") if by and is_built_here and place.is_local else None
         found = local_build if place.is_local else place.listing.build
         place.build_id = intake.name_build(with_stated(found, stated))
     if local_build and local_build.dirty:

@@ -73,10 +73,15 @@ def not_yet_recorded(records: Iterable[Record], inventory: Inventory) -> list[Re
     fresh = [record for record in alone if record.name not in known]
     repeated |= {record.name: [record] for record in alone if record.name in known}
     for name, namesakes in repeated.items():
-        distinct = {canonical(record): record for record in namesakes}
-        new = distinct.keys() - set(map(canonical, _not_relabelled(known[name])))
+        distinct = {_facts(record): record for record in namesakes}
+        new = distinct.keys() - set(map(_facts, _not_relabelled(known[name])))
         fresh += [distinct[key] for key in sorted(new)]
     return sorted(fresh, key=attrgetter("name"))
+
+
+def _facts(record: Record) -> bytes:
+    """It is no news that someone else has collected the same."""
+    return canonical(replace(record, by=None) if record.by else record)
 
 
 def not_yet_decided(entries: Iterable[Entry], history: History) -> Iterator[Entry]:

@@ -30,6 +30,7 @@ class Place(Struct):
     offers: list[Offer]
     origin: Origin | None
     build_id: str | None = None
+    by: str | None = None
 
     @property
     def is_local(self) -> bool:
@@ -120,6 +121,7 @@ class Recorder(Struct, frozen=True):
                 variant=variant | labels if variant else labels,
                 labels=labels,
                 build=place.build_id,
+                by=place.by,
                 lineage=lineage,
                 attempt=attempt,
                 origin=place.origin or (Origin(url=claim.url) if claim.url else None),

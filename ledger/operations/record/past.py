@@ -20,9 +20,7 @@ from ledger.judge.inventory import Inventory
 from ledger.judge.publish.attestations import doubts_about
 from ledger.operations.record.adopting import (
     NotAdoptedError,
-    first_built,
-    is_of_the_past,
-    too_new,
+    Novelty,
 )
 from ledger.operations.record.save import Intake, RecordResult
 from ledger.operations.shared.context import Fetcher
@@ -63,7 +61,7 @@ class Past(Struct, frozen=True):
     filters: tuple[Sequence[str], Sequence[str]]
     measures: bool
     adoption: Adoption | None
-    _first_built: dict[str, Release | None] = field(default_factory=dict)
+    _novelty: Novelty = field(default_factory=lambda: Novelty(is_sweeping=True))
 
     def collect(
         self, templates: Sequence[str], gather: Gather, save: Callable[[Intake], RecordResult]
@@ -94,6 +92,7 @@ class Past(Struct, frozen=True):
             artifacts=tuple(artifact for each in results for artifact in each.artifacts),
             added=sum(each.added for each in results),
             claimed=sum(each.claimed for each in results),
+            adopted=tuple(release for each in results for release in each.adopted),
             receipt=next((each.receipt for each in reversed(results) if each.receipt), None),
             findings=tuple(finding for each in results for finding in each.findings),
             waived=tuple(finding for each in results for finding in each.waived),
@@ -107,7 +106,7 @@ class Past(Struct, frozen=True):
         if listing and self._is_recorded(listing, named or listing.release):
             return None
         intake = gather(self.fetcher.quiet(), [spec], named)
-        intake.notes += self._warnings(intake)
+        intake.novelty = self._novelty
         return intake
 
     def _open(self, spec: str) -> Source:
@@ -128,24 +127,6 @@ class Past(Struct, frozen=True):
             for version in sorted(versions, key=version_order):
                 release = Release(self.named.written if self.named else "any", version)
                 yield fill_in(template, release), release if self.named else None
-
-    def _warnings(self, intake: Intake) -> Iterator[str]:
-        """One reason is mostly meant for a project's past, and takes whatever else is there."""
-        if not (self.adoption and self.ledger and holds_ledger(self.ledger)):
-            return
-        with reading(self.ledger) as store:
-            for gathered, records in intake.records.items():
-                release = store.resolve(gathered)
-                if release.project not in self._first_built:
-                    self._first_built[release.project] = first_built(store, release.project)
-                first = self._first_built[release.project]
-                known = {each.entry.name for each in store.history(release).records}
-                new = {each.name for each in records} - known
-                if not new or is_of_the_past(release.version, first):
-                    continue
-                for glob in sorted(new) if known else ["*"]:
-                    what = f"{glob} into {release}" if known else release
-                    yield too_new(f"{what}, which is not older", first, release, glob)
 
     def _is_recorded(self, listing: Listing, release: Release | None) -> bool:
         offers = {name: e for name, e in listing.offers.items() if selected(name, *self.filters)}

@@ -28,7 +28,7 @@ from ledger.judge.remedies import Commands
 from ledger.judge.step import standing, waived
 from ledger.judge.verdict import Judge, NoPast, Verdict
 from ledger.operations.decide.decision import Grounds
-from ledger.operations.record.adopting import refuse_unadopted
+from ledger.operations.record.adopting import Novelty, refuse_unadopted
 from ledger.operations.record.members import archive_entries, member_lists, members_in
 from ledger.operations.record.news import not_yet_decided, not_yet_recorded, with_first_commit
 from ledger.operations.record.replacing import Replacement, replace_recorded
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
 class RecordResult(Result):
     """`artifacts` are those with the names that were given; `added` of them are new.
 
-    `claimed` of them are not measured.
+    `claimed` of them are not measured. `adopted` are the releases with nothing built here.
     """
 
     releases: tuple[Release, ...] = ()
@@ -56,6 +56,7 @@ class RecordResult(Result):
     receipt: Path | None = None
     claimed: int = 0
     replaced: tuple[Replacement, ...] = ()
+    adopted: tuple[Release, ...] = ()
 
 
 class Intake(Struct):
@@ -76,6 +77,7 @@ class Intake(Struct):
     replacing: Grounds | None = None
     decided: dict[Release, list[Entry]] = field(default_factory=dict)
     replaced: list[Replacement] = field(default_factory=list)
+    novelty: Novelty = field(default_factory=Novelty)
 
     def name_build(self, build: Build | None) -> str | None:
         if build is None:
@@ -139,6 +141,10 @@ def save_in_parts(
             store.append(command, entries, member_lists(intake.archives, archives))
             whole = {} if count > ROOM else {e.release: store.verdict(e.release) for e in additions}
             judged = [(e, whole.get(e.release) or e.own_verdict()) for e in additions]
+            for addition in additions:
+                if verdict := whole.get(addition.release):
+                    intake.notes += intake.novelty.warnings(store, verdict, addition.new_names)
+                    outcome.adopted |= {verdict.release} if verdict.is_adopted else set()
             outcome.add(intake, judged)
     return outcome.result(None)
 
@@ -186,6 +192,10 @@ class _Addition:
         history = with_provenance(history, intake.provenance.get(self.release, ()))
         self._after, self._plans = history, planner.entries(history)
 
+    @property
+    def new_names(self) -> set[str]:
+        return {each.name for each in self.records} - self.before.records_by_name.keys()
+
     def entries(self) -> Iterator[Entry]:
         project, version, history = self.release.project, self.release.version, self.before.history
         new_builds = {
@@ -212,6 +222,7 @@ class _Outcome:
     """What the parts of one write did to their releases."""
 
     def __init__(self, count: int = 0) -> None:
+        self.adopted: set[Release] = set()
         self._releases: set[Release] = set()
         self._artifacts = PackedList(Artifact, room=ROOM if count <= ROOM else 0)
         self._findings: list[Finding] = []
@@ -256,6 +267,7 @@ class _Outcome:
             claimed=self._claimed,
             receipt=receipt,
             replaced=tuple(self._replaced),
+            adopted=tuple(sorted(self.adopted)),
             findings=standing(self._findings),
             waived=waived(self._findings),
             notes=tuple(dict.fromkeys(self._notes)),
