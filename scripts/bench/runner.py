@@ -10,7 +10,15 @@ import time
 from contextlib import chdir
 from pathlib import Path
 
-from bench import byte_jobs, everyday_jobs, growth_jobs, index_jobs, ledger_jobs, source_jobs
+from bench import (
+    byte_jobs,
+    everyday_jobs,
+    growth_jobs,
+    index_jobs,
+    ledger_jobs,
+    signature_jobs,
+    source_jobs,
+)
 from bench.job import Job, Peer, Size, shell
 
 SLOW = 5.0
@@ -50,6 +58,10 @@ SETUPS = {
     "import 1,000,000": (ledger_jobs.import_listing, 1_000_000),
     "release of 20": (ledger_jobs.on_a_release, 20),
     "release of 1,000": (ledger_jobs.on_a_release, 1000),
+    "attested 20": (signature_jobs.attested, 20),
+    "attested 500": (signature_jobs.attested, 500),
+    "commit of 3": (signature_jobs.one_commit, 3),
+    "commit of 100": (signature_jobs.one_commit, 100),
     "million": (ledger_jobs.on_a_million,),
     "aged": (growth_jobs.aged,),
     "two numpy releases": (growth_jobs.numpy,),
