@@ -5,7 +5,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.signing import client_calls
@@ -39,9 +38,8 @@ def output_of(words: Sequence[str], data: bytes = b"") -> bytes:
         deadline = time.monotonic() + limit
         try:
             while True:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.02)
-                has_ended = process.returncode is not None
+                time.sleep(0.001)  # `wait` would double its pauses, and outlast a quick program.
+                has_ended = process.poll() is not None
                 if os.fstat(printed.fileno()).st_size > MAX_OUTPUT:
                     raise LedgerError(f"{name} printed over {MAX_OUTPUT // 1024} KiB")
                 if has_ended:

@@ -53,6 +53,7 @@ def history(work: Path) -> Iterator[list[Job]]:
         Path("urls").write_text("".join(f"{host}/far/{each}\n" for each in paths))
         summing = f"sha256sum --quiet -c {folder}/demo.sums"
         by_hand = f"cd got && {curl(authority)} -Z $(cat ../urls) && {summing}"
+        bare = f"python {Path(__file__).with_name('bare_httpx.py')} {host}/far/html/demo/ urls 64"
         environment = {"SSL_CERT_FILE": str(authority), "PIP_INDEX_URL": f"{host}/far/html/"}
         yield [
             Job(
@@ -61,6 +62,7 @@ def history(work: Path) -> Iterator[list[Job]]:
                 "ledger.check(all_releases=True).ok",
                 [
                     Peer("curl --parallel, sha256sum -c", by_hand, 1.2),
+                    Peer("a bare loop on httpx", bare),
                     Peer("itself on a tenth", "ledger check --all --db small.db", 1 / 12),
                 ],
                 lambda _: query("select count(*) from checks where outcome = 'ok'") == "1000\n",

@@ -19,7 +19,7 @@ from ledger.operations.check.survey import LocationSurvey
 from ledger.operations.check.targets import Target
 from ledger.operations.shared.context import Fetcher
 from ledger.store.database import preload_writer
-from ledger.transfer.parallel import in_parallel
+from ledger.transfer.parallel import giving_way, in_parallel
 
 _LONGEST_PAUSE = 30.0
 
@@ -72,7 +72,11 @@ class Visiting(Struct, frozen=True):
             yield map(visit, positions)
             return
         fetcher.progress.start("Releases", len(targets))
+        _ = fetcher.http.session
         with in_parallel(visit, positions, fetcher.network.connections) as finished:
+            if self.writes_ledger:  # While the first replies are awaited.
+                with giving_way():
+                    preload_writer()
             yield finished
 
     def _visit_until_settled(self, target: Target, visited: Visited, fetcher: Fetcher) -> None:

@@ -27,7 +27,7 @@ from ledger.operations.record.outcomes import (
     pass_over_rezipped,
 )
 from ledger.operations.record.past import Past, templates_among
-from ledger.operations.record.previews import algorithms_listed, packaged_release
+from ledger.operations.record.previews import Packages, algorithms_listed
 from ledger.operations.record.recorded_names import take_recorded_names
 from ledger.operations.record.save import Intake, RecordResult, parse_labels, save
 from ledger.operations.record.stated_build import stated_build, with_stated
@@ -109,9 +109,10 @@ def collect(
         intake = Intake(replacing=replacing)
         specs = [fill_in(spec, named) for spec in given]
         places = [place for spec in specs for place in _list(spec, fetcher, own, *filters)]
+        packages = Packages()
         if not receipt:
-            take_recorded_names(places, named, ledger)
-        jobs = _assign_releases(places, named, settings)
+            take_recorded_names(places, named, ledger, packages)
+        jobs = _assign_releases(places, named, settings, packages)
         intake.spellings = _spellings(jobs, named)
         attesting = Attesting(intake, attestor, jobs, None if receipt else ledger)
 
@@ -239,7 +240,7 @@ def _listing_of(source: Source) -> Listing:
 
 
 def _assign_releases(
-    places: Sequence[Place], named: Release | None, settings: Settings
+    places: Sequence[Place], named: Release | None, settings: Settings, packages: Packages
 ) -> list[Job]:
     found = [
         (
@@ -248,7 +249,7 @@ def _assign_releases(
             named
             or place.listing.release
             or release_of(offer.claim.name)
-            or packaged_release(offer),
+            or packages.release_of(offer),
         )
         for place in places
         for offer in place.offers

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from ledger.core.errors import LedgerError
 from ledger.core.model import Release
@@ -42,15 +43,24 @@ def algorithms_listed(offers: Sequence[Offer], fetcher: Fetcher) -> dict[str, se
     return dict(algorithms)
 
 
-def packaged_release(offer: Offer) -> Release | None:
-    """The release that a conda or npm package on disk names in its own metadata."""
-    name = offer.claim.name
-    if not (name.endswith(_PACKAGES) and isinstance(offer.address, str)):
-        return None
+class Packages:
+    """The releases that conda and npm packages on disk name in their metadata, each read once."""
+
+    def __init__(self) -> None:
+        self._release_in = cache(_release_in)
+
+    def release_of(self, offer: Offer) -> Release | None:
+        path = offer.address
+        return (
+            self._release_in(path) if isinstance(path, str) and path.endswith(_PACKAGES) else None
+        )
+
+
+def _release_in(path: str) -> Release | None:
     from ledger.contents.read import own_package
 
-    with suppress(LedgerError, OSError), open(offer.address, "rb") as file:
-        package = own_package(file, name)
+    with suppress(LedgerError, OSError), open(path, "rb") as file:
+        package = own_package(file, path)
         if package and package.kind in ("conda", "npm"):
             return Release.parse(f"{package.project}@{package.version}")
     return None

@@ -13,7 +13,7 @@ from ledger.core.names.conda import SUBDIRS, conda_fields, names_in_channel
 from ledger.core.names.npm import registry_name
 from ledger.judge.inventory import Inventory
 from ledger.operations.record.outcomes import Place
-from ledger.operations.record.previews import packaged_release
+from ledger.operations.record.previews import Packages
 from ledger.sources.naming import as_recorded, renamed
 from ledger.sources.protocol import Offer
 from ledger.store.database import holds_ledger, reading
@@ -21,7 +21,9 @@ from ledger.transfer.client import Http
 from ledger.transfer.measure import measure
 
 
-def take_recorded_names(places: Sequence[Place], named: Release | None, ledger: Path) -> None:
+def take_recorded_names(
+    places: Sequence[Place], named: Release | None, ledger: Path, packages: Packages
+) -> None:
     @cache
     def inventory_of(release: Release) -> Inventory:
         with reading(ledger) as store:
@@ -37,15 +39,21 @@ def take_recorded_names(places: Sequence[Place], named: Release | None, ledger: 
             listing = as_recorded(listing, inventory.artifacts, inventory.withdrawn_names)
             place.offers = [*listing.offers.values()]
         elif place.is_local:
-            place.offers = [_as_hosted(each, named, inventory_of) for each in place.offers]
+            place.offers = [
+                _as_hosted(each, packages.release_of(each), named, inventory_of)
+                for each in place.offers
+            ]
 
 
 def _as_hosted(
-    offer: Offer, named: Release | None, inventory_of: Callable[[Release], Inventory]
+    offer: Offer,
+    package: Release | None,
+    named: Release | None,
+    inventory_of: Callable[[Release], Inventory],
 ) -> Offer:
     """A package on disk, under the name with which it was collected from a registry or channel."""
     name = offer.claim.name
-    if not (package := packaged_release(offer)):
+    if not package:
         return offer
     inventory = inventory_of(named or package)
     if name in inventory.records_by_name:
