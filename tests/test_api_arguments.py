@@ -49,7 +49,7 @@ def test_a_list_of_places_is_not_cut_to_its_first(cli):
         (lambda: ledger.check(1.0), "release= must be text or of the type Release or a list"),
         (lambda: ledger.collect("dist", adopt=True), "adopt= must be text, not bool"),
         (lambda: ledger.collect("dist", labels=["a=b"]), "labels= must be a dict from text to"),
-        (lambda: ledger.collect("dist", labels={"cuda": 13}), "not a dict of int and str"),
+        (lambda: ledger.collect("dist", labels={"cuda": 13}), "not a dict from str to int"),
         (lambda: ledger.collect(["dist", None]), "not a list of NoneType and str"),
         (lambda: ledger.collect(None), "sources= must be text or a path or a list of such"),
         (lambda: ledger.keygen("key", password=b"hunter2"), "must be text or a function"),
@@ -78,4 +78,32 @@ def test_every_argument_of_every_function_refuses_a_wrong_type(cli, name):
 def test_a_query_takes_numbers(cli):
     ledger.collect(write_wheels("dist"))
     assert ledger.sql("select :n + 1 as sum", {"n": 2}).rows == ({"sum": 3},)
-    assert len(ledger.sql("files", {"project": "demo", "version": 1.0}).rows) == 2
+    with pytest.raises(ledger.LedgerError, match="takes only text"):
+        ledger.sql("files", {"project": "demo", "version": 1.0})
+
+
+@pytest.mark.parametrize("parts", [("demo", ""), ("", "1.0"), ("demo", 1.10), (None, "1.0")])
+def test_a_release_that_no_command_could_name_is_refused(cli, parts):
+    with pytest.raises(ledger.LedgerError, match=r"not a release|must be text"):
+        ledger.collect(write_wheels("dist"), release=ledger.Release(*parts))
+    assert not Path("ledger.db").exists()
+
+
+def test_a_version_that_was_read_from_a_file_loses_its_line_end(cli):
+    result = ledger.collect(write_wheels("dist"), release=ledger.Release("demo", "1.0\n"))
+    assert result.releases == (ledger.Release("demo", "1.0"),)
+
+
+def test_a_key_in_place_of_its_path_is_not_quoted(cli):
+    ledger.collect(write_wheels("dist"))
+    key = ledger.keygen("release").private_key.read_text()
+    run = cli("export", DEMO, "-o", "signed", f"--key={key}")
+    assert (run.code, "give the file's path" in run.err) == (2, True)
+    assert key.splitlines()[1] not in run.text
+    with pytest.raises(ledger.LedgerError, match="give the file's path"):
+        ledger.export(DEMO, "signed", key=key)
+
+
+def test_a_password_function_must_give_text(cli):
+    with pytest.raises(ledger.LedgerError, match="password must be text, not NoneType"):
+        ledger.keygen("release", password=lambda: None)

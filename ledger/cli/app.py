@@ -39,7 +39,7 @@ def run(arguments: Sequence[str]) -> int:
     except LedgerError as error:
         return _fail(str(error), as_json, error.code)
     except (KeyboardInterrupt, typer.Abort):
-        return _interrupted(as_json)
+        return _interrupted(name, as_json)
     except Exception as error:
         return _unforeseen(error, program, as_json)
 
@@ -73,7 +73,7 @@ def _load(name: str) -> Callable[..., int]:
             with keeping_flags():
                 return present(name, function(**values), as_json=as_json)
         except KeyboardInterrupt:  # Caught here, or typer would leave `--json` without its object.
-            return _interrupted(as_json)
+            return _interrupted(name, as_json)
 
     return with_groups_spread(function, call)
 
@@ -104,8 +104,9 @@ def _fail(message: str, as_json: bool, code: str | None = None) -> int:
     return EXIT_CODES.get(code or "", WRONG_USAGE)
 
 
-def _interrupted(as_json: bool) -> int:
-    _fail("interrupted. Any finished checks are recorded", as_json)
+def _interrupted(command: str | None, as_json: bool) -> int:
+    kept = ". Any finished checks are recorded" if command == "check" else ""
+    _fail(f"interrupted{kept}", as_json)
     return INTERRUPTED
 
 

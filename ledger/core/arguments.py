@@ -47,8 +47,13 @@ def _settled(parameter: inspect.Parameter, value: object) -> object:
     kind = parameter.annotation
     if value is None and parameter.default is not parameter.empty:
         return parameter.default
-    if isinstance(value, Iterable) and not isinstance(value, Collection):
+    takes = {get_origin(each) for each in get_args(kind)}
+    if Iterable in takes and isinstance(value, Iterable) and not isinstance(value, Collection):
         value = list(value)
+    if os.PathLike in takes and isinstance(value, str) and "-----BEGIN " in value:
+        # An error about that path would quote a private key.
+        what = parameter.name.replace("_", " ")
+        raise LedgerError(f"the {what} is a file's content. Save it, and give the file's path")
     if kind is parameter.empty or _fits(value, kind):
         return value
     # The value is not quoted: it may be a password.
@@ -93,8 +98,12 @@ def _in_words(kind: Any) -> str:
 
 
 def _type_of(value: object) -> str:
-    if isinstance(value, Mapping | list | tuple | set):
-        held = [*value, *value.values()] if isinstance(value, Mapping) else value
-        names = sorted({type(each).__name__ for each in held})
-        return f"a {type(value).__name__} of {' and '.join(names) or 'nothing'}"
+    if isinstance(value, Mapping):
+        return f"a dict from {_types_in(value)} to {_types_in(value.values())}"
+    if isinstance(value, list | tuple | set):
+        return f"a {type(value).__name__} of {_types_in(value)}"
     return type(value).__name__ if value is not None else "None"
+
+
+def _types_in(values: Iterable[object]) -> str:
+    return " and ".join(sorted({type(each).__name__ for each in values})) or "nothing"

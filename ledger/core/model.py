@@ -29,6 +29,8 @@ class Release:
     """The project's name before that."""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.project, str):
+            raise LedgerError(f"a project must be text, not {type(self.project).__name__}")
         object.__setattr__(self, "written", self.project)
         object.__setattr__(self, "project", canonicalize_name(self.project))
 
@@ -39,8 +41,12 @@ class Release:
 
     @classmethod
     def parse(cls, text: "str | Release") -> "Release":
+        """A `Release` is held to the same rules as text, since a program may have made it."""
+        given = text.version if isinstance(text, Release) else text
+        if not isinstance(given, str):  # As a number, version 1.10 would be 1.1.
+            raise LedgerError(f"a release or version must be text, not {type(given).__name__}")
         if isinstance(text, Release):
-            return text
+            text = f"{text.written}@{text.version}"
         # A project may begin with "@", as npm's scoped packages do.
         parts = re.fullmatch(r"(.[^@]*)@(.+)", storable(text, "the release").strip())
         if "://" in text or conceal_typed(text) != text:

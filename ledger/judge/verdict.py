@@ -18,7 +18,7 @@ from ledger.core.names.versions import earlier_versions, later_versions, predece
 from ledger.core.order import Link, Order
 from ledger.core.plan import Plan
 from ledger.core.signers import Signer
-from ledger.judge.adoption import is_adopted
+from ledger.judge.adoption import is_a_hosts_word, is_adopted
 from ledger.judge.build.commits import require_commit
 from ledger.judge.build.step import BuildStep, BuildVerdict
 from ledger.judge.inventory import Inventory
@@ -206,10 +206,19 @@ class Verdict(Struct, frozen=True, dict=True):
             return StepVerdict(every_finding=(finding,), summary="cannot be judged")
 
     def steps_for_report(self) -> dict[str, StepVerdict]:
-        """A release that we only adopted is asked for neither a matrix nor a signature."""
+        """A release that we only adopted is asked for neither a matrix nor a signature.
+
+        One that is wholly withdrawn need only have left its hosts.
+        """
         if not self.inventory.history.records:
             nothing = StepVerdict(every_finding=(), summary="listed by a host, and never recorded")
             return {"build": nothing, "sign": nothing, "publish": self.publish}
+        if self.is_withdrawn:
+            nothing = StepVerdict(every_finding=(), summary="all of it is withdrawn")
+            # That nothing belongs at a host is no slip in the settings.
+            served = tuple(e for e in self.publish.every_finding if e.remedy != EDIT_SETTINGS)
+            publish = structs.replace(self.publish, every_finding=served)
+            return {"build": nothing, "sign": nothing, "publish": publish}
         steps = {name: self.step(name) for name in STEPS}
         if self.is_adopted:
             unasked = set(map(id, (self.build.no_measure, *self.building.gaps)))
@@ -220,6 +229,16 @@ class Verdict(Struct, frozen=True, dict=True):
                     every_finding=(), summary="adopted, and not signed by us"
                 )
         return steps
+
+    @property
+    def is_withdrawn(self) -> bool:
+        """Whether no file is left, and none is to come: it is retired, or was never ours."""
+        inventory = self.inventory
+        if inventory.artifacts or not inventory.withdrawn_names:
+            return False
+        return inventory.decisions.release_retirement is not None or all(
+            is_a_hosts_word(each.entry) for each in inventory.history.records
+        )
 
     @property
     def is_adopted(self) -> bool:

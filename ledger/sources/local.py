@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ledger.core.model import Claim, escapes, some_of
 from ledger.core.settings.search import project_folder
 from ledger.sources.protocol import Listing, Offer, Source
 
+_RECEIPT = re.compile(r"[0-9a-f]{64}\.jsonl")
 _NONE: dict[str, str] = {}
 """Shared, where each claim would make its own: a folder may have very many files."""
 
@@ -71,6 +73,8 @@ class Folder(Source):
             return "hidden"
         if entry.path in self._own_files:
             return "the ledger's own"
+        if entry.name.endswith(".jsonl") and _RECEIPT.fullmatch(entry.name):
+            return "a receipt"
         if holds_export and entry.name in EXPORT_FILES:
             return "an exported manifest"
         if entry.is_symlink():

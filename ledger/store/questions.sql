@@ -53,7 +53,12 @@ WHERE r.sha256 IN (
   WHERE o.sha256 = r.sha256 AND o.project = r.project AND o.version = r.version AND o.name = r.name
     AND r.replaces IS NULL AND o.replaces IS NOT NULL AND o.state = r.state AND o.source IS r.source
     AND (r.build_id IS NULL OR r.build_id = o.build_id)
-)
+) AND (r.measured OR NOT EXISTS (
+  -- A host's claim adds nothing to the measurement of the same bytes from there.
+  SELECT 1 FROM records o
+  WHERE o.sha256 = r.sha256 AND o.project = r.project AND o.version = r.version AND o.name = r.name
+    AND o.measured AND o.state = r.state AND o.source = r.source AND o.build_id IS r.build_id
+))
 ORDER BY r.recorded_at;
 
 -- gaps: Which expected variants were never built, or never published?

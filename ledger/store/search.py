@@ -122,6 +122,33 @@ def by_file_name(store: Reader, name: str) -> Found:
     return _both(store, _NAME_ENDS_WITH, [-len(name) - 1, f"/{name}"])
 
 
+def served_unrecorded(store: Reader, name: str, prefix: str | None) -> list[tuple[str, ...]]:
+    """Foreign files that hosts have served, with that name or SHA-256 or with such a member.
+
+    Each has its name, SHA-256, project, version and address. This reads every item.
+    """
+    query = """
+        SELECT DISTINCT s.name, s.served, v.project, v.version, json_extract(v.body, '$.location')
+        FROM (
+            SELECT id, name, json_extract(body, '$.served_sha256') AS served FROM items
+            WHERE instr(body, '"served_sha256":') AND json_extract(body, '$.document') IS NULL
+        ) s
+        CROSS JOIN list_items si ON si.item = s.id
+        CROSS JOIN lists l ON l.id = si.list
+        CROSS JOIN items v ON v.list = l.sha256 AND v.project IS NOT NULL
+        WHERE s.name = :name OR s.served >= :prefix AND s.served < :prefix || 'g' OR s.served IN (
+            SELECT a.sha256 FROM items m
+            CROSS JOIN list_items mi ON mi.item = m.id
+            CROSS JOIN lists ml ON ml.id = mi.list
+            CROSS JOIN entries a
+                ON json_extract(a.body, '$.list') = +ml.sha256 AND a.kind = 'archive'
+            WHERE m.name = :name OR m.sha256 >= :prefix AND m.sha256 < :prefix || 'g'
+        )
+        ORDER BY v.project, v.version, s.name LIMIT 20
+    """
+    return store.connection.execute(query, {"name": name, "prefix": prefix}).fetchall()
+
+
 def _both(store: Reader, condition: str, values: Sequence[object]) -> Found:
     return recorded(store, condition, values), _memberships(store, condition, values)
 

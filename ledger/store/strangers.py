@@ -52,6 +52,13 @@ def doubted_attestations(store: Reader, project: str) -> list[tuple[str, str, st
     return store.connection.execute(query, [project]).fetchall() if store.format > 1 else []
 
 
+def conflicted_versions(store: Reader, project: str) -> set[str]:
+    """Those with two contents under one name, as of the last write."""
+    query = "SELECT version FROM main.step_findings WHERE project = ? AND code = 'conflict'"
+    rows = store.connection.execute(query, [project]) if store.format > 1 else ()
+    return {version for (version,) in rows}
+
+
 def has_own_records(store: Reader, release: Release) -> bool:
     """Whether any of it was built or measured here, rather than taken from a host."""
     query = (

@@ -3,8 +3,9 @@
 import io
 import os
 import stat
+import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO
 
 from ledger.core.digests import Content
@@ -14,6 +15,9 @@ from ledger.core.meter import Meter
 from ledger.transfer.client import Http
 from ledger.transfer.head_start import OPEN_FLAGS, READ_SIZE, state_of, take_begun
 from ledger.transfer.request import Measurement, Request
+
+_FRESH_FOR = 60.0
+"""Seconds."""
 
 
 def measure(
@@ -102,17 +106,31 @@ def _read(
                 break
     except OSError as error:
         raise _unreadable(path, error) from error
-    return Measurement(meter.size, meter.digests, None, start)
+    is_fresh = time.time() - max(status.st_mtime, status.st_ctime) < _FRESH_FOR
+    return Measurement(
+        meter.size, meter.digests, None, start, state_of(status) if is_fresh else None
+    )
+
+
+def require_as_measured(path: str, measurement: Measurement) -> None:
+    """A last look at a fresh file: its writer may only have paused while it was read."""
+    with suppress(OSError):  # To move a file away does not alter it.
+        if measurement.fresh_state not in (None, state_of(os.stat(path))):
+            raise _changed(path)
 
 
 def _require_unchanged(
     path: str, descriptor: int, before: os.stat_result, measurement: Measurement
 ) -> None:
     if before.st_size != measurement.size or state_of(before) != state_of(os.fstat(descriptor)):
-        raise LedgerError(
-            f"{os.path.basename(path)} changed while it was read. "
-            "Wait for whatever writes it, then try again"
-        )
+        raise _changed(path)
+
+
+def _changed(path: str) -> LedgerError:
+    return LedgerError(
+        f"{os.path.basename(path)} changed while it was read. "
+        "Wait for whatever writes it, then try again"
+    )
 
 
 def _unreadable(path: str, error: OSError) -> LedgerError:

@@ -28,6 +28,8 @@ class Measurement(Struct, frozen=True, gc=False):
     reply: Reply | None = None
     start: bytes = b""
     """The first bytes, which show what kind of file it is."""
+    fresh_state: tuple[int, ...] | None = None
+    """That of a file on disk which was written so lately that more may follow."""
 
 
 class Credential(Protocol):

@@ -14,7 +14,7 @@ from tests.support.commands import write_files
 PUBLIC = {name: getattr(ledger, name) for name in ledger.__all__}
 FLAG = r"(?<![\w-])(?:--[a-z][\w-]*|-o\b)"
 FUNCTIONS = {"import": ["import_listings"], "list": ["list_artifacts", "list_releases"]}
-ONLY_FOR_OUTPUT = {"--help", "--json", "--csv", "--exit-code", "--no-patches"}
+ONLY_FOR_OUTPUT = {"--datasette", "--help", "--json", "--csv", "--exit-code", "--no-patches"}
 
 
 def said_by(function, message, **keywords):

@@ -4,10 +4,12 @@ import hashlib
 import os
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
+import ledger
 from tests.support.archives import tar_bytes, wheel_files, zip_bytes
 from tests.support.commands import write_files
 from tests.support.releases import DEMO, LINUX, WINDOWS, artifacts, names, wheel_name, write_wheels
@@ -214,3 +216,45 @@ def test_real_wheels_collect_without_a_finding(cli, real_wheels):
     wheels = list((real_wheels / "dependencies").glob("*.whl"))
     assert cli.ok("collect", *wheels)["added"] == len(wheels) > 20
     assert cli.rows("SELECT count(DISTINCT archive_sha256) n FROM members") == [{"n": len(wheels)}]
+
+
+def test_a_file_that_grows_after_it_was_read_is_not_recorded(cli):
+    folder = write_files("dist", {"demo.img": b"the first part"})
+
+    class Writer(ledger.Progress):
+        def advance(self, files):
+            with (folder / "demo.img").open("ab") as file:
+                file.write(b", and more")
+
+    with pytest.raises(ledger.LedgerError, match=r"demo\.img changed while it was read"):
+        ledger.collect(folder, release="demo@1.0", progress=Writer())
+    assert not Path("ledger.db").exists()
+
+
+def test_a_path_that_would_exclude_nothing_is_refused(cli):
+    write_files("dist", {"a.txt": b"a", "logs/b.txt": b"b"})
+    words = ("collect", "dist", "--release", "demo@1.0", "--exclude")
+    for typed in ("dist/logs/b.txt", "./dist/logs/*"):
+        run = cli(*words, typed)
+        assert (run.code, "Write logs/" in run.err) == (2, True)
+    assert [each["name"] for each in cli.ok(*words, "logs/b.txt")["artifacts"]] == ["a.txt"]
+
+
+def test_a_receipt_is_no_artifact(cli):
+    words = ("collect", write_files("dist", {"a.txt": b"a"}), "--release", "demo@1.0")
+    cli.ok(*words, "--receipt", "dist/receipts")
+    result = cli.ok(*words)
+    assert [each["name"] for each in result["artifacts"]] == ["a.txt"]
+    assert "passed over (a receipt)" in result["notes"][0]
+
+
+def test_the_usual_mode_is_not_stored(cli):
+    Path("dist").mkdir()
+    with zipfile.ZipFile("dist/a.zip", "w") as archive:
+        for mode in (0o644, 0o755):
+            member = zipfile.ZipInfo(f"{mode:o}")
+            member.external_attr = (0o100000 | mode) << 16
+            archive.writestr(member, b"")
+    cli.ok("collect", "dist", "--release", "demo@1.0")
+    rows = cli.rows("SELECT name, json_extract(body, '$.mode') AS mode FROM items ORDER BY name")
+    assert rows == [{"name": "644", "mode": None}, {"name": "755", "mode": 0o755}]

@@ -148,6 +148,10 @@ def test_a_release_with_everything_withdrawn_is_still_shown(cli):
     cli.ok("withdraw", "demo@1.1", "demo-1.1-py3-none-any.whl", "--reason", "built by mistake")
     cli.ok("report", "-o", "report.html")
     assert "demo@1.1 ✕ failed" in words() and "built by mistake" in words()
+    cli.ok("retire", "demo@1.1", "--reason", "it will not be rebuilt")
+    cli.ok("report", "-o", "report.html")
+    assert "✕ failed" not in words().partition("About this page")[0]
+    assert "withdrawn retired" in words() and "built by mistake" in words()
 
 
 def test_no_host_is_asked(cli):

@@ -1,5 +1,7 @@
 """Ways in which `watch` could be calm about a host that has changed, or be calmed too easily."""
 
+import hashlib
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -16,6 +18,7 @@ from tests.support.releases import (
     configure,
     decide,
     named_command,
+    sign,
     wheel_name,
     write_wheels,
 )
@@ -190,3 +193,92 @@ def test_a_host_that_lists_only_other_digests_is_named(cli, index):
     assert cli.ok("watch")["notes"] == []
     index.files[wheel_name(WINDOWS)] = index.files[wheel_name(WINDOWS)][::-1]
     assert cli.json("watch").codes == ["mismatch"]
+
+
+@pytest.fixture
+def adopted(cli, index, published):
+    """Version 0.9 is from before the ledger."""
+    index.upload(write_wheels("0.9", version="0.9"))
+    assert warnings_of(cli.ok("collect", "pypi:demo", *index.option)) == []
+
+
+def warnings_of(result):
+    return [each for each in result["notes"] if "ledger withdraw" in each]
+
+
+def undo(cli, warning):
+    cli.ok(*shlex.split(warning[warning.index("ledger withdraw") :])[1:])
+
+
+@pytest.mark.parametrize("reason", [[], ["--adopt", "our past"]])
+@pytest.mark.parametrize("foreign", [smuggling("0.9", MACOS), smuggling("0.9.1")])
+def test_what_joins_the_past_later_is_not_adopted_in_silence(cli, index, adopted, foreign, reason):
+    index.files |= foreign
+    (warning,) = warnings_of(cli.ok("collect", "pypi:demo", *index.option, *reason))
+    assert "a token may have been stolen" in warning
+    undo(cli, warning)
+    assert cli.json("watch").findings == [("unexpected", *foreign)]
+
+
+def test_the_advice_says_that_its_command_would_end_another_alarm(cli, index, adopted):
+    index.files |= smuggling("0.9", MACOS) | smuggling("0.8")
+    (note,) = (each for each in cli.json("watch").data["notes"] if "--adopt" in each)
+    assert "First end the other alarms" in note
+
+
+def test_a_downloaded_stranger_does_not_become_a_build_in_silence(cli, index, published):
+    index.files |= (foreign := smuggling("1.2"))
+    assert cli.json("watch").code == 1
+    (warning,) = warnings_of(cli.ok("collect", write_files("evidence", foreign)))
+    assert "was a stranger at" in warning
+    undo(cli, warning)
+    assert cli.json("watch").findings == [("unexpected", *foreign)]
+
+
+@pytest.mark.parametrize("version", ["0.9", "1.0"])
+def test_collecting_a_changed_file_does_not_calm_the_watch(cli, index, adopted, version):
+    index.files |= (changed := smuggling(version))
+    assert cli.json("collect", "pypi:demo", *index.option).codes == ["conflict"]
+    assert cli.json("watch").findings == [("conflict", *changed)]
+    foreign = hashlib.sha256(*changed.values()).hexdigest()
+    decide(cli, "withdraw", f"demo@{version}", *changed, "--sha256", foreign)
+    assert cli.json("watch").findings == [("mismatch", *changed)]
+
+
+def test_an_undone_adoption_leaves_no_failed_release_in_the_report(cli, index, published):
+    for version in ("1.0", "1.1"):
+        assert sign(cli, release=f"demo@{version}").code == 0
+        shutil.rmtree("signed")
+    index.files |= (foreign := smuggling("1.2"))
+    undo(cli, *warnings_of(cli.ok("collect", "pypi:demo", *index.option)))
+
+    def report(*release):
+        cli("report", *release, "-o", "report.html")
+        return Path("report.html").read_text()
+
+    assert cli.json("watch").code == 1
+    assert "Something is wrong with 1 of 3 releases" in report()
+    del index.files[next(iter(foreign))]
+    cli.ok("watch")
+    assert re.search(r"<h2>.*?</b>\s*(.*)", report())[1] == "Nothing is wrong"
+    assert "This release has no file left" in report("demo@1.2")
+
+
+def test_show_knows_a_stranger_after_the_host_has_removed_it(cli, index, published):
+    index.files |= (foreign := smuggling("1.2"))
+    ((name, body),) = foreign.items()
+    assert cli.json("watch").code == 1
+    del index.files[name]
+    cli.ok("watch")
+    digest, copy = hashlib.sha256(body).hexdigest(), write_files("copy", {"x.whl": body}) / "x.whl"
+    for subject in (name, digest[:8], "demo_init.pth", copy):
+        run = cli.json("show", subject)
+        (note,) = run.data["notes"]
+        assert run.code == 1 and digest in note and note.endswith("--release demo@1.2")
+    assert cli.json("show", "other.pth").data["notes"] == []
+
+
+def test_an_adopted_file_is_told_of_once(cli, index, adopted):
+    digest = hashlib.sha256(index.files[wheel_name(WINDOWS, "0.9")]).hexdigest()
+    assert [each["measured"] for each in cli.ok("show", digest)["artifacts"]] == [True]
+    assert len(cli.rows("origin", f"--param=digest={digest}")) == 1

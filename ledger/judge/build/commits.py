@@ -16,7 +16,7 @@ from ledger.judge.remedies import Commands
 
 
 def require_commit(commit: str) -> str:
-    if not re.fullmatch(r"[0-9a-fA-F]{4,64}", commit):
+    if not re.fullmatch(r"[0-9a-fA-F]{4,64}", commit := commit.strip()):
         raise LedgerError(f"--commit {commit} is not a commit's hash. Give what git rev-parse does")
     return commit.lower()
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -80,10 +81,22 @@ def show(subject: StrPath, *, db: StrPath | None = None) -> ShowResult:
     with reading_views(ledger) as store:
         recorded, members = _look_up(store, storable(text, "the name"))
         result = _result(store, recorded, members)
-    if recorded or members:
-        return result
+        if recorded or members:
+            return result
+        digest = re.fullmatch(r"(?:sha256:)?([0-9a-f]{4,64})", text.lower())
+        served = _once_served(store, text, digest and digest[1])
     message = f"the ledger knows no digest or name {conceal_typed(text)}, and it is no file here"
-    return replace(result, findings=(Finding("missing", message),))
+    if served:
+        message = f"no recorded file has the digest or name {conceal_typed(text)}"
+    return replace(result, findings=(Finding("missing", message),), notes=served)
+
+
+def _once_served(store: Reader, name: str, sha256: str | None) -> tuple[str, ...]:
+    return tuple(
+        f"it fits the foreign file {file} (sha256:{digest}) or a member of it, which {address} has "
+        f"served. See: ledger sql incidents --release {shlex.quote(str(Release(project, version)))}"
+        for file, digest, project, version, address in search.served_unrecorded(store, name, sha256)
+    )
 
 
 def _show_file(path: str, ledger: Path) -> ShowResult:
@@ -98,6 +111,8 @@ def _show_file(path: str, ledger: Path) -> ShowResult:
         recorded += [each for each in same if each not in recorded]
         is_known = bool(recorded or members)
         result = _result(store, recorded if is_known else namesakes, members)
+        served = () if is_known else _once_served(store, "", file.digests["sha256"])
+    result = replace(result, notes=(*result.notes, *served))
     is_named_rightly = any(each.record.name.rpartition("/")[2] == name for each in recorded)
     findings = () if is_named_rightly else _doubts(name, file, namesakes, is_known)
     return replace(result, sha256=file.digests["sha256"], findings=tuple(findings))
@@ -150,13 +165,18 @@ def _result(
 
 
 def _told_once(recorded: Sequence[Recorded]) -> list[Recorded]:
-    """Bytes that were collected again with `--replace` are told of with what they replace."""
+    """Bytes that were collected again with `--replace` are told of with what they replace.
+
+    A host's claim adds nothing to the measurement of the same bytes from there.
+    """
 
     def key(each: Recorded, build: str | None) -> tuple[object, ...]:
         record = each.record
         file = (record.project, record.version, record.name, record.digests.get("sha256"))
         return *file, each.state, record.origin, build
 
+    measured = {key(e, e.record.build) for e in recorded if e.record.measured and e.record.origin}
+    recorded = [e for e in recorded if e.record.measured or key(e, e.record.build) not in measured]
     retold = {key(e, b) for e in recorded if e.record.replaces for b in (e.record.build, None)}
     return [e for e in recorded if e.record.replaces or key(e, e.record.build) not in retold]
 

@@ -52,8 +52,9 @@ def sql(
     A release that is not recorded is an error, since an empty answer about it would mislead.
     """
     values, known = dict(parameters or {}), questions()
-    if query in known:  # These compare text.
-        values = {key: "" if each is None else str(each) for key, each in values.items()}
+    if query in known and not all(isinstance(each, str) for each in values.values()):
+        # As a number, version 1.10 would be 1.1.
+        raise LedgerError(f"the question {query} takes only text as parameters")
     typed = str(values.get("project") or values.get("version", ""))
     if release is None and query in known and "@" in typed[1:]:
         release = typed

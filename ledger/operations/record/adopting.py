@@ -1,7 +1,7 @@
 """Taking files from a host: never as if they were built, and for a stranger only by decision."""
 
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, field
 
@@ -11,6 +11,7 @@ from ledger.core.errors import LedgerError
 from ledger.core.model import Release, some_of
 from ledger.core.names.versions import order_key, version_order
 from ledger.judge.adoption import is_a_hosts_word
+from ledger.judge.inventory import Inventory
 from ledger.judge.remedies import Commands
 from ledger.judge.verdict import Verdict
 from ledger.operations.decide.decision import Grounds
@@ -65,42 +66,75 @@ def is_of_the_past(version: str, first: Release | None) -> bool:
     return bool(key and limit and key < limit)
 
 
+class _Project(Struct, frozen=True):
+    first_built: Release | None
+    had_adopted: bool
+
+
 class Novelty(Struct, frozen=True):
-    """Warns of what is adopted though it cannot be from before the ledger.
+    """Warns where a write silences what `watch` would report, and nobody has said why.
 
     A reason answers for the version that it was given for. One that `is_sweeping` was given for
     all versions, so it is mostly meant for the past, and takes whatever else is there.
     """
 
     is_sweeping: bool = False
-    _first_built: dict[str, Release | None] = field(default_factory=dict)
+    _projects: dict[str, _Project] = field(default_factory=dict)
+    """As they were before the command."""
 
-    def warnings(self, store: Reader, verdict: Verdict, new: Collection[str]) -> Iterator[str]:
-        """`new` are the names that a write has added."""
-        release, records = verdict.release, verdict.inventory.history.records
+    def warnings(self, store: Reader, before: Inventory, added: Sequence[Record]) -> list[str]:
+        """Call it before `added` are written."""
+        unasked = (e for e in added if is_a_hosts_word(e) and (self.is_sweeping or not e.adoption))
+        new = [each for each in unasked if each.name not in before.records_by_name]
         if not new:
-            return
-        if any(each.entry.adoption for each in records):
-            is_unanswered = self.is_sweeping
-        else:
-            is_unanswered = verdict.is_adopted
-        if not is_unanswered:
-            return
-        if release.project not in self._first_built:
-            self._first_built[release.project] = first_built(store, release.project)
-        first = self._first_built[release.project]
-        if is_of_the_past(release.version, first) or (release == first and not self.is_sweeping):
-            return
-        is_whole = all(each.entry.name in new for each in records)
-        for glob in ["*"] if is_whole else sorted(new):
-            what = release if is_whole else f"{glob} into {release}"
-            how_new = "not older" if release == first else "newer"
-            undo = Commands(release).of("withdraw", glob, "--reason", "TEXT")
-            yield (
-                f"adopted {what}, which is {how_new} than {first}, built here. It now raises no "
-                "alarm. If you do not know who uploaded it, a token may have been stolen. "
-                f"To undo this: {undo}"
+            return []
+        release = before.release
+        earlier = [each.entry for each in store.history(release).records]
+        if not (why := self._doubt(store, release, earlier, new)):
+            return []
+        return [
+            f"adopted {f'{glob} into ' if earlier else ''}{release}, {why}. It now raises no "
+            "alarm. If you do not know who uploaded it, a token may have been stolen. To undo "
+            f"this: {Commands(release).of('withdraw', glob, '--reason', 'TEXT')}"
+            for glob in (sorted({each.name for each in new}) if earlier else ["*"])
+        ]
+
+    def _doubt(
+        self, store: Reader, release: Release, earlier: Sequence[Record], new: Sequence[Record]
+    ) -> str | None:
+        if release.project not in self._projects:
+            others = (Release(release.project, each) for each in store.versions(release.project))
+            had_adopted = self.is_sweeping and not all(is_built_or_signed(store, e) for e in others)
+            first = first_built(store, release.project)
+            self._projects[release.project] = _Project(first, had_adopted)
+        project = self._projects[release.project]
+        first = project.first_built
+        if not is_of_the_past(release.version, first):
+            return (
+                f"which is {'not older' if release == first else 'newer'} than {first}, built here"
             )
+        if {each.origin for each in earlier if each.origin} & {each.origin for each in new}:
+            return "whose other files were collected from that host without it"
+        if first and project.had_adopted and not earlier:
+            return "which was not among the versions that you adopted before"
+        return None
+
+
+def ended_alarms(verdict: Verdict, before: Inventory, added: Sequence[Record]) -> Iterator[str]:
+    """A stranger that was downloaded as evidence looks like a build, once it is on a disk."""
+    inventory = verdict.inventory
+    for visit in inventory.history.visits:
+        strangers = {
+            (e.name, e.served_sha256) for e in visit.sightings if e.outcome == "unexpected"
+        }
+        for each in added if strangers else ():
+            is_new = each.by and each.name not in before.records_by_name
+            if is_new and (each.name, each.digests.get("sha256")) in strangers:
+                yield (
+                    f"{each.name} was a stranger at {visit.visit.location}, and now counts as "
+                    "built here, which ends that alarm. If this is only a downloaded copy: "
+                    + Commands(inventory.release).withdraw(each.name)
+                )
 
 
 def refuse_unadopted(store: Reader, release: Release, records: Sequence[Record]) -> None:

@@ -82,6 +82,8 @@ def collect(
     A host's source without a version stands for all its versions, each of which is one write.
     With a reason to `replace`, the files take the place of recorded ones of the same names.
     """
+    if not several(sources):
+        raise LedgerError("there is no source to collect. Name a file, a folder or a host")
     named = None if release is None else Release.parse(release)
     ledger = ledger_path(db)
     settings = load_settings(config)
@@ -144,6 +146,7 @@ def collect(
             recorder = Recorder(intake, stated_labels, adoption)
             for number, outcome in outcomes:
                 recorder.take(jobs[number], outcome)
+        recorder.require_unchanged()
         attesting.finish()
         if any(place.listing.wraps for place in places):
             note_unopened(intake, settings)
@@ -211,6 +214,8 @@ def _list(
     places = []
     for source in opened.parts():
         listing = _listing_of(source)
+        if source.is_local:
+            _refuse_paths(spec, listing, exclude)
         offers = [
             offer for name, offer in listing.offers.items() if selected(name, include, exclude)
         ]
@@ -222,6 +227,18 @@ def _list(
         shown = spec if places[0].is_local else opened.label
         raise LedgerError("; ".join([f"{shown} has no files to collect", *places[0].listing.notes]))
     return places
+
+
+def _refuse_paths(folder: str, listing: Listing, exclude: Sequence[str]) -> None:
+    """The shell completes a file's whole path, which would leave nothing out."""
+    for glob in (each for each in exclude if "/" in each):
+        path, start = os.path.abspath(glob), os.path.join(os.path.abspath(folder), "")
+        meant = path.removeprefix(start).replace(os.sep, "/")
+        fits = [any(matches(name, [each]) for name in listing.offers) for each in (glob, meant)]
+        if path.startswith(start) and fits == [False, True]:
+            raise LedgerError(
+                f"--exclude {glob} fits no name, since names begin below {folder}. Write {meant}"
+            )
 
 
 def _listing_of(source: Source) -> Listing:

@@ -48,7 +48,8 @@ def _listed(contents: "Contents") -> ItemList:
 @lru_cache(maxsize=2**15)
 def _line(member: Member) -> bytes:
     """Most members are the same in every wheel of a release."""
-    mode = member.mode or PLAIN_MODE
+    # msgspec leaves out a default only if it is that very object.
+    mode = member.mode if member.mode and member.mode != PLAIN_MODE else PLAIN_MODE
     return canonical(
         MemberItem(member.path, member.size, member.type, member.sha256, mode, member.unsigned)
     )

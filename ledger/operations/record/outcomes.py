@@ -20,6 +20,8 @@ from ledger.operations.shared.examine import Examined, describe_served
 from ledger.sources.local import relative_path
 from ledger.sources.protocol import Listing, Offer, Source
 from ledger.store.database import holds_ledger, reading
+from ledger.transfer.measure import require_as_measured
+from ledger.transfer.request import Measurement
 
 
 class Place(Struct):
@@ -52,6 +54,7 @@ class Recorder(Struct, frozen=True):
     adoption: Adoption | None = None
     _members: dict[Member, Member] = field(default_factory=dict)
     """Most members are the same in every wheel of a release, and are held once."""
+    _fresh: list[tuple[str, Measurement]] = field(default_factory=list)
 
     def take(self, job: Job, outcome: Examined | LedgerError | None) -> None:
         """`outcome` is None where the file was not to be downloaded."""
@@ -61,10 +64,16 @@ class Recorder(Struct, frozen=True):
         name = job.offer.claim.name
         if job.place.origin:
             self._take_claim_beside(job, outcome)
+        if outcome.measurement.fresh_state and isinstance(job.offer.address, str):
+            self._fresh.append((job.offer.address, outcome.measurement))
         if outcome.measurement.digests:  # A download that outgrew its claim has none.
             self._add(job, name, outcome, wrapper=outcome.is_wrapper)
             for inner in outcome.inside:
                 self._add(job, storable(inner.name, "the file name"), inner, inside=name)
+
+    def require_unchanged(self) -> None:
+        for path, measurement in self._fresh:
+            require_as_measured(path, measurement)
 
     def _take_claim_alone(self, job: Job, error: LedgerError | None) -> None:
         name = job.offer.claim.name

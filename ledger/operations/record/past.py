@@ -85,7 +85,7 @@ class Past(Struct, frozen=True):
             self.fetcher.progress.advance(1)
         if refusals:
             done = f"{plural(len(refusals), 'version')} refused, and {len(results):,} recorded"
-            raise LedgerError(f"{done}: {refusals[-1]}")
+            raise LedgerError(f"{done}{'. The last' if refusals[1:] else ''}: {refusals[-1]}")
         notes = [f"{plural(whole, 'version')} had nothing new"] if whole else []
         return RecordResult(
             releases=tuple(release for each in results for release in each.releases),

@@ -28,7 +28,7 @@ from ledger.judge.remedies import Commands
 from ledger.judge.step import standing, waived
 from ledger.judge.verdict import Judge, NoPast, Verdict
 from ledger.operations.decide.decision import Grounds
-from ledger.operations.record.adopting import Novelty, refuse_unadopted
+from ledger.operations.record.adopting import Novelty, ended_alarms, refuse_unadopted
 from ledger.operations.record.members import archive_entries, member_lists, members_in
 from ledger.operations.record.news import not_yet_decided, not_yet_recorded, with_first_commit
 from ledger.operations.record.replacing import Replacement, replace_recorded
@@ -136,14 +136,18 @@ def save_in_parts(
             additions = [
                 _Addition(intake, store.history(r, names[r]), planner) for r in sorted(names)
             ]
+            # These need each release whole, and a huge one does not fit in memory.
+            small = additions if count <= ROOM else []
+            for each in small:
+                intake.notes += intake.novelty.warnings(store, each.before, each.records)
             archives = archive_entries(intake.archives, store)
             entries = chain(*(each.entries() for each in additions), archives)
             store.append(command, entries, member_lists(intake.archives, archives))
-            whole = {} if count > ROOM else {e.release: store.verdict(e.release) for e in additions}
+            whole = {each.release: store.verdict(each.release) for each in small}
             judged = [(e, whole.get(e.release) or e.own_verdict()) for e in additions]
-            for addition in additions:
-                if verdict := whole.get(addition.release):
-                    intake.notes += intake.novelty.warnings(store, verdict, addition.new_names)
+            for each in small:
+                if verdict := whole[each.release]:
+                    intake.notes += ended_alarms(verdict, each.before, each.records)
                     outcome.adopted |= {verdict.release} if verdict.is_adopted else set()
             outcome.add(intake, judged)
     return outcome.result(None)
@@ -191,10 +195,6 @@ class _Addition:
         )
         history = with_provenance(history, intake.provenance.get(self.release, ()))
         self._after, self._plans = history, planner.entries(history)
-
-    @property
-    def new_names(self) -> set[str]:
-        return {each.name for each in self.records} - self.before.records_by_name.keys()
 
     def entries(self) -> Iterator[Entry]:
         project, version, history = self.release.project, self.release.version, self.before.history

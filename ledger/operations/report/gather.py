@@ -119,6 +119,7 @@ class _Inquiry(Struct):
             is_adopted=verdict.is_adopted,
             is_retired=inventory.decisions.release_retirement is not None,
             is_signed=bool(inventory.history.manifests),
+            is_withdrawn=verdict.is_withdrawn,
             is_stranger=not records,
             host_names={each.address: each.name for each in locations if each.address},
             withdrawn_names=frozenset(inventory.withdrawn_names),
@@ -172,12 +173,12 @@ class _Inquiry(Struct):
 def _would_repeat(verdict: Verdict, stored: Iterable[StepVerdict]) -> bool:
     """Whether judging now would give what is stored.
 
-    The report asks less of an adopted release. A step that could not be judged at all is stored
-    as `unchecked`, at no location.
+    The report asks less of an adopted or withdrawn release. A step that could not be judged at
+    all is stored as `unchecked`, at no location.
     """
     findings = (each for step in stored for each in step.findings)
     return (
         verdict.terms == recorded_terms(verdict.inventory.history)
-        and not verdict.is_adopted
+        and not (verdict.is_adopted or verdict.is_withdrawn)
         and not any(each.code == "unchecked" and not each.location for each in findings)
     )

@@ -11,8 +11,8 @@ from ledger.judge.step import StepVerdict
 
 STATES = {1: "failed", None: "not evaluated", 3: "not established", 0: "ok"}
 """By the checklist's exit code, the most pressing first."""
-UNCOUNTED = ("waived", "removed")
-"""The states of a stranger that is no longer a fault. It is no release, so it is never ok."""
+UNCOUNTED = ("waived", "removed", "withdrawn")
+"""The states of what is neither a fault nor a release of ours, and so is never ok."""
 
 
 class Standing(Struct, frozen=True):
@@ -27,6 +27,7 @@ class Standing(Struct, frozen=True):
     is_adopted: bool = False
     is_retired: bool = False
     is_signed: bool = False
+    is_withdrawn: bool = False
     is_stranger: bool = False
     """A host listed this version, and it was never recorded."""
     host_names: Mapping[str, str] = field(default_factory=dict)
@@ -42,7 +43,7 @@ class Standing(Struct, frozen=True):
         code = exit_code_of(findings) if self.steps else None
         if code == 0 and self.is_stranger:
             return "waived" if self.every_finding else "removed"
-        return STATES[code]
+        return "withdrawn" if code == 0 and self.is_withdrawn else STATES[code]
 
     @property
     def urgency(self) -> int:
@@ -56,10 +57,11 @@ class Standing(Struct, frozen=True):
     @property
     def step_states(self) -> dict[str, str]:
         """A step that nothing was demanded of must not read as one that was proved."""
+        is_empty = self.is_stranger or self.is_withdrawn
         is_unasked = {
-            "build": self.is_stranger or self.is_adopted,
-            "sign": self.is_stranger or (self.is_adopted and not self.is_signed),
-            "publish": self.is_stranger or self.is_retired,
+            "build": is_empty or self.is_adopted,
+            "sign": is_empty or (self.is_adopted and not self.is_signed),
+            "publish": is_empty or self.is_retired,
         }
         return {
             name: STATES[exit_code_of(step.findings)]
@@ -93,6 +95,6 @@ def newest_of_each_project(standings: Sequence[Standing]) -> list[Standing]:
     """A stranger is no release of ours, however high its version."""
     newest: dict[str, Standing] = {}
     for each in newest_first(standings):
-        if not each.is_stranger:
+        if not (each.is_stranger or each.is_withdrawn):
             newest.setdefault(each.release.project, each)
     return sorted(newest.values(), key=lambda each: each.urgency)

@@ -14,13 +14,17 @@ _NAMING_RELEASES = ("pypi:", "crate:", "npm:", "conda:")
 """The sources for which `collect` needs no --release."""
 
 
-def adoption_advice(host: Host, shelves: Sequence[Shelf], store: Reader | None) -> Iterator[str]:
+def adoption_advice(
+    host: Host, shelves: Sequence[Shelf], store: Reader | None, *, has_other_strangers: bool
+) -> Iterator[str]:
     first = first_built(store, host.project) if store else None
     versions = [each.release.version for each in shelves]
     later = [each for each in versions if not is_of_the_past(each, first)]
     if count := len(versions) - len(later):
         older = f", older than {first}" if first else ""
         also = " First end the alarms about later ones, which this adopts too." if later else ""
+        if has_other_strangers:
+            also = " First end the other alarms, since this adopts those files too."
         yield (
             f"{host.called} lists {plural(count, 'version')} of {host.project} that the ledger "
             f"lacks{older}.{also} If all are yours, from before the ledger: "

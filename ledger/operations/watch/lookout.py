@@ -152,8 +152,14 @@ class Lookout(Struct):
     def _advise(self, host: Host, shelves: Sequence[Shelf]) -> None:
         from ledger.operations.watch.advice import adoption_advice
 
+        unrecorded = {each.release for each in shelves}
+        has_others = any(
+            each.code == "unexpected" and not each.reason and each.release not in unrecorded
+            for each in self.findings
+            if each.release and each.release.project == host.project
+        )
         with self._past() as (store, _):
-            self.notes += adoption_advice(host, shelves, store)
+            self.notes += adoption_advice(host, shelves, store, has_other_strangers=has_others)
 
     @contextmanager
     def _past(self) -> Iterator[tuple[Reader | None, Judge]]:
@@ -170,11 +176,12 @@ class Lookout(Struct):
         known = {each.project for each in releases if not looks_like_commit(each.version)}
         known |= set(settings.projects)
         known |= {name for each in settings.locations for name in each.projects}
-        chosen = {str(canonicalize_name(each)) for each in named}
-        for project in chosen - known:
+        chosen = {str(canonicalize_name(each)): each for each in named}
+        for project in chosen.keys() - known:
             hint = did_you_mean(project, known)
             if hint or "@" in project[1:] or not settings.locations_for(project):
-                raise LedgerError(f"there is no project {project}.{hint or ' See ledger list'}")
+                typed = chosen[project]
+                raise LedgerError(f"there is no project {typed}.{hint or ' See ledger list'}")
         return sorted(chosen or known)
 
     def _note_limits(self, listing: HostListing) -> None:

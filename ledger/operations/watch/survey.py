@@ -14,6 +14,7 @@ from ledger.core.history import Occasions, RepeatedVisit
 from ledger.core.items import Sighting, Visit
 from ledger.core.model import Claim, Release
 from ledger.core.names.versions import version_order
+from ledger.judge.adoption import is_from_a_host
 from ledger.judge.inventory import Inventory
 from ledger.judge.plan import recorded_terms
 from ledger.judge.publish.files import Files, FileState
@@ -31,7 +32,7 @@ from ledger.operations.watch.hosts import Host, HostListing, Shelf
 from ledger.operations.watch.vacancy import vacancy
 from ledger.sources.naming import as_recorded
 from ledger.store.reader import Reader
-from ledger.store.strangers import doubted_attestations, served_of
+from ledger.store.strangers import conflicted_versions, doubted_attestations, served_of
 
 _NOT_READ = ("missing", "yanked")
 
@@ -94,12 +95,13 @@ class Survey(Struct):
         for listing in listings:
             project = listing.host.project
             served = served_of(store, project) if store else {}
+            conflicted = conflicted_versions(store, project) if store else set()
             variables = _variables_of(project, judge)
             first_case = len(self._cases)
             last_at = {each.source.label: each for each in listing.shelves}
             for shelf in listing.shelves:
                 known = served.get((shelf.release.version, shelf.source.label))
-                if known and is_as_it_was(shelf, known):
+                if known and shelf.release.version not in conflicted and is_as_it_was(shelf, known):
                     continue
                 try:
                     self._add(shelf, judge, variables, last_at[shelf.source.label] is shelf)
@@ -133,6 +135,8 @@ class Survey(Struct):
             shelf = structs.replace(shelf, listing=as_recorded(shelf.listing, artifacts, withdrawn))
             self._cases.append(_Case(shelf, verdict, plans, has_strangers))
             self._note_other_digests(shelf, artifacts)
+            conflicts = _conflicts_from_hosts(shelf, verdict)
+            self.findings += [each for each in conflicts if each not in self.findings]
         elif any(each.name == shelf.host.name for each in places.values()):
             self.notes.append(
                 f"{shelf.release} spells its project unlike the newest version, "
@@ -235,6 +239,18 @@ class Survey(Struct):
             self._remind(case.shelf.release, min(stale), case.shelf.host)
         if not case.verdict.inventory.history.records and any(not e.reason for e in found):
             self.unrecorded.append(case.shelf)
+
+
+def _conflicts_from_hosts(shelf: Shelf, verdict: Verdict) -> list[Finding]:
+    """Collecting a host's changed file records it too, and the listing then fits a record."""
+    offers = shelf.listing.offers
+    taken = {
+        each.name
+        for each in verdict.inventory.artifacts
+        if each.name in offers and is_from_a_host(each)
+        if compare(each, listed_as(offers[each.name])) is not Comparison.DIFFER
+    }
+    return [each for each in verdict.building.conflicts if each.name in taken] if taken else []
 
 
 def _naming_at(shelf: Shelf) -> list[Naming]:
