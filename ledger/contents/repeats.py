@@ -17,9 +17,12 @@ from ledger.contents.zip_data import STORED, ZipData
 from ledger.contents.zip_directory import ZipItem
 from ledger.core.meter import Meter
 
-_ROOM = 32 * MIB
-_KEPT_WHOLE = 12 * MIB
-"""Of more compressed bytes than this, only their SHA-256 is kept."""
+_ROOM = 24 * MIB
+_KEPT_WHOLE, _KEPT_OF_A_DOWNLOAD = 12 * MIB, 4 * MIB
+"""Of more compressed bytes than this, only their SHA-256 is kept.
+
+Downloads run on many threads, and each thread holds on to the memory that it once used.
+"""
 _OVERHEAD = 1024
 
 
@@ -39,7 +42,8 @@ class _Seen:
 class Repeats:
     """For one command. Safe to share between threads."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_local: bool = False) -> None:
+        self._kept_whole = _KEPT_WHOLE if is_local else _KEPT_OF_A_DOWNLOAD
         self._seen: OrderedDict[Hashable, _Seen] = OrderedDict()
         self._size = 0
         self._lock = threading.Lock()
@@ -59,7 +63,7 @@ class Repeats:
         if entry.method == STORED and entry.size > _OVERHEAD:
             return afresh()
         pieces = data.compressed(entry, boundary)
-        if entry.stored_size > _KEPT_WHOLE:
+        if entry.stored_size > self._kept_whole:
             pieces = (_digest(pieces),)
         key = (entry.crc, entry.size, entry.stored_size, entry.method, entry.flags, question)
         with self._lock:

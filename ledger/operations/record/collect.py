@@ -299,7 +299,7 @@ def _repeats_among(offers: Sequence[Offer]) -> "Repeats | None":
         return None
     from ledger.contents.repeats import Repeats
 
-    return Repeats()
+    return Repeats(is_local=all(isinstance(each.address, str) for each in offers))
 
 
 def _fetch(
