@@ -24,6 +24,7 @@ Outcome = TypeVar("Outcome")
 
 SMALL_FILE = 64 * 1024
 _SMALL_FILES_PER_STEP = 500
+_SWARM = 10_000
 
 
 @dataclass(frozen=True)
@@ -97,11 +98,14 @@ class Fetcher(Struct, frozen=True):
         Work that can be done `apart` changes nothing and has an outcome that can be pickled, so
         other processes may do it.
         """
+        # Processes share out so many files evenly enough, and asking for each size takes long.
+        is_swarm = apart and len(jobs) > _SWARM and processes_for(len(jobs), ())
+        sized = [(0 if is_swarm else _size(e), e, item) for e, item in jobs]
         # The largest first, so that no core is left with a big file at the end.
-        sized = sorted(((_size(e), e, item) for e, item in jobs), key=itemgetter(0), reverse=True)
+        sized.sort(key=itemgetter(0), reverse=True)
         small: list[Item] = []
         # Hashing a plain file hardly needs the interpreter, so its size calls for no process.
-        packed = (size for size, offer, _ in sized if offer and kind_of(offer.claim.name))
+        packed = (size for size, offer, _ in sized if size and offer and kind_of(offer.claim.name))
         if sys.platform == "linux" and apart and (count := processes_for(len(sized), packed)):
             from ledger.transfer.processes import in_processes
 
