@@ -36,6 +36,6 @@ def _load_collect(words: list[str]) -> None:
     # A word after an option may be its value.
     sources = takewhile(lambda word: not word.startswith("-"), words)
     # What fails to load fails again when the command runs, and is reported there.
-    with hashing_meanwhile(sources), suppress(Exception):
+    with suppress(Exception), hashing_meanwhile(sources):
         for module in ("cli.app", "cli.commands.collect", "operations.record.collect"):
             import_module(f"ledger.{module}")
