@@ -5,5 +5,5 @@ Nothing here reads a file, a host or a clock. docs/verdict.md states the same ru
 
 from ledger.core.version import VERSION
 
-RULES = f"{VERSION}/4"
+RULES = f"{VERSION}/5"
 """Stored with each verdict. Raise the last number when a change would alter a stored row."""

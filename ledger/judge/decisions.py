@@ -1,10 +1,11 @@
 """Waivers, withdrawals and retirements: which of them stand, and what each one covers."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
+from ledger.core.artifacts import by_name
 from ledger.core.digests import Comparison, compare
 from ledger.core.entries import Record, Retirement, Subject, Waiver, Withdrawal, canonical
 from ledger.core.findings import WAIVABLE, Finding
@@ -40,8 +41,24 @@ class Decisions:
         return named
 
     def withdrawals_of(self, record: Stored[Record]) -> list[Stored[Withdrawal]]:
-        candidates = self.withdrawals_by_name.get(record.entry.name, ())
-        return [each for each in candidates if _takes_out(each.entry, record)]
+        if not (candidates := self.withdrawals_by_name.get(record.entry.name)):
+            return []
+        # A host may list only a digest that the withdrawal lacks. A measurement has both.
+        measured = self._withdrawn_namesakes.get(record.entry.name, ())
+        same = [
+            record.entry,
+            *(e for e in measured if compare(e, record.entry) is Comparison.AGREE),
+        ]
+        return [
+            each
+            for each in candidates
+            if record.id in each.entry.removes or any(_covers(each.entry, one) for one in same)
+        ]
+
+    @cached_property
+    def _withdrawn_namesakes(self) -> Mapping[str, Sequence[Record]]:
+        records = (each.entry for each in self._history.records if each.entry.measured)
+        return by_name(each for each in records if each.name in self.withdrawals_by_name)
 
     @cached_property
     def release_retirement(self) -> Stored[Retirement] | None:
@@ -109,10 +126,9 @@ def excused(finding: Finding, decision: Waiver | Retirement) -> Finding:
     return replace(finding, message=message, reason=reason, by=decision.by, remedy=None)
 
 
-def _takes_out(withdrawal: Withdrawal, record: Stored[Record]) -> bool:
-    entry = record.entry
-    return record.id in withdrawal.removes or any(
-        compare(each, entry) is Comparison.AGREE
-        or (each.digests, each.size) == (entry.digests, entry.size)
+def _covers(withdrawal: Withdrawal, record: Record) -> bool:
+    return any(
+        compare(each, record) is Comparison.AGREE
+        or (each.digests, each.size) == (record.digests, record.size)
         for each in withdrawal.contents
     )

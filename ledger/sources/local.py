@@ -73,7 +73,7 @@ class Folder(Source):
             return "hidden"
         if entry.path in self._own_files:
             return "the ledger's own"
-        if entry.name.endswith(".jsonl") and _RECEIPT.fullmatch(entry.name):
+        if _is_receipt(entry.name):
             return "a receipt"
         if holds_export and entry.name in EXPORT_FILES:
             return "an exported manifest"
@@ -130,7 +130,7 @@ class Matches(Source):
         paths = sorted(glob.glob(self._pattern, recursive=True))
         if "**" in self._pattern:  # It matches the files of each folder too.
             paths = [path for path in paths if not os.path.isdir(path)]
-        paths = [path for path in paths if os.path.realpath(path) not in self._own_files]
+        paths = [path for path in paths if not is_no_artifact(path, self._own_files)]
         return [
             Folder(path, self._own_files) if os.path.isdir(path) else File(path) for path in paths
         ]
@@ -146,6 +146,15 @@ class Matches(Source):
 
     def locate(self, name: str) -> Offer | None:
         return self._offers.get(name)
+
+
+def _is_receipt(name: str) -> bool:
+    return name.endswith(".jsonl") and bool(_RECEIPT.fullmatch(name))
+
+
+def is_no_artifact(path: str, own_files: Collection[str]) -> bool:
+    """Whether it is the ledger or a receipt, which a glob or the shell may have swept in."""
+    return os.path.realpath(path) in own_files or _is_receipt(os.path.basename(path))
 
 
 def relative_path(path: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shlex
 import subprocess
 import sys
 import zipfile
@@ -234,10 +235,12 @@ def test_a_file_that_grows_after_it_was_read_is_not_recorded(cli):
 def test_a_path_that_would_exclude_nothing_is_refused(cli):
     write_files("dist", {"a.txt": b"a", "logs/b.txt": b"b"})
     words = ("collect", "dist", "--release", "demo@1.0", "--exclude")
-    for typed in ("dist/logs/b.txt", "./dist/logs/*"):
+    for typed in ("dist/logs/b.txt", "./dist/logs/*", "logs", "logs/", "dist/logs/"):
         run = cli(*words, typed)
-        assert (run.code, "Write logs/" in run.err) == (2, True)
-    assert [each["name"] for each in cli.ok(*words, "logs/b.txt")["artifacts"]] == ["a.txt"]
+        assert run.code == 2
+        [meant] = shlex.split(run.err.partition("Write ")[2])
+        assert [each["name"] for each in cli.ok(*words, meant)["artifacts"]] == ["a.txt"]
+    assert len(cli.ok(*words, "*.log")["artifacts"]) == 2
 
 
 def test_a_receipt_is_no_artifact(cli):
@@ -246,6 +249,8 @@ def test_a_receipt_is_no_artifact(cli):
     result = cli.ok(*words)
     assert [each["name"] for each in result["artifacts"]] == ["a.txt"]
     assert "passed over (a receipt)" in result["notes"][0]
+    for sources in (["dist/**"], ["dist/a.txt", *Path("dist/receipts").iterdir()]):
+        assert cli.ok("collect", *sources, "--release", "demo@1.0")["added"] == 0
 
 
 def test_the_usual_mode_is_not_stored(cli):

@@ -220,6 +220,15 @@ def test_what_joins_the_past_later_is_not_adopted_in_silence(cli, index, adopted
     assert cli.json("watch").findings == [("unexpected", *foreign)]
 
 
+def test_a_file_that_joins_an_adopted_folder_is_named(cli):
+    write_wheels("host/0.9", version="0.9")
+    words = ("collect", "host/{version}/", "--release", "demo@{version}", "--adopt", "our past")
+    assert warnings_of(cli.ok(*words)) == []
+    write_files("host/0.9", foreign := smuggling("0.9", MACOS))
+    (warning,) = warnings_of(cli.ok(*words))
+    assert warning.startswith("adopted {} into demo@0.9".format(*foreign))
+
+
 def test_the_advice_says_that_its_command_would_end_another_alarm(cli, index, adopted):
     index.files |= smuggling("0.9", MACOS) | smuggling("0.8")
     (note,) = (each for each in cli.json("watch").data["notes"] if "--adopt" in each)

@@ -73,6 +73,8 @@ def _about_bytes(verdict: PlaceVerdict) -> Iterator[Incident]:
         seen, state = evidence.by_name[name], counting.get(name)
         if name not in due:
             seen = evidence.with_absences(name, is_recorded=name in recorded)
+        if name in inventory.withdrawn_names:
+            seen = [_after_withdrawal(each, evidence, inventory) for each in seen]
         alike[_outcomes(seen, state), _ending(name, state, inventory)].append(name)
     stretches = _stretches(evidence)
     for (outcomes, ending), sharers in alike.items():
@@ -82,6 +84,16 @@ def _about_bytes(verdict: PlaceVerdict) -> Iterator[Incident]:
         if runs := _runs(sharers, spells):
             _settle(runs[-1], ending, stretches[-1].last_at)
             yield from runs
+
+
+def _after_withdrawal(seen: Seen, evidence: Evidence, inventory: Inventory) -> Seen:
+    """From then on, a yank is as good as a removal."""
+    if not (seen.outcome == "unexpected" and seen.sighting.yanked):
+        return seen
+    withdrawals = inventory.decisions.withdrawals_by_name[seen.sighting.name]
+    checks = evidence.visits[seen.visit].occasions.latest
+    is_later = any(inventory.saw(check, each.batch) for check in checks for each in withdrawals)
+    return Seen(seen.sighting, ABSENT, seen.visit) if is_later else seen
 
 
 def _is_failure(seen: Seen) -> bool:
@@ -224,5 +236,6 @@ def _settle(last: Incident, ending: _Ending, last_checked_at: str) -> None:
         # A match that did not see the failure has not mended it.
         last.mended_at = last.ended_by = None
     elif last.ended_by is None:
-        last.mended_at = ending.decided_at or last_checked_at
+        # A decision may have come first, and excused the fault from its start.
+        last.mended_at = max(ending.decided_at or last_checked_at, last.first_bad_at)
         last.ended_by = "decision" if ending.decided_at else "not owed"

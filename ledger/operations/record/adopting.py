@@ -8,6 +8,8 @@ from msgspec import Struct, field
 from ledger.core.addresses import as_written
 from ledger.core.entries import Adoption, ManifestEntry, Record
 from ledger.core.errors import LedgerError
+from ledger.core.history import Stored
+from ledger.core.items import Sighting
 from ledger.core.model import Release, some_of
 from ledger.core.names.versions import order_key, version_order
 from ledger.judge.adoption import is_a_hosts_word
@@ -84,9 +86,8 @@ class Novelty(Struct, frozen=True):
 
     def warnings(self, store: Reader, before: Inventory, added: Sequence[Record]) -> list[str]:
         """Call it before `added` are written."""
-        unasked = (e for e in added if is_a_hosts_word(e) and (self.is_sweeping or not e.adoption))
-        new = [each for each in unasked if each.name not in before.records_by_name]
-        if not new:
+        unasked = [e for e in added if is_a_hosts_word(e) and (self.is_sweeping or not e.adoption)]
+        if not (new := _newcomers(before, unasked)):
             return []
         release = before.release
         earlier = [each.entry for each in store.history(release).records]
@@ -95,7 +96,8 @@ class Novelty(Struct, frozen=True):
         return [
             f"adopted {f'{glob} into ' if earlier else ''}{release}, {why}. It now raises no "
             "alarm. If you do not know who uploaded it, a token may have been stolen. To undo "
-            f"this: {Commands(release).of('withdraw', glob, '--reason', 'TEXT')}"
+            f"this, delete it at the host, since a yank leaves it installable, and run: "
+            f"{Commands(release).of('withdraw', glob, '--reason', 'TEXT')}"
             for glob in (sorted({each.name for each in new}) if earlier else ["*"])
         ]
 
@@ -113,7 +115,8 @@ class Novelty(Struct, frozen=True):
             return (
                 f"which is {'not older' if release == first else 'newer'} than {first}, built here"
             )
-        if {each.origin for each in earlier if each.origin} & {each.origin for each in new}:
+        # A folder that was adopted leaves no origin.
+        if {e.origin for e in earlier if e.origin or e.adoption} & {each.origin for each in new}:
             return "whose other files were collected from that host without it"
         if first and project.had_adopted and not earlier:
             return "which was not among the versions that you adopted before"
@@ -124,12 +127,9 @@ def ended_alarms(verdict: Verdict, before: Inventory, added: Sequence[Record]) -
     """A stranger that was downloaded as evidence looks like a build, once it is on a disk."""
     inventory = verdict.inventory
     for visit in inventory.history.visits:
-        strangers = {
-            (e.name, e.served_sha256) for e in visit.sightings if e.outcome == "unexpected"
-        }
-        for each in added if strangers else ():
-            is_new = each.by and each.name not in before.records_by_name
-            if is_new and (each.name, each.digests.get("sha256")) in strangers:
+        strangers = {(e.name, e.served_sha256) for e in visit.sightings if _is_alarm(e)}
+        for each in _newcomers(before, added) if strangers else ():
+            if each.by and (each.name, each.digests.get("sha256")) in strangers:
                 yield (
                     f"{each.name} was a stranger at {visit.visit.location}, and now counts as "
                     "built here, which ends that alarm. If this is only a downloaded copy: "
@@ -138,16 +138,15 @@ def ended_alarms(verdict: Verdict, before: Inventory, added: Sequence[Record]) -
 
 
 def refuse_unadopted(store: Reader, release: Release, records: Sequence[Record]) -> None:
-    """Other bytes under a recorded name need no refusal, since they are a conflict."""
     names = {e.name for e in records if is_a_hosts_word(e) and not e.adoption}
     names -= {each.name for each in records if not is_a_hosts_word(each)}
     if not names:
         return
     history = store.history(release, sorted(names), visits=True)
-    if not (new := names - {each.entry.name for each in history.records}):
+    if not (new := names & {each.name for each in _newcomers(Inventory(history), records)}):
         return
     sightings = (each for visit in history.visits for each in visit.sightings)
-    strangers = new & {each.name for each in sightings if each.outcome == "unexpected"}
+    strangers = new & {each.name for each in sightings if _is_alarm(each)}
     if store.stored(ManifestEntry, release):
         why = f"{release} is signed without {some_of(new)}"
     elif has_own_records(store, release):
@@ -160,3 +159,19 @@ def refuse_unadopted(store: Reader, release: Release, records: Sequence[Record])
         f"{why}, and a host's word makes no file ours. Once you know who uploaded each, "
         "collect it from there with --adopt REASON"
     )
+
+
+def _newcomers(before: Inventory, records: Sequence[Record]) -> list[Record]:
+    """Those that fill a name which has no content now, be it unknown or withdrawn.
+
+    Withdrawn bytes stay out, and other bytes beside a name's content are a conflict.
+    """
+    vacated, withdrawals_of = before.withdrawn_names, before.decisions.withdrawals_of
+    old = {each.name for each in records if each.name in vacated and withdrawals_of(Stored(each))}
+    refilled = vacated.keys() - old
+    return [e for e in records if e.name in refilled or e.name not in before.records_by_name]
+
+
+def _is_alarm(sighting: Sighting) -> bool:
+    """About a file that is not ours. Other bytes under a withdrawn name are a mismatch."""
+    return sighting.outcome in ("unexpected", "mismatch")

@@ -1,6 +1,7 @@
 """Recording what was built, or what a host has."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
@@ -43,6 +44,7 @@ from ledger.operations.shared.context import (
 from ledger.operations.shared.examine import Examined, examine, is_distribution
 from ledger.operations.shared.planning import Planner
 from ledger.operations.shared.provenance import detect_build, detect_person
+from ledger.sources.local import is_no_artifact
 from ledger.sources.protocol import Listing, Offer, Source
 from ledger.sources.resolve import fill_in, open_source, require_present
 from ledger.store.database import holds_ledger, ledger_path, preload_writer
@@ -209,8 +211,9 @@ def _list(
 ) -> list[Place]:
     opened = open_source(spec, fetcher.http, fetcher.network.indexes, own)
     require_present(opened)
-    if opened.is_local and opened.is_one_file and os.path.realpath(spec) in own:
-        return [Place(opened, Listing({}, notes=(f"passed over the ledger, {spec}",)), [], None)]
+    if opened.is_local and opened.is_one_file and is_no_artifact(spec, own):
+        note = f"passed over the ledger's own file, {spec}"
+        return [Place(opened, Listing({}, notes=(note,)), [], None)]
     places = []
     for source in opened.parts():
         listing = _listing_of(source)
@@ -230,14 +233,19 @@ def _list(
 
 
 def _refuse_paths(folder: str, listing: Listing, exclude: Sequence[str]) -> None:
-    """The shell completes a file's whole path, which would leave nothing out."""
-    for glob in (each for each in exclude if "/" in each):
+    """The shell completes whole paths and folders, either of which would leave nothing out."""
+
+    def fits_a_name(glob: str) -> bool:
+        return any(matches(name, [glob]) for name in listing.offers)
+
+    for glob in (each for each in exclude if not fits_a_name(each)):
         path, start = os.path.abspath(glob), os.path.join(os.path.abspath(folder), "")
-        meant = path.removeprefix(start).replace(os.sep, "/")
-        fits = [any(matches(name, [each]) for name in listing.offers) for each in (glob, meant)]
-        if path.startswith(start) and fits == [False, True]:
+        below = path.removeprefix(start).replace(os.sep, "/")
+        guesses = (below, f"{below}/*") if path.startswith(start) else ()
+        if meant := next(filter(fits_a_name, (*guesses, f"{glob.rstrip('/')}/*")), None):
             raise LedgerError(
-                f"--exclude {glob} fits no name, since names begin below {folder}. Write {meant}"
+                f"--exclude {glob} fits no file. Names are those of files, and begin below "
+                f"{folder}. Write {shlex.quote(meant)}"
             )
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from msgspec import Struct, field, structs
 
 from ledger.core.addresses import SERVICES, is_url
-from ledger.core.digests import Comparison, compare
+from ledger.core.digests import Comparison, Content, compare
 from ledger.core.entries import Adoption
 from ledger.core.errors import LedgerError, NotThereError
 from ledger.core.findings import Finding
 from ledger.core.manifest import EXPORT_FILES
-from ledger.core.model import Release, plural
+from ledger.core.model import Claim, Release, plural
 from ledger.core.names.globs import VERSION_MARK, selected
 from ledger.core.names.versions import version_order
 from ledger.judge.adoption import is_vouched_for
@@ -146,9 +146,12 @@ class Past(Struct, frozen=True):
             if not (self.measures and any(doubts_about(history, each.name, each.sha256)))
             if each.name not in doubted or is_vouched_for(inventory, each)
         }
-        return all(
-            each.name in inventory.withdrawn_names
-            or each.name in EXPORT_FILES
-            or (each.name in settled and compare(settled[each.name], each) is not Comparison.DIFFER)
-            for each in (offer.claim for offer in listing.offers.values())
-        )
+
+        def is_known(claim: Claim) -> bool:
+            contents: list[Content] = [settled[claim.name]] if claim.name in settled else []
+            if claim.name in inventory.withdrawn_names:
+                contents += (e.entry for e in inventory.records_by_name.get(claim.name, ()))
+            return any(compare(each, claim) is not Comparison.DIFFER for each in contents)
+
+        claims = (offer.claim for offer in listing.offers.values())
+        return all(each.name in EXPORT_FILES or is_known(each) for each in claims)
