@@ -11,9 +11,9 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
-        python-version: "3.13"
+        python-version: "3.15"
         update-environment: false # The job keeps the Python that it builds with.
     - name: Install release-ledger
       shell: bash

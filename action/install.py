@@ -151,4 +151,6 @@ def _text(lines: list[str]) -> bytes:
 if __name__ == "__main__":
     if len(sys.argv) != 2:
         sys.exit("usage: python action/install.py FOLDER")
+    if sys.version_info < (3, 15):
+        sys.exit("release-ledger needs Python 3.15 or later. Run this script with one")
     install(Path(sys.argv[1]).absolute())

@@ -4,19 +4,26 @@ Each function returns a frozen result with `.ok` and `.findings`, and raises `Le
 where the work could not be done. A name is imported on first use, which keeps start-up short.
 """
 
-from lazy_loader import attach_stub
+from typing import TYPE_CHECKING
 
-_import, __dir__, __all__ = attach_stub(__name__, __file__)
+if TYPE_CHECKING:
+    from ledger._api import *  # noqa: F403
+else:  # Hidden from type checkers, which would otherwise accept a misspelt name.
+    from ledger import _api
+    lazy from ledger.core.flags import naming_arguments as _naming_arguments
 
+    __all__ = [name for name in dir(_api) if not name.startswith("_")]
 
-def __getattr__(name: str) -> object:
-    from ledger.core.flags import naming_arguments
+    def __dir__() -> list[str]:
+        return list(__all__)
 
-    globals()[name] = naming_arguments(_import(name), _everything)
-    return globals()[name]
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'ledger' has no attribute {name!r}")
+        globals()[name] = _naming_arguments(getattr(_api, name), _everything)
+        return globals()[name]
 
+    def _everything() -> dict[str, object]:
+        import ledger
 
-def _everything() -> dict[str, object]:
-    import ledger
-
-    return {name: getattr(ledger, name) for name in __all__}
+        return {name: getattr(ledger, name) for name in __all__}

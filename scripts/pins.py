@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 
 ROOT = Path(__file__).resolve().parents[1]
 PINS = ROOT / "action" / "requirements.txt"
-PYTHON_VERSION = "3.13"
+PYTHON_VERSION = "3.15"
 """The one that action.yml sets up."""
 
 

@@ -89,10 +89,10 @@ def hints_in(value):
     return [*hints, *value.__bases__]
 
 
-def stub_lines(kinds):
-    """What ledger/__init__.pyi lacks to export these."""
+def export_lines(kinds):
+    """What ledger/_api.py lacks to export these."""
     return [
-        f"from {each.__module__.removeprefix('ledger')} import {each.__name__} as {each.__name__}"
+        f"lazy from {each.__module__} import {each.__name__} as {each.__name__}"
         for each in kinds
         if CLASSES.get(each.__name__) is not each
     ]
@@ -108,7 +108,7 @@ def test_every_type_in_a_signature_or_result_is_exported():
         if inspect.isclass(kind) and kind.__module__.startswith("ledger.") and kind not in reached:
             reached.add(kind)
             waiting += hints_in(kind)
-    assert stub_lines(reached) == []
+    assert export_lines(reached) == []
 
 
 def test_every_kind_of_error_is_exported():
@@ -117,7 +117,7 @@ def test_every_kind_of_error_is_exported():
             import_module(module.name)
     kinds = [each for each in ledger.LedgerError.__subclasses__() if each.__name__[0] != "_"]
     assert ledger.TamperedError in kinds
-    assert stub_lines(each for each in kinds if each.__module__.startswith("ledger.")) == []
+    assert export_lines(each for each in kinds if each.__module__.startswith("ledger.")) == []
 
 
 def test_a_public_function_is_still_an_ordinary_one():
@@ -130,4 +130,5 @@ def test_a_public_function_is_still_an_ordinary_one():
 
 def test_importing_the_package_loads_none_of_it():
     program = "import sys, ledger; print([m for m in sys.modules if m.startswith('ledger.')])"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert loaded.strip() == "['ledger._api']"

@@ -13,6 +13,9 @@ from ledger.cli.output import terminal
 from ledger.cli.parsing import TextCommand, with_groups_spread
 from ledger.core.errors import LedgerError
 from ledger.core.version import VERSION
+lazy from ledger.cli.output.outcome import present, present_failure
+lazy from ledger.core.findings import EXIT_CODES
+lazy from ledger.core.flags import keeping_flags
 
 WRONG_USAGE = 2
 NOT_ESTABLISHED = 3
@@ -38,7 +41,7 @@ def run(arguments: Sequence[str]) -> int:
         return int(code or 0)
     except LedgerError as error:
         return _fail(str(error), as_json, error.code)
-    except (KeyboardInterrupt, typer.Abort):
+    except KeyboardInterrupt, typer.Abort:
         return _interrupted(name, as_json)
     except Exception as error:
         return _unforeseen(error, program, as_json)
@@ -62,9 +65,6 @@ def _group(names: Sequence[str]) -> typer.Typer:
 
 
 def _load(name: str) -> Callable[..., int]:
-    from ledger.cli.output.outcome import present
-    from ledger.core.flags import keeping_flags
-
     function = import_module(f"ledger.cli.commands.{name}").command
 
     def call(values: dict[str, Any]) -> int:
@@ -97,9 +97,6 @@ def _top_level(
 
 
 def _fail(message: str, as_json: bool, code: str | None = None) -> int:
-    from ledger.cli.output.outcome import present_failure
-    from ledger.core.findings import EXIT_CODES
-
     present_failure(message, code, as_json=as_json)
     return EXIT_CODES.get(code or "", WRONG_USAGE)
 
@@ -111,9 +108,8 @@ def _interrupted(command: str | None, as_json: bool) -> int:
 
 
 def _unforeseen(error: Exception, program: str, as_json: bool) -> int:
-    # In older versions of typer, usage errors have no public base class. All have this method.
-    if describe := getattr(error, "format_message", None):
-        return _fail(f"{describe().rstrip('.')}. See {program} --help", as_json)
+    if isinstance(error, typer.TyperException):
+        return _fail(f"{error.format_message().rstrip('.')}. See {program} --help", as_json)
     if os.environ.get("LEDGER_DEBUG"):
         raise error
     if isinstance(error, OSError):

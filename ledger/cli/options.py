@@ -1,7 +1,7 @@
 """Options that several commands share, and the parsing of their values."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, TypedDict
+from typing import Annotated, TypedDict
 
 from typer import Argument, Option
 
@@ -9,9 +9,7 @@ import ledger
 from ledger.cli.parsing import OptionGroup
 from ledger.core.clock import parse_duration
 from ledger.core.errors import LedgerError
-
-if TYPE_CHECKING:
-    from ledger import Network
+lazy from ledger import Network
 
 ReleaseArgument = Annotated[str, Argument(metavar="RELEASE", help="PROJECT@VERSION.")]
 ReleaseArguments = Annotated[
@@ -91,8 +89,8 @@ class Indexes(OptionGroup):
     ] = None
 
     @property
-    def network(self) -> "Network":
-        return ledger.Network(self.index_url, self.crate_index)
+    def network(self) -> Network:
+        return Network(self.index_url, self.crate_index)
 
 
 @dataclass(frozen=True)
@@ -103,8 +101,8 @@ class Transfers(OptionGroup):
     ] = None
 
     @property
-    def network(self) -> "Network":
-        usual = ledger.Network()
+    def network(self) -> Network:
+        usual = Network()
         if self.connections is not None and not self.connections.isdecimal():
             raise LedgerError(f"--connections {self.connections} is not a number, such as 8")
         return ledger.Network(
@@ -116,7 +114,7 @@ class Transfers(OptionGroup):
 @dataclass(frozen=True)
 class Hosts(Transfers, Indexes):
     @property
-    def network(self) -> "Network":
+    def network(self) -> Network:
         return replace(super().network, index_url=self.index_url, crate_index=self.crate_index)
 
 

@@ -2,11 +2,9 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from typer.core import TyperCommand
-
-T = TypeVar("T")
 
 
 class OptionGroup:
@@ -32,7 +30,7 @@ class TextCommand(TyperCommand):
         return []
 
 
-def with_groups_spread(
+def with_groups_spread[T](
     function: Callable[..., Any], call: Callable[[dict[str, Any]], T]
 ) -> Callable[..., T]:
     """A function like `function`, with one option for each field of its `OptionGroup`s.

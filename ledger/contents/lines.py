@@ -88,14 +88,14 @@ def _match(
         rows.append(row)
 
 
-def _last_edit(previous: "array[int]", removals: int) -> tuple[int, int]:
+def _last_edit(previous: array[int], removals: int) -> tuple[int, int]:
     """The place in the previous row that the best path comes from, and where its edit leads."""
     if removals == 0 or (removals < len(previous) and previous[removals - 1] < previous[removals]):
         return removals, previous[removals]
     return removals - 1, previous[removals - 1] + 1
 
 
-def _trace_back(rows: "list[array[int]]", removals: int, end: int) -> list[tuple[int, int]]:
+def _trace_back(rows: list[array[int]], removals: int, end: int) -> list[tuple[int, int]]:
     matches: list[tuple[int, int]] = []
     for edits in range(len(rows), 0, -1):
         shift = edits - 2 * removals

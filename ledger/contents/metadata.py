@@ -7,6 +7,8 @@ from email.parser import HeaderParser
 from functools import lru_cache
 
 import msgspec
+lazy from packaging.requirements import InvalidRequirement, Requirement
+lazy from packaging.utils import canonicalize_name
 
 from ledger.contents.limits import MIB
 from ledger.core.traits import Package
@@ -42,7 +44,7 @@ def package_of(texts: Mapping[str, bytes]) -> Package | None:
     if path.endswith(".json"):
         try:
             named = msgspec.json.decode(text.decode("utf-8-sig", "replace"), type=_Named)
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             return None
         if path.startswith("package/"):
             return _package("npm", named.name, named.version)
@@ -98,12 +100,9 @@ def _text(value: object) -> str:
 @lru_cache(maxsize=MAX_FIELDS)
 def _requirement(text: str) -> str:
     """In one spelling, since each build tool has its own."""
-    from packaging.requirements import InvalidRequirement, Requirement
-    from packaging.utils import canonicalize_name
-
     try:
         requirement = Requirement(text)
-    except (InvalidRequirement, RecursionError):
+    except InvalidRequirement, RecursionError:
         return text
     requirement.name = canonicalize_name(requirement.name)
     if requirement.url:  # It may hold a login.

@@ -7,6 +7,7 @@ import struct
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import IO, Any, Protocol
+lazy from compression import zstd
 
 from zlib_ng import zlib_ng
 
@@ -54,8 +55,6 @@ class Inflater:
 
 
 def zstd_decompressor() -> Decompressor:
-    from ledger.core.compression import zstd
-
     window_log = limits.MAX_WINDOW.bit_length() - 1
     return zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: window_log})
 

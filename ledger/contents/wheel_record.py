@@ -130,7 +130,7 @@ def _row(name: str, stated: str, size: str) -> tuple[str, _Row | None]:
     algorithm, _, digest = stated.strip().partition("=")
     plain = None
     if _PLAIN.fullmatch(f"{stated},{size}"):
-        plain = base64.urlsafe_b64decode(f"{digest}=").hex(), int(size)
+        plain = base64.urlsafe_b64decode(digest).hex(), int(size)
     member = zip_path(name.encode("utf-8", "surrogateescape"))
     return member, _Row(algorithm.lower(), digest, size.strip(), plain)
 

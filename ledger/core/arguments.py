@@ -68,7 +68,7 @@ def _fits(value: Any, kind: Any) -> bool:
         return isinstance(value, str)  # The function names the choices.
     if origin is tuple:
         is_as_long = isinstance(value, tuple | list) and len(value) == len(inner)
-        return is_as_long and all(map(_fits, value, inner))
+        return is_as_long and all(map(_fits, value, inner, strict=True))
     if getattr(origin, "_is_protocol", False):
         return all(hasattr(value, name) for name in vars(origin) if not name.startswith("_"))
     if isinstance(value, bool) and origin is not bool:

@@ -32,7 +32,7 @@ def shifted(moment: str, seconds: float) -> str | None:
     """None for a date that no calendar has, which format 1 let into a ledger."""
     try:
         return _spelt(datetime.fromisoformat(moment) + timedelta(seconds=seconds))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+lazy import difflib
 
 
 class LedgerError(Exception):
@@ -65,7 +66,5 @@ def file_errors(action: str, path: object) -> Iterator[None]:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known word, with a leading space; empty if none is near."""
-    import difflib
-
     nearest = difflib.get_close_matches(word, list(known), n=1)
     return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Generic, TypeVar
 
 from msgspec import Struct, field
 
@@ -21,11 +20,10 @@ from ledger.core.model import Build, Members, Release
 from ledger.core.order import Order
 from ledger.core.signers import Signer
 
-Kind = TypeVar("Kind", covariant=True)
 Decision = Withdrawal | Waiver | Retirement
 
 
-class Stored(Struct, Generic[Kind], frozen=True, gc=False):
+class Stored[Kind](Struct, frozen=True, gc=False):
     """An entry, with the batch that holds it and that batch's time."""
 
     entry: Kind

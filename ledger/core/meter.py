@@ -56,7 +56,7 @@ class Meter:
         for state in self._hashes.values():
             state.update(chunk)
 
-    def read(self, stream: IO[bytes]) -> "Meter":
+    def read(self, stream: IO[bytes]) -> Meter:
         """Take in the rest of `stream`."""
         while chunk := stream.read(CHUNK_SIZE):
             self.update(chunk)

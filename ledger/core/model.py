@@ -40,7 +40,7 @@ class Release:
         return f"{project}@{self.version}"
 
     @classmethod
-    def parse(cls, text: "str | Release") -> "Release":
+    def parse(cls, text: str | Release) -> Release:
         """A `Release` is held to the same rules as text, since a program may have made it."""
         given = text.version if isinstance(text, Release) else text
         if not isinstance(given, str):  # As a number, version 1.10 would be 1.1.

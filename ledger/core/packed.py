@@ -4,13 +4,13 @@ import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import IO, TypeVar, overload
+from typing import IO, overload
+lazy import tempfile
+lazy from compression import zstd
 
 import msgspec
 
 from ledger.core.errors import file_errors
-
-Item = TypeVar("Item")
 
 ROOM = 110_000
 """So many items of ours take about 50 MB."""
@@ -31,8 +31,6 @@ class Pieces:
     def append(self, data: bytes) -> None:
         with file_errors("write", "a temporary file"):
             if not self._file:
-                import tempfile
-
                 self._file = tempfile.TemporaryFile(prefix="ledger-")  # noqa: SIM115
                 weakref.finalize(self, _discard, self._file)
             self._file.seek(self._ends[-1])
@@ -58,7 +56,7 @@ def _discard(file: IO[bytes]) -> None:
         file.close()
 
 
-class PackedList(Sequence[Item]):
+class PackedList[Item](Sequence[Item]):
     """For items that msgspec can encode as `kind`. Reading in order is quick; jumping is not."""
 
     def __init__(self, kind: type[Item], items: Iterable[Item] = (), room: int = ROOM) -> None:
@@ -110,8 +108,6 @@ class PackedList(Sequence[Item]):
     __hash__ = None  # type: ignore[assignment]
 
     def _pack(self) -> None:
-        from ledger.core.compression import zstd
-
         whole = len(self._newest) - len(self._newest) % _CHUNK
         for start in range(0, whole, _CHUNK):
             data = msgspec.msgpack.encode(self._newest[start : start + _CHUNK])
@@ -119,7 +115,5 @@ class PackedList(Sequence[Item]):
         self._newest, self._room = self._newest[whole:], _CHUNK
 
     def _unpacked(self, number: int) -> list[Item]:
-        from ledger.core.compression import zstd
-
         data = zstd.decompress(self._packed[number])
         return msgspec.msgpack.decode(data, type=list[self._kind])  # type: ignore[name-defined]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from binascii import a2b_base64
 from pathlib import Path
 
 from ledger.core.errors import LedgerError, file_errors
@@ -33,6 +34,13 @@ def read_unicode(path: Path, limit: int) -> str:
         raise LedgerError(
             f"{path} is not UTF-8 or UTF-16 text (at byte {error.start}). Save it as UTF-8"
         ) from error
+
+
+def from_base64(text: str) -> bytes:
+    """In either alphabet, padded or not. Anything else is a ValueError."""
+    return a2b_base64(
+        text.rstrip("=").replace("-", "+").replace("_", "/"), strict_mode=True, padded=False
+    )
 
 
 def spelt_out(text: str) -> str:

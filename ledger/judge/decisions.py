@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
 
 from ledger.core.artifacts import by_name
 from ledger.core.digests import Comparison, compare
@@ -12,8 +11,6 @@ from ledger.core.findings import WAIVABLE, Finding
 from ledger.core.history import Decision, History, Stored
 from ledger.core.names.globs import matches
 from ledger.judge.remedies import without_advice
-
-Kind = TypeVar("Kind", bound=Decision)
 
 
 class Decisions:
@@ -25,7 +22,7 @@ class Decisions:
         self.waivers = self._standing(Waiver)
         self.retirements = self._standing(Retirement)
 
-    def _standing(self, kind: type[Kind]) -> list[Stored[Kind]]:
+    def _standing[Kind: Decision](self, kind: type[Kind]) -> list[Stored[Kind]]:
         revoked = {each.entry.revokes for each in self._history.revocations}
         return [
             Stored(each.entry, each.batch, each.at, each.line)

@@ -76,7 +76,7 @@ class Judge:
         plan: Plan | None = None,
         variables: Mapping[str, str] | None = None,
         commit: str | None = None,
-    ) -> "Verdict":
+    ) -> Verdict:
         """Without a `plan`, by the one that was last recorded."""
         wanted = None if commit is None else require_commit(commit)
         return Verdict(self, Inventory(history), terms_for(history, plan, variables), wanted)
@@ -84,7 +84,7 @@ class Judge:
     def remember(self, release: Release, precedent: Precedent) -> None:
         self._precedents[release] = precedent
 
-    def go_on_from(self, verdict: "Verdict") -> None:
+    def go_on_from(self, verdict: Verdict) -> None:
         """Where releases are judged in order, the next is likely to be held against this one."""
         self.remember(verdict.release, verdict.precedent)
         if verdict.precedent.is_baseline:

@@ -1,9 +1,9 @@
 """How listings spell digest algorithms and digests."""
 
-import base64
 import re
 
 from ledger.core.algorithms import HEX_LENGTHS, known_algorithm
+from ledger.core.text import from_base64
 
 _HEX = re.compile("[0-9a-fA-F]+")
 _BASE64 = re.compile(r"[\w+/-]+={0,2}", re.ASCII)
@@ -33,7 +33,7 @@ def parse_digest(algorithm: str, text: str) -> str:
         raise DamagedLineError(f"the {algorithm} digest is absent")
     unpadded = text.rstrip("=")
     if expected and len(unpadded) == (expected * 4 + 5) // 6 and _BASE64.fullmatch(text):
-        return base64.urlsafe_b64decode(unpadded + "==").hex()
+        return from_base64(unpadded).hex()
     raise DamagedLineError(f"{text[:140]!r} is no {algorithm} digest in hex or base64")
 
 

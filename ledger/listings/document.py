@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from msgspec import Struct
+lazy from charset_normalizer import from_bytes
 
 from ledger.core.errors import LedgerError
 from ledger.core.model import Claim
@@ -63,8 +64,6 @@ def split_lines(text: str) -> list[str]:
 
 def decode(data: bytes, filename: str | None, algorithm: str | None = None) -> Document:
     """The one place where bytes become text."""
-    from charset_normalizer import from_bytes
-
     label = Document("", filename).label
     if len(data) > MAX_LISTING_BYTES:
         raise LedgerError(

@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote
 
 import msgspec
+lazy import yaml  # type: ignore[import-untyped]
 
 from ledger.core.errors import LedgerError
 from ledger.core.model import Claim
@@ -23,13 +24,11 @@ class _File(msgspec.Struct):
     size: str = ""
     sha2: str = ""
     sha512: str = ""
-    files: "list[_File]" = []
-    packages: "dict[str, _File]" = {}
+    files: list[_File] = []
+    packages: dict[str, _File] = {}
 
 
 def read(document: Document) -> ParsedListing:
-    import yaml  # type: ignore[import-untyped]
-
     text = "\n".join(document.lines()).replace(":\xa0", ": ")
     # What stands above the first key is a title. Its lines stay, so that line numbers are true.
     text = re.sub(r"\A(?:(?!\w+:\s).*+\n)*+", lambda title: "\n" * title[0].count("\n"), text)

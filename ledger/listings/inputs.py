@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+lazy from packageurl import PackageURL
+
 from ledger.core.errors import LedgerError
 from ledger.core.model import Build, BuildInput, Claim, storable
 from ledger.listings.document import decode
@@ -35,8 +37,6 @@ def read_build_inputs(data: bytes, filename: str) -> Build:
 
 def _inputs(packages: Iterable[Locked], filename: str) -> tuple[BuildInput, ...]:
     """One input for each file: a Python lock does not say which of its wheels was installed."""
-    from packageurl import PackageURL
-
     inputs = {}
     for package in packages:
         name = storable(package.name, f"in {filename}, the package")

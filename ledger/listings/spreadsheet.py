@@ -32,17 +32,11 @@ def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-class _Lines(list[str]):
-    def write(self, row: str) -> None:
-        self.append(row.removesuffix("\r\n") + "\n")
-
-
 def plain_csv(rows: Iterable[Sequence[object]]) -> str:
     """Rows that end in a line feed, with no guard."""
-    # Before Python 3.13, csv quotes a carriage return only if its own line ending has one.
-    lines = _Lines()
-    csv.writer(lines, lineterminator="\r\n").writerows(rows)
-    return "".join(lines)
+    text = io.StringIO(newline="")
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def read_rows(

@@ -8,10 +8,13 @@ import threading
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
+lazy from importlib import metadata
 
 import msgspec
 from msgspec import Meta, Struct
+lazy from packaging.utils import parse_sdist_filename, parse_wheel_filename
+lazy from sigstore.verify import Verifier
 
 from ledger.core.attestations import Certificate
 from ledger.core.errors import BadSignatureError, LedgerError
@@ -23,9 +26,7 @@ from ledger.signing.client_calls import cause
 from ledger.signing.libraries import signing_libraries
 from ledger.signing.root_files import MAX_TRUST_FILE, read_roots
 from ledger.signing.statement import PAYLOAD_TYPE, Statement
-
-if TYPE_CHECKING:
-    from sigstore.verify import Verifier
+lazy from ledger.signing.certificates import verify_for_any_signer
 
 MAX_PROVENANCE_SIZE = 4 * 2**20
 MAX_ATTESTATIONS = 64
@@ -157,8 +158,6 @@ class AttestationVerifier:
     @cached_property
     def versions(self) -> str:
         """Of the code that verifies. A newer one may know a log or a predicate that this lacks."""
-        from importlib import metadata
-
         try:
             return f"release-ledger {VERSION}, sigstore {metadata.version('sigstore')}"
         except metadata.PackageNotFoundError:
@@ -169,8 +168,6 @@ class AttestationVerifier:
         bundle = attestation.as_bundle()
         with self._lock:  # The client does not promise to be safe on threads.
             verifiers = self._verifiers()
-            from ledger.signing.certificates import verify_for_any_signer
-
             statement, certificate, is_dated = verify_for_any_signer(bundle, verifiers)
         if not (statement.predicate_type or "").endswith(_PREDICATES):
             kind = (statement.predicate_type or "")[:200]
@@ -189,7 +186,7 @@ class AttestationVerifier:
         attested.require_date()
         return attested.certificate
 
-    def _verifiers(self) -> "Sequence[Verifier]":
+    def _verifiers(self) -> Sequence[Verifier]:
         if self._loaded is None:
             try:
                 with signing_libraries():
@@ -209,8 +206,6 @@ def is_same_distribution(one: str, other: str) -> bool:
 
 
 def _parsed(name: str) -> object:
-    from packaging.utils import parse_sdist_filename, parse_wheel_filename
-
     try:
         if name.endswith(".whl"):
             return parse_wheel_filename(name)

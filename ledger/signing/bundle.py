@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from ledger.core.errors import BadSignatureError, LedgerError
+from ledger.core.text import from_base64
 from ledger.signing.statement import Statement, Subject
 
 MEDIA_TYPE = "application/vnd.dev.sigstore.bundle.v0.3+json"
@@ -147,5 +148,4 @@ def _encode(data: bytes) -> str:
 
 def _decode(text: str) -> bytes:
     """Protobuf's JSON allows both alphabets, padded or not, and some signers wrap lines."""
-    bare = "".join(text.split()).rstrip("=")
-    return base64.b64decode(bare + "=" * (-len(bare) % 4), altchars=b"-_", validate=True)
+    return from_base64("".join(text.split()))

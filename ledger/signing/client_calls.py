@@ -6,9 +6,6 @@ import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeVar
-
-T = TypeVar("T")
 
 DEADLINE_SECONDS = 120.0
 
@@ -22,7 +19,7 @@ for _library in ("id", "rfc3161_client", "sigstore", "tuf"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
-def within_deadline(call: Callable[[], T]) -> T:
+def within_deadline[T](call: Callable[[], T]) -> T:
     """The result of `call`, or TimeoutError.
 
     The client offers no limit on a whole exchange: a server that trickles its answer, or sends a

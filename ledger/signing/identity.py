@@ -53,7 +53,7 @@ def parse_token(text: str, origin: str) -> IdentityToken:
 def likely_signer(token: IdentityToken) -> Signer | None:
     """What the certificate will say, for an e-mail address and for a GitHub or GitLab job."""
     payload = str(token).split(".")[1]
-    claims = json.loads(urlsafe_b64decode(payload + "=" * (-len(payload) % 4)))
+    claims = json.loads(urlsafe_b64decode(payload))
     if workflow := claims.get("job_workflow_ref"):
         identity = f"{os.environ.get('GITHUB_SERVER_URL', 'https://github.com')}/{workflow}"
     elif pipeline := claims.get("ci_config_ref_uri"):

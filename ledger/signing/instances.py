@@ -9,6 +9,8 @@ from typing import Any
 from sigstore.models import ClientTrustConfig
 from sigstore.sign import SigningContext
 from sigstore.verify import Verifier
+lazy from sigstore._internal.tuf import DEFAULT_TUF_URL
+lazy from sigstore._utils import read_embedded
 
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.core.text import read_unicode
@@ -65,9 +67,6 @@ def _offline_verifier() -> Verifier:
     try:
         with suppress(OSError):  # The client first copies the root that it ships into its cache.
             return Verifier(trusted_root=ClientTrustConfig.production(offline=True).trusted_root)
-        from sigstore._internal.tuf import DEFAULT_TUF_URL
-        from sigstore._utils import read_embedded
-
         return _verifier(json.loads(read_embedded("trusted_root.json", DEFAULT_TUF_URL)))
     except Exception as error:
         raise LedgerError(

@@ -91,7 +91,7 @@ def load_private_key(path: Path, password: Callable[[], str] | None) -> PrivateK
             key = _open_cosign_key(path, armoured[2], password)
         else:
             key = _open_pem_key(path, text.encode(), password)
-    except (ValueError, UnsupportedAlgorithm):
+    except ValueError, UnsupportedAlgorithm:
         # The parsers' messages can quote the file, and the file is a secret.
         raise LedgerError(
             f"{path} is not a private key in cosign's format or PEM, or is damaged. "
@@ -164,7 +164,7 @@ def _open_pem_key(path: Path, pem: bytes, password: Callable[[], str] | None) ->
         secret = _ask(path, password)
     try:
         return serialization.load_pem_private_key(pem, secret)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise _wrong_password(path) from None
 
 

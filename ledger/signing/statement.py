@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, field
+lazy from packageurl import PackageURL
 
 from ledger.core.errors import BadSignatureError, LedgerError
 from ledger.core.meter import sha256_hex
@@ -121,8 +122,6 @@ def read_statement(payload_type: str, payload: bytes) -> Statement:
 
 
 def _package_url(release: Release) -> str:
-    from packageurl import PackageURL
-
     namespace, _, name = release.project.rstrip("/").rpartition("/")
     try:
         return PackageURL("generic", namespace or None, name, release.version).to_string()

@@ -3,25 +3,19 @@
 Every local path passes through here too, so a source's module is imported only once it is named.
 """
 
-from __future__ import annotations
-
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING
 
 from ledger.core.addresses import SERVICES
 from ledger.sources.protocol import Indexes, Source
-
-if TYPE_CHECKING:
-    from ledger.transfer.client import Http
+lazy from ledger.sources.github.api import spec_of_page
+lazy from ledger.transfer.client import Http
 
 
 def service_of(spec: str) -> tuple[ModuleType, str] | None:
     """The module of the service that `spec` names, and the text after its scheme."""
     scheme, colon, rest = spec.partition(":")
     if scheme.lower() in ("http", "https"):
-        from ledger.sources.github.api import spec_of_page
-
         scheme, colon, rest = (spec_of_page(spec) or "").partition(":")
     if not colon or scheme not in SERVICES:
         return None

@@ -61,14 +61,14 @@ class Folder(Source):
         """Also finds what `list` passes over: a hidden file may have been collected by name."""
         return self._offers.get(name) or self._guarded(name)
 
-    def _entries(self, folder: str, prefix: str) -> "Collection[os.DirEntry[str]]":
+    def _entries(self, folder: str, prefix: str) -> Collection[os.DirEntry[str]]:
         try:
             with os.scandir(folder) as entries:
                 return [*entries]
         except OSError as error:
             raise UnreachableError(f"cannot list {self.label}{prefix}: {error.strerror}") from error
 
-    def _reason_to_pass_over(self, entry: "os.DirEntry[str]", holds_export: bool) -> str | None:
+    def _reason_to_pass_over(self, entry: os.DirEntry[str], holds_export: bool) -> str | None:
         if entry.name.startswith("."):
             return "hidden"
         if entry.path in self._own_files:

@@ -27,11 +27,11 @@ class Offer(Struct, frozen=True, gc=False):
     claim: Claim
     address: str | Request | bytes | LedgerError
     variant: dict[str, str] | None = None
-    parts: "tuple[Offer, ...]" = ()
+    parts: tuple[Offer, ...] = ()
     is_wrapper: Callable[[str, str], bool] | None = None
     uploaded_at: str | None = None
     provenance: Request | None = None
-    copies: "tuple[Offer, ...]" = ()
+    copies: tuple[Offer, ...] = ()
 
 
 class Listing(Struct, frozen=True):
@@ -79,7 +79,7 @@ class Source(ABC):
     def is_one_file(self) -> bool:
         return self.file_name is not None
 
-    def parts(self) -> "Sequence[Source]":
+    def parts(self) -> Sequence[Source]:
         """The sources that this one stands for: what a glob matches, or else itself."""
         return [self]
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, TypeVar
+from typing import Annotated
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
@@ -15,7 +15,6 @@ from ledger.transfer.request import Reply, origin_of, public_url
 MIB = 2**20
 
 Size = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
-_Shape = TypeVar("_Shape")
 _NEXT_LINK = re.compile(r'<([^<>]*)>[^<]*?;\s*rel="?(?:[\w-]+ )*next\b', re.IGNORECASE)
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)", re.ASCII)
 SHA256 = re.compile("[0-9a-f]{64}")
@@ -25,7 +24,7 @@ def malformed(what: str, cause: object) -> UnreachableError:
     return UnreachableError(f"{what} is malformed: {cause}. Check the address, or try again later")
 
 
-def decode(body: bytes, shape: type[_Shape], what: str) -> _Shape:
+def decode[Shape](body: bytes, shape: type[Shape], what: str) -> Shape:
     """JSON of a given shape. Fields that the shape does not name are ignored."""
     try:
         return msgspec.json.decode(body, type=shape)

@@ -18,6 +18,7 @@ from ledger.sources.protocol import Indexes
 from ledger.sources.resolve import filled_indexes, open_source
 from ledger.sources.tags import versions_in
 from ledger.transfer.client import Http
+lazy from ledger.sources.github.api import spec_of_repository_page
 
 
 def list_versions(template: str, http: Http, indexes: Indexes) -> list[str] | None:
@@ -45,8 +46,6 @@ def template_for_all(spec: str) -> str | None:
         return None
     filled = fill_variables(spec)
     if is_url(filled):
-        from ledger.sources.github.api import spec_of_repository_page
-
         spec = filled = spec_of_repository_page(filled) or ""
     module, text = service_of(filled) or (None, "")
     ending = module.template_ending(text) if module and hasattr(module, "template_ending") else None
@@ -75,6 +74,6 @@ def _holds_files(path: str) -> bool:
     """Unlike `os.path.exists`, it does not take a folder that may not be read for an absent one."""
     try:
         os.stat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return False
     return True

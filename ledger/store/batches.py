@@ -61,7 +61,7 @@ class ItemList(Struct, frozen=True, dict=True):
     lines: Sequence[bytes]
 
     @classmethod
-    def of(cls, items: Iterable[msgspec.Struct]) -> "ItemList":
+    def of(cls, items: Iterable[msgspec.Struct]) -> ItemList:
         return cls(list(map(canonical, items)))
 
     @cached_property

@@ -6,7 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+
+lazy from sqlite_utils import Database
 
 from ledger.core.errors import LedgerError, file_errors
 from ledger.core.settings.search import project_folder
@@ -14,9 +15,8 @@ from ledger.core.text import StrPath
 from ledger.store import last_write, schema
 from ledger.store.faults import DATABASE_ERRORS, cause_of, database_errors, no_ledger, not_a_ledger
 from ledger.store.reader import Reader
-
-if TYPE_CHECKING:
-    from ledger.store.writer import Writer
+lazy from ledger.store.integrity import require_intact
+lazy from ledger.store.writer import Writer
 
 BUSY_TIMEOUT = 120.0
 _BUSY_STEP = 0.2
@@ -24,8 +24,6 @@ _BUSY_STEP = 0.2
 PAGE_SIZE = 16 * 1024
 WRITE_CACHE_KIB = 16 * 1024
 OLDEST_SQLITE = (3, 31)
-
-Value = TypeVar("Value")
 
 
 def ledger_path(db: StrPath | None) -> Path:
@@ -57,14 +55,8 @@ def reading(
 
 
 @contextmanager
-def writing(
-    path: Path, *, create: bool = False, patience: float | None = None
-) -> Iterator["Writer"]:
+def writing(path: Path, *, create: bool = False, patience: float | None = None) -> Iterator[Writer]:
     """All that is written inside is kept, or none of it. `patience` bounds the wait for locks."""
-    from sqlite_utils import Database
-
-    from ledger.store.writer import Writer
-
     if not holds_ledger(path, patience) and not create:
         raise no_ledger(path)
     with file_errors("create", path):
@@ -104,12 +96,10 @@ def preload_writer() -> None:
 def _refuse_if_edited(reader: Reader) -> None:
     """A deleted failure must not turn into an ok just because nobody has run an audit yet."""
     if not last_write.is_ours(reader.connection):
-        from ledger.store.integrity import require_intact
-
         require_intact(reader)
 
 
-def _when_free(attempt: Callable[[], Value], patience: float | None) -> Value:
+def _when_free[Value](attempt: Callable[[], Value], patience: float | None) -> Value:
     deadline = time.monotonic() + (BUSY_TIMEOUT if patience is None else patience)
     while True:
         try:

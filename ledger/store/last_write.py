@@ -6,13 +6,11 @@ does too, so a changed fingerprint only means that the ledger must be examined.
 """
 
 import sqlite3
-from typing import TYPE_CHECKING
 from zlib import crc32
 
-from ledger.core.meter import sha256_hex
+lazy from sqlite_utils import Database
 
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+from ledger.core.meter import sha256_hex
 
 _SIGNS_OF_WRITING = (
     "PRAGMA schema_version",
@@ -23,12 +21,12 @@ _SIGNS_OF_WRITING = (
 )
 
 
-def forget(database: "Database") -> None:
+def forget(database: Database) -> None:
     """The first step of a write. Format 2's triggers allow writing only while there is no row."""
     database.table("last_write").delete_where()
 
 
-def remember(database: "Database") -> None:
+def remember(database: Database) -> None:
     """The last step of a write transaction."""
     fingerprint = _fingerprint_of(database.conn)
     if remembered(database.conn) != fingerprint:

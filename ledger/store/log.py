@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from zlib import crc32
 
 import msgspec
@@ -17,9 +17,6 @@ from ledger.core.model import Release
 from ledger.core.order import Link, Order
 from ledger.store.batches import MALFORMED, Batch, ItemList, Part, cited_lists, parse_header
 from ledger.store.receipts import is_named_as_receipt, read_receipt, unsaved_folder
-
-Kind = TypeVar("Kind")
-EntryKind = TypeVar("EntryKind", bound=Entry)
 
 
 class _Stamp(msgspec.Struct, gc=False):
@@ -119,7 +116,7 @@ class Log:
                 header = parse_header(part.header)
                 yield Link(part.id, header.at, header.parents, header.seen)
 
-    def stored(
+    def stored[EntryKind: Entry](
         self, kind: type[EntryKind], release: Release | None, names: Sequence[str] | None = None
     ) -> list[Stored[EntryKind]]:
         """The entries of one kind about a release, or about none; oldest first."""
@@ -153,13 +150,13 @@ class Log:
             self._stamps[seq] = str(row[0]), str(row[1])
         return self._stamps[seq]
 
-    def decode(self, kind: type[Kind], rows: Sequence[tuple[bytes, int]]) -> list[Kind]:
+    def decode[Kind](self, kind: type[Kind], rows: Sequence[tuple[bytes, int]]) -> list[Kind]:
         # Bytes that changed on disk leave no other trace short of an audit.
         if any(crc32(body or b"") != checksum for body, checksum in rows):
             raise self.damaged()
         return self.decode_lines(kind, [body for body, _ in rows])
 
-    def decode_lines(self, kind: type[Kind], lines: Sequence[bytes]) -> list[Kind]:
+    def decode_lines[Kind](self, kind: type[Kind], lines: Sequence[bytes]) -> list[Kind]:
         try:
             return list(map(_decoder(kind).decode, lines))
         except MALFORMED as error:

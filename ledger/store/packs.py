@@ -6,10 +6,10 @@ The name does not depend on the compressor, so whoever has the parts can write t
 import hashlib
 import io
 from collections.abc import Iterable, Iterator
+from compression import zstd
 from dataclasses import dataclass, field
 from itertools import chain
 
-from ledger.core.compression import zstd
 from ledger.core.errors import TamperedError
 from ledger.core.meter import CHUNK_SIZE
 from ledger.store.batches import Part

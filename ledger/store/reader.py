@@ -180,7 +180,7 @@ class Reader(Log):
         query = "SELECT name, value FROM homes WHERE home = ? AND kind = ?"
         return dict(self.connection.execute(query, (home, kind))) if self.format > 1 else {}
 
-    def without_unsaved(self) -> "Reader":
+    def without_unsaved(self) -> Reader:
         """The file alone, which is all that its derived tables know of."""
         alone = Reader(self.connection, self.path, self.format)
         alone.unsaved = []

@@ -5,10 +5,8 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from sqlite_utils import Database
+lazy from sqlite_utils import Database
 
 APPLICATION_ID = int.from_bytes(b"RLGR")
 
@@ -30,7 +28,7 @@ def statements(first_format: int, last_format: int) -> list[str]:
     return [part for script in scripts for part in script.read_text("utf-8").strip().split("\n\n")]
 
 
-def migrate(database: "Database", found_format: int) -> None:
+def migrate(database: Database, found_format: int) -> None:
     """Call inside the write transaction, so that racing creators cannot both do it.
 
     sqlite-utils' `Migrations` would add a table of its own, which no format has.

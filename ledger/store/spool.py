@@ -1,14 +1,12 @@
 """Values that wait on disk, so that memory holds one at a time and no lock is held meanwhile."""
 
 import pickle
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from ledger.core.packed import Pieces
 
-Value = TypeVar("Value")
 
-
-class Spool(Generic[Value]):
+class Spool[Value]:
     """The file has no name, so nothing is unpickled but what this process put there."""
 
     def __enter__(self) -> Self:

@@ -7,10 +7,10 @@ plain SQL, because each `Table.insert` sets a savepoint, which costs more than t
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count, groupby, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 from zlib import crc32
 
 import msgspec
+lazy from sqlite_utils import Database
 
 from ledger.core.clock import now
 from ledger.core.entries import Entry
@@ -25,11 +25,6 @@ from ledger.store.derived.tables import dependents_of, is_too_large, outdated, r
 from ledger.store.log import json_array
 from ledger.store.reader import Reader, note_checksum
 from ledger.store.strangers import judged_releases
-
-if TYPE_CHECKING:
-    from sqlite_utils import Database
-
-Item = TypeVar("Item")
 
 MAX_BATCH_ENTRIES = 50_000
 """A larger write is several batches in one transaction, so that none needs much memory."""
@@ -49,7 +44,7 @@ class _About(msgspec.Struct, frozen=True, gc=False):
 
 
 class Writer(Reader):
-    def __init__(self, database: "Database", path: Path) -> None:
+    def __init__(self, database: Database, path: Path) -> None:
         super().__init__(database.conn, path, schema.current_format())
         self._database = database
         self._heads = set(super().heads())
@@ -299,7 +294,7 @@ class Writer(Reader):
         for list_id in sightings if self._adopted else ():
             self._items(Sighting, self.item_list(list_id))
 
-    def _items(self, kind: type[Item], items: ItemList) -> list[Item]:
+    def _items[Item](self, kind: type[Item], items: ItemList) -> list[Item]:
         try:
             return self.decode_lines(kind, items.lines)
         except TamperedError as error:

@@ -124,7 +124,7 @@ class Bucket:
                 )
                 for each in page.iterfind("{*}Contents")
             ]
-        except (ElementTree.ParseError, LookupError, ValueError):
+        except ElementTree.ParseError, LookupError, ValueError:
             raise UnreachableError(
                 f"the answer for the bucket {self.name} is no listing. "
                 "Check AWS_ENDPOINT_URL, or try again later"

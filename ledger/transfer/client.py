@@ -6,17 +6,15 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from importlib import import_module
 from io import BytesIO
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import Self
 
 from ledger.transfer.memo import Memo
 from ledger.transfer.request import Reply, Request
-
-if TYPE_CHECKING:
-    from ledger.transfer.session import Session
+lazy from ledger.transfer.download import whole_reply
+lazy from ledger.transfer.session import Session
+lazy from ledger.transfer.upload import upload
 
 DEFAULT_TIMEOUT = 20.0
-
-T = TypeVar("T")
 
 
 class Http:
@@ -39,16 +37,14 @@ class Http:
             self._session.close()
 
     @property
-    def session(self) -> "Session":
+    def session(self) -> Session:
         with self._lock:
             if self._session is None:
                 _load_httpx()
-                from ledger.transfer.session import Session
-
                 self._session = Session(self._timeout, self._notify)
             return self._session
 
-    def once(self, key: Hashable, fetch: Callable[[], T]) -> T:
+    def once[T](self, key: Hashable, fetch: Callable[[], T]) -> T:
         """What `fetch` gave, or the `LedgerError` that it raised, when `key` was first asked for.
 
         Threads that ask meanwhile wait for that one call.
@@ -64,15 +60,11 @@ class Http:
     def get(self, request: Request, limit: int) -> Reply:
         """A whole 2xx reply of at most `limit` bytes, with any Content-Encoding undone."""
         session = self.session
-        from ledger.transfer.download import whole_reply
-
         reply, body = whole_reply(session, request, limit, BytesIO)
         return replace(reply, body=body.read())
 
     def put(self, request: Request) -> Reply | None:
         """Send `request.body`. None if a condition such as `If-None-Match` did not hold."""
-        from ledger.transfer.upload import upload
-
         return upload(self.session, request)
 
 

@@ -33,7 +33,7 @@ def netrc_logins(
     try:
         # Given a path, the parser accepts a file that others can read, as it does for pip.
         hosts = netrc.netrc(path).hosts
-    except (netrc.NetrcParseError, OSError, UnicodeError):
+    except netrc.NetrcParseError, OSError, UnicodeError:
         # The parser's own message may quote a password.
         notify("the netrc file is unreadable or malformed, and is not used")
         return {}

@@ -15,6 +15,7 @@ from ledger.core.meter import Meter
 from ledger.transfer.client import Http
 from ledger.transfer.head_start import OPEN_FLAGS, READ_SIZE, state_of, take_begun
 from ledger.transfer.request import Measurement, Request
+lazy from ledger.transfer.served import measure_served
 
 _FRESH_FOR = 60.0
 """Seconds."""
@@ -33,8 +34,6 @@ def measure(
         meter = Meter(algorithms).read(io.BytesIO(address))
         return Measurement(meter.size, meter.digests)
     if isinstance(address, Request):
-        from ledger.transfer.served import measure_served
-
         return measure_served(http.session, address, algorithms, expected, keep=False)[0]
     descriptor, before = _open(address)
     try:
@@ -59,8 +58,6 @@ def measured_file(
         yield measure(address, http, algorithms), io.BytesIO(address)
         return
     if isinstance(address, Request):
-        from ledger.transfer.served import measure_served
-
         measurement, kept = measure_served(http.session, address, algorithms, expected, keep=True)
         assert kept
         with kept:

@@ -3,11 +3,9 @@
 import threading
 from collections.abc import Callable, Hashable
 from copy import copy
-from typing import Any, TypeVar
+from typing import Any
 
 from ledger.core.errors import LedgerError
-
-T = TypeVar("T")
 
 
 class _Slot:
@@ -25,7 +23,7 @@ class Memo:
         self._lock = threading.Lock()
         self._slots: dict[Hashable, _Slot] = {}
 
-    def once(self, key: Hashable, fetch: Callable[[], T]) -> T:
+    def once[T](self, key: Hashable, fetch: Callable[[], T]) -> T:
         with self._lock:
             slot = self._slots.get(key) or self._slots.setdefault(key, _Slot())
         with slot.lock:

@@ -8,10 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Self, TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+from typing import Self
+lazy from multiprocessing import current_process
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 DEFAULT_CONNECTIONS = 64
@@ -49,8 +47,6 @@ def processes_for(files: int, sizes_to_unpack: Iterable[int]) -> int:
     threads = "/proc/self/task"
     if wanted < 2 or not os.path.isdir(threads) or len(os.listdir(threads)) > 1:
         return 0
-    from multiprocessing import current_process
-
     return 0 if current_process().daemon else wanted
 
 
@@ -91,7 +87,7 @@ class Pool:
                 self._waiting.put(None)
 
     @contextmanager
-    def map(
+    def map[Item, Outcome](
         self, work: Callable[[Item], Outcome], items: Sequence[Item]
     ) -> Iterator[Iterator[Outcome]]:
         """Start at once, and give the outcomes as they finish. Leaving abandons what is left."""
@@ -140,14 +136,14 @@ class Pool:
 
 
 @contextmanager
-def in_parallel(
+def in_parallel[Item, Outcome](
     work: Callable[[Item], Outcome], items: Sequence[Item], workers: int
 ) -> Iterator[Iterator[Outcome]]:
     with Pool(workers) as pool, pool.map(work, items) as outcomes:
         yield outcomes
 
 
-def in_order(
+def in_order[Item, Outcome](
     work: Callable[[Item], Outcome], items: Sequence[Item], ahead: int
 ) -> Iterator[Callable[[], Outcome]]:
     """For each item in turn, a function that waits for its outcome, or raises its error."""

@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from ledger.core.errors import LedgerError
-from ledger.transfer.parallel import CORES, COST_OF_A_FILE, Item, Outcome, own_cores
+from ledger.transfer.parallel import CORES, COST_OF_A_FILE, own_cores
 
 assert sys.platform == "linux"
 
@@ -22,7 +22,7 @@ _NUMBER = struct.Struct("H")
 
 
 @contextmanager
-def in_processes(
+def in_processes[Item, Outcome](
     work: Callable[[Item], Outcome], files: Sequence[tuple[int, str, Item]], count: int
 ) -> Iterator[Iterator[Outcome]]:
     """Start at once, and give the outcomes as they finish. Leaving ends the processes.
@@ -70,7 +70,7 @@ def _queue(numbers: Sequence[int]) -> Iterator[int]:
         os.close(reading)
 
 
-def _serve(
+def _serve[Item, Outcome](
     work: Callable[[Item], Outcome],
     steps: dict[int, list[Item]],
     queues: Sequence[int],
@@ -104,7 +104,7 @@ def _outcomes(answers: Sequence[Connection], steps: int) -> Iterator[Any]:
         for each in [one for one in living if one in ready]:
             try:
                 answer = each.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 living.remove(each)
                 continue
             if isinstance(answer, Exception):

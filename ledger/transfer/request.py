@@ -82,7 +82,7 @@ class Request:
     signature: Signature | None = field(default=None, repr=False)
     on_redirect: Callable[[str, str], None] | None = field(default=None, repr=False)
 
-    def at(self, url: str) -> "Request":
+    def at(self, url: str) -> Request:
         """The same request for another URL, at a fraction of the cost of `replace`."""
         other = object.__new__(Request)
         other.__dict__.update(self.__dict__, url=url)

@@ -5,13 +5,10 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
-from typing import TypeVar
 
 import httpx
 
 from ledger.core.errors import UnreachableError
-
-T = TypeVar("T")
 
 MAX_FAILURES = 5
 """In a row; a transfer that advances starts the count again."""
@@ -82,7 +79,7 @@ class RetryPolicy:
         self._began = self._failing_since = time.monotonic()
         self._pauses: list[float] = []
 
-    def run(self, attempt: Callable[[], T]) -> T:
+    def run[T](self, attempt: Callable[[], T]) -> T:
         while True:
             try:
                 return attempt()

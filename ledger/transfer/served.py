@@ -79,7 +79,7 @@ class _Reading:
         digests = self._meter.digests if is_whole else {}
         return Measurement(self.size, digests, delivery.reply, self._start)
 
-    def decode(self, encoding: str) -> "_Reading":
+    def decode(self, encoding: str) -> _Reading:
         assert self.file
         self.file.seek(0)
         plain = _Reading(self._algorithms, self._size, self._keep)

@@ -49,7 +49,7 @@ class _Trip(httpx.Auth):
         self._netrc = netrc
         self._hop: httpx.Request | None = None
 
-    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response, None]:
+    def auth_flow(self, request: httpx.Request) -> Generator[httpx.Request, httpx.Response]:
         response = yield request
         credential = self._credential_for(response.url) if response.status_code == 401 else None
         if credential and credential.renew(response.extensions[REFUSAL]):
@@ -137,7 +137,7 @@ class Session:
             return self._client.send(outgoing, stream=True, auth=trip, follow_redirects=may_move)
         except httpx.TooManyRedirects:
             raise UnreachableError(f"the host redirected more than {MAX_REDIRECTS} times") from None
-        except (httpx.RemoteProtocolError, httpx.InvalidURL, UnicodeError):
+        except httpx.RemoteProtocolError, httpx.InvalidURL, UnicodeError:
             raise UnreachableError(f"{origin_at(url)} redirected to a malformed URL") from None
         finally:
             _sending.reset(token)
@@ -172,7 +172,7 @@ class Session:
 def _parse(url: str) -> httpx.URL:
     try:
         parsed = httpx.URL(url)
-    except (httpx.InvalidURL, UnicodeError):
+    except httpx.InvalidURL, UnicodeError:
         raise UnreachableError("a URL is malformed") from None
     _require_web(parsed)
     return parsed

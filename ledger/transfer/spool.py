@@ -7,6 +7,7 @@ from typing import IO
 
 from ledger.transfer.client import Http
 from ledger.transfer.request import Request
+lazy from ledger.transfer.download import whole_reply
 
 _IN_MEMORY = 2**20
 
@@ -15,8 +16,6 @@ _IN_MEMORY = 2**20
 def spooled(http: Http, request: Request, limit: int) -> Iterator[IO[bytes]]:
     """A whole 2xx reply of at most `limit` bytes, with any Content-Encoding undone."""
     session = http.session
-    from ledger.transfer.download import whole_reply
-
     with ExitStack() as files:
 
         def new_file() -> IO[bytes]:

@@ -4,9 +4,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
-
-T = TypeVar("T")
 
 TIMEOUTS_PER_READ = 3
 
@@ -24,7 +21,7 @@ class Watchdog:
         self._closed = threading.Event()
         threading.Thread(target=self._patrol, daemon=True).start()
 
-    def watch(self, read: Callable[[], T], cut: Callable[[], None]) -> T:
+    def watch[T](self, read: Callable[[], T], cut: Callable[[], None]) -> T:
         """The result of `read`, unless `cut` had to be called to make it return."""
         self._reading[cut] = time.monotonic()
         try:

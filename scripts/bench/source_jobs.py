@@ -5,6 +5,7 @@ import os
 import random
 from base64 import b64encode
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import contextmanager
 from hashlib import sha1, sha256, sha512
 from pathlib import Path
@@ -15,7 +16,6 @@ import ledger
 from bench.job import Job, Peer, made, query
 from bench.nginx import serving
 from bench.workloads import KB, SIZES
-from ledger.core.compression import zstd
 from tests.support.commands import write_files
 
 WITHIN_A_FIFTH = 1 / 1.2

@@ -1,5 +1,6 @@
 """The action, run by act."""
 
+import ast
 import os
 import runpy
 import shutil
@@ -22,19 +23,24 @@ def job(*steps):
 
 
 @pytest.fixture
-def moved_python(tmp_path):
-    """As in a container job: a Python that finds its library only through LD_LIBRARY_PATH."""
-    library = sysconfig.get_config_var("INSTSONAME")
-    executable = Path(sys.executable).resolve().read_bytes()
-    if sys.platform != "linux" or library.encode() not in executable:
-        unavailable("this Python does not load a shared library as those of setup-python do")
-    renamed = library.replace("python", "nohtyp")
-    files = {"bin/python": executable.replace(library.encode(), renamed.encode())}
+def moved_python(tmp_path, program):
+    """As in a container job: a Python that finds a library only through LD_LIBRARY_PATH."""
+    original = Path(sys.executable).resolve()
+    needed = subprocess.check_output([program("ldd"), original], text=True)
+    # One that is linked statically has no libpython, and the library of mathematics does as well.
+    found = re.search(r"(libpython\S+) => (\S+)", needed) or re.search(
+        r"(libm\.so\S+) => (\S+)", needed
+    )
+    if not found:
+        unavailable("this Python loads no shared library")
+    library, renamed = found[1], found[1].replace("lib", "bil")
+    executable = original.read_bytes().replace(library.encode(), renamed.encode())
+    files = {"bin/python": executable.replace(b"$ORIGIN", b"/absent")}
     python = write_files(tmp_path / "moved", files) / "bin" / "python"
     python.chmod(0o755)
     libraries = tmp_path / "moved" / "lib"
     libraries.mkdir()
-    (libraries / renamed).symlink_to(Path(sysconfig.get_config_var("LIBDIR"), library))
+    (libraries / renamed).symlink_to(found[2])
     standard = Path(sysconfig.get_path("stdlib"))
     (libraries / standard.name).symlink_to(standard)
     assert subprocess.run([python, "--version"], capture_output=True).returncode == 127
@@ -128,6 +134,17 @@ def test_a_second_version_in_one_job_replaces_the_first(action, loopback_only, t
         install = [sys.executable, copy / "action" / "install.py", tmp_path / "into"]
         subprocess.run(install, env=os.environ | loopback_only, check=True)
         assert subprocess.check_output([tmp_path / "into/bin/ledger"], text=True) == f"{word}\n"
+
+
+def test_an_older_python_is_told_which_one_it_takes(action, tmp_path):
+    script = action / "action" / "install.py"
+    ast.parse(script.read_text(), feature_version=(3, 9))
+    older = "import runpy, sys; sys.version_info = (3, 14); del sys.argv[0]; "
+    older += "runpy.run_path(sys.argv[0], run_name='__main__')"
+    command = [sys.executable, "-c", older, script, tmp_path / "tool"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "needs Python 3.15" in done.stderr) == (1, True)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_of_pips_settings_only_the_way_to_the_network_is_kept(monkeypatch, tmp_path):

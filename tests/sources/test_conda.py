@@ -5,12 +5,12 @@ import hashlib
 import io
 import json
 import random
+from compression import zstd
 from pathlib import Path
 from urllib.parse import quote_plus
 
 import pytest
 
-from ledger.core.compression import zstd
 from ledger.core.errors import UnreachableError
 from ledger.sources.conda import json_stream, repodata
 from ledger.transfer.logins import basic

@@ -18,14 +18,14 @@ from tests.support.commands import write_files
 ROOT = Path(__file__).parents[2]
 TOOL = "acme/release-ledger@" + "7" * 40
 OUTSIDE_ACTIONS = {
-    "actions/checkout@v4": ("checkout", ["persist-credentials"]),
-    "actions/setup-python@v5": ("setup-python", ["python-version", "update-environment"]),
-    "actions/upload-artifact@v4": ("upload-artifact", ["name", "path", "overwrite"]),
-    "actions/download-artifact@v4": ("download-artifact", ["pattern", "merge-multiple"]),
+    "actions/checkout@v6": ("checkout", ["persist-credentials"]),
+    "actions/setup-python@v6": ("setup-python", ["python-version", "update-environment"]),
+    "actions/upload-artifact@v7": ("upload-artifact", ["name", "path", "overwrite"]),
+    "actions/download-artifact@v8": ("download-artifact", ["pattern", "merge-multiple"]),
     "pypa/gh-action-pypi-publish@release/v1": ("pypi-publish", ["skip-existing"]),
 }
 """Each one's stand-in, and the inputs that it knows."""
-OUTSIDE_PROGRAMS = ("curl", "gh", "pip", "pipx", "pyproject-build", "twine")
+OUTSIDE_PROGRAMS = ("curl", "gh", "pip", "pipx", "twine", "uv")
 
 
 def copy_action(folder):

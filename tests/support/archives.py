@@ -9,14 +9,9 @@ import io
 import json
 import lzma
 import re
-import sys
 import tarfile
 import zipfile
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from compression import zstd
 
 COMPRESSORS = {
     "": bytes,

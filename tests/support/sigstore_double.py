@@ -60,7 +60,7 @@ class SigstoreDouble:
         self._rekor = {1: RekorV1, 2: RekorV2}[rekor_version]()
         self._fulcio = Fulcio()
         self._timestamps = TimestampAuthority()
-        self._token_key = secrets.token_hex(32)
+        self._token_key = jwt.Key.load(secrets.token_hex(32), "HS256")
         self._job_secret = secrets.token_hex(16)
         self._log_lock = threading.Lock()
         self._closing = threading.Event()

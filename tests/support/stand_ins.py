@@ -102,18 +102,24 @@ def gh(_release, verb, tag, *arguments):
 
 def pipx(_run, tool, *_arguments):
     if tool == "build":
-        pyproject_build()
+        _build_sdist()
         return
     for python in os.environ["CIBW_BUILD"].replace("-*", "").split():
         _build_wheel(python, PLATFORMS[os.environ["STAND_IN_RUNNER"]])
 
 
-def pip(verb, *_arguments):
-    if verb == "wheel":
-        _build_wheel("cp" + os.environ["PYTHON"].replace(".", ""), "linux_x86_64")
+def pip(*_arguments):
+    """What it would install has a stand-in already."""
 
 
-def pyproject_build(*_arguments):
+def uv(_build, kind, *arguments):
+    if kind == "--wheel":
+        _build_wheel("cp" + arguments[-1].replace(".", ""), "linux_x86_64")
+    else:
+        _build_sdist()
+
+
+def _build_sdist():
     from tests.support.archives import tar_bytes
 
     name = f"demo-{_version()}"

@@ -60,7 +60,7 @@ def command(
     return Outcome(result, page, names_releases=is_several, next_steps=next_steps)
 
 
-def _page_of(result: "ledger.ChecklistResult") -> Iterator[Element]:
+def _page_of(result: ledger.ChecklistResult) -> Iterator[Element]:
     yield Line(str(result.release), "heading")
     yield from grid_table(result.grid)
     yield Line("")

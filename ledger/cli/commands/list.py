@@ -10,6 +10,7 @@ from ledger.cli.output.artifacts import artifact_table
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line, Table, size_text
 from ledger.core.model import Release, plural
+lazy from ledger.listings.spreadsheet import csv_text
 
 _FORMATS = ("table", "csv", "sha256sums", "bsd", "gentoo", "record")
 
@@ -57,6 +58,4 @@ def _releases(common: Common, format: str) -> Outcome:
     table = Table(headers, cells)
     if format == "table":
         return Outcome(result, lambda: [table])
-    from ledger.listings.spreadsheet import csv_text
-
     return Outcome(result, lambda: [table], csv_text(headers, rows))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument
 
@@ -14,9 +14,7 @@ from ledger.core.attestations import describe_certificate
 from ledger.core.code_signing import SIGNATURE_ALONE
 from ledger.core.model import Release, describe_variant
 from ledger.core.signers import describe_signer
-
-if TYPE_CHECKING:
-    from ledger.operations.query.show import Story
+lazy from ledger.operations.query.show import Story
 
 
 def command(
@@ -51,7 +49,7 @@ def command(
     return Outcome(result, page)
 
 
-def _facts(story: "Story") -> Iterator[tuple[str, str]]:
+def _facts(story: Story) -> Iterator[tuple[str, str]]:
     yield "state", f"{story.state}, {'measured' if story.measured else 'only claimed'}"
     yield "size", size_text(story.size)
     yield from story.digests.items()

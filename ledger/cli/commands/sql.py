@@ -10,6 +10,7 @@ from ledger.cli.output.as_json import sql_value
 from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Table
 from ledger.core.errors import LedgerError
+lazy from ledger.listings.spreadsheet import csv_text
 
 
 def command(
@@ -56,6 +57,4 @@ def command(
 
     if not csv:
         return Outcome(result, page)
-    from ledger.listings.spreadsheet import csv_text
-
     return Outcome(result, page, csv_text(result.columns, ([*row.values()] for row in result.rows)))

@@ -52,7 +52,7 @@ def command(
     return Outcome(result if common.json else _by_release(result), page)
 
 
-def _by_release(result: "ledger.WatchResult") -> "ledger.WatchResult":
+def _by_release(result: ledger.WatchResult) -> ledger.WatchResult:
     """A retirement is one decision about all of a release's files, so it gets one line."""
     groups: dict[object, list[Finding]] = defaultdict(list)
     for number, each in enumerate(result.waived):

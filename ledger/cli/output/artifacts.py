@@ -7,8 +7,8 @@ from ledger.cli.output.page import Table, size_text
 from ledger.core.model import describe_variant
 
 
-def artifact_table(artifacts: Sequence["ledger.Artifact"]) -> Table:
-    def state(artifact: "ledger.Artifact") -> str:
+def artifact_table(artifacts: Sequence[ledger.Artifact]) -> Table:
+    def state(artifact: ledger.Artifact) -> str:
         measured = "measured" if artifact.measured else "claimed"
         return f"{measured}, yanked" if "yanked" in artifact.details else measured
 

@@ -7,7 +7,7 @@ from ledger.cli.output.outcome import Outcome
 from ledger.cli.output.page import Line
 
 
-def decided(result: "ledger.AmendResult", verb: str, *, revoke: bool) -> Outcome:
+def decided(result: ledger.AmendResult, verb: str, *, revoke: bool) -> Outcome:
     """`verb` is `waived`, `withdrew` or `retired`."""
 
     def page() -> Iterator[Line]:

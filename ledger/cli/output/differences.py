@@ -2,13 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from ledger.cli.output.page import Element, Line, Patch, Table, size_text
 from ledger.contents.changes import FROM_SOURCE, VERSION_ONLY, MemberChange, count_changes
-
-if TYPE_CHECKING:
-    from ledger.operations.diff.compare import Pair
+lazy from ledger.operations.diff.compare import Pair
 
 _MOST_MOVES_LISTED = 10
 
@@ -16,7 +13,7 @@ _Shown = tuple[tuple[str, str, str], str | None]
 """A row of the table, and its patch."""
 
 
-def pair_sections(pairs: "Sequence[Pair]", patches: bool) -> Iterator[Element]:
+def pair_sections(pairs: Sequence[Pair], patches: bool) -> Iterator[Element]:
     holders: dict[Hashable, tuple[_Shown, list[int]]] = {}
     for number, pair in enumerate(pairs, 1):
         # Each archive may have a top folder that is named for its platform.
@@ -48,7 +45,7 @@ def pair_sections(pairs: "Sequence[Pair]", patches: bool) -> Iterator[Element]:
         yield from _changes(groups[several])
 
 
-def _heading(pair: "Pair", number: str) -> Iterator[Element]:
+def _heading(pair: Pair, number: str) -> Iterator[Element]:
     yield Line("")
     yield Line(
         number + (pair.new if pair.old == pair.new else f"{pair.new} (was {pair.old})"), "heading"
@@ -69,13 +66,13 @@ def _changes(changes: Sequence[_Shown]) -> Iterator[Element]:
     yield from (Patch(patch) for _, patch in changes if patch)
 
 
-def _folded(pair: "Pair") -> dict[str, int]:
+def _folded(pair: Pair) -> dict[str, int]:
     """The moves that are only counted, by their note."""
     counts = {why: sum(e.note == why for e in pair.members) for why in (VERSION_ONLY, FROM_SOURCE)}
     return {why: count for why, count in counts.items() if count > _MOST_MOVES_LISTED}
 
 
-def _listed(pair: "Pair") -> list[MemberChange]:
+def _listed(pair: Pair) -> list[MemberChange]:
     folded = _folded(pair)
     return [each for each in pair.members if each.note not in folded]
 

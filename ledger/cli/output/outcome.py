@@ -13,6 +13,10 @@ from ledger.cli.output.verdict import verdict_lines
 from ledger.core.addresses import conceal, conceal_typed
 from ledger.core.errors import LedgerError
 from ledger.core.findings import Finding, Result
+lazy from ledger.cli.output import github_actions
+lazy from ledger.cli.output.as_json import json_text
+lazy from ledger.cli.output.github_actions import refuse_commands_in
+lazy from ledger.operations.shared.selection import about
 
 
 class Outcome(Struct, frozen=True):
@@ -34,21 +38,15 @@ def present(command: str, outcome: Outcome, *, as_json: bool) -> int:
     is_for_people = not as_json and outcome.data is None
     next_steps = list(map(Line, outcome.next_steps))
     if as_json:
-        from ledger.cli.output.as_json import json_text
-
         terminal.write(json_text(outcome.result))
     elif outcome.data is not None:
         if _on_github_actions():
-            from ledger.cli.output.github_actions import refuse_commands_in
-
             refuse_commands_in(outcome.data)
         terminal.write_data(outcome.data)
         terminal.warn("".join(f"{printable(line.text)}\n" for line in verdict_lines(result)))
     else:
         terminal.show([*outcome.page(), *verdict_lines(result), *next_steps])
     if _on_github_actions():
-        from ledger.cli.output import github_actions
-
         write = terminal.write if is_for_people else terminal.warn
         write(github_actions.annotations(result.findings))
         title = Line(f"ledger {command}: {'ok' if result.ok else 'not ok'}", "heading")
@@ -63,14 +61,10 @@ def present_failure(message: str, code: str | None, *, as_json: bool) -> None:
     finding = Finding(code or "error", message)
     terminal.warn(printable(f"{finding.code}: {message}") + "\n")
     if as_json:
-        from ledger.cli.output.as_json import json_text
-
         findings = [finding] if code else []
         with suppress(LedgerError):  # It has been said on standard error.
             terminal.write(json_text({"ok": False, "findings": findings, "error": message}))
     if _on_github_actions():
-        from ledger.cli.output import github_actions
-
         terminal.warn(github_actions.annotations([finding]))
         github_actions.append_summary([Line(f"ledger: {finding.code}", "heading"), Line(message)])
 
@@ -81,8 +75,6 @@ def _for_people(outcome: Outcome) -> Result:
     def told(findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
         if not outcome.names_releases:
             return findings
-        from ledger.operations.shared.selection import about
-
         return tuple(replace(e, message=about(e.release, e.message)) for e in findings)
 
     notes = tuple(map(conceal, result.notes))

@@ -2,14 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from ledger.core.text import spelt_out
-
-if TYPE_CHECKING:
-    from ledger.core.matrix.grid import Grid
+lazy from ledger.core.matrix.grid import Grid
 
 Tone = Literal["plain", "good", "bad", "unknown", "waived", "faint", "heading"]
 
@@ -48,7 +46,7 @@ def patch_lines(patch: Patch) -> list[str]:
     return ["\t".join(map(printable, line.split("\t"))) for line in lines]
 
 
-def grid_table(grid: "Grid | None") -> Iterator[Table]:
+def grid_table(grid: Grid | None) -> Iterator[Table]:
     if grid:
         rows = [(row.platform, *(state or "." for state in row.states)) for row in grid.rows]
         yield Table(("platform", *grid.pythons), rows, states=range(1, len(grid.pythons) + 1))

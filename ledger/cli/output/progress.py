@@ -5,6 +5,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+lazy from rich import progress
+lazy from rich.console import Console
+
 from ledger.cli.output import terminal
 from ledger.cli.output.page import printable
 from ledger.core.addresses import conceal
@@ -28,9 +31,6 @@ class Notices(Progress):
 
 class _Bar(Notices):
     def __init__(self) -> None:
-        from rich import progress
-        from rich.console import Console
-
         super().__init__()
         self.bar = progress.Progress(
             progress.SpinnerColumn("line"),

@@ -16,7 +16,7 @@ _MOST_ROWS = 120
 _MOST_RELEASES = 8
 
 
-def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
+def recorded(result: ledger.RecordResult, common: Common) -> Outcome:
     adopted = result.adopted
 
     def page() -> Iterator[Element]:
@@ -41,14 +41,14 @@ def recorded(result: "ledger.RecordResult", common: Common) -> Outcome:
     return Outcome(result, page, next_steps=_next(result, files))
 
 
-def releases_text(releases: "Sequence[ledger.Release]") -> str:
+def releases_text(releases: Sequence[ledger.Release]) -> str:
     ordered = in_version_order(releases)
     if len(ordered) <= _MOST_RELEASES:
         return ", ".join(map(str, ordered))
     return f"{plural(len(ordered), 'release')}, {ordered[0]} to {ordered[-1]}"
 
 
-def _next(result: "ledger.RecordResult", files: Sequence[str]) -> list[str]:
+def _next(result: ledger.RecordResult, files: Sequence[str]) -> list[str]:
     if result.receipt:
         merge = shlex.join(["ledger", "merge", str(result.receipt.parent), *files])
         return [f"Wrote {result.receipt}. Next: {merge}"]

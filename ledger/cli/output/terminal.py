@@ -6,13 +6,15 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
+
+lazy from rich import box, table
+lazy from rich.console import Console, RenderableType
+lazy from rich.text import Text
 
 from ledger.cli.output.page import Element, Line, Patch, Table, Tone, patch_lines, printable
 from ledger.core.errors import LedgerError
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
+lazy from ledger.core.findings import tone_of
 
 _STYLES: dict[Tone, str] = {
     "plain": "",
@@ -99,8 +101,6 @@ def show(elements: Iterable[Element]) -> None:
     if not sys.stdout.isatty():
         write("".join(f"{line}\n" for element in elements for line in _plain(element)))
         return
-    from rich.console import Console
-
     console = Console(highlight=False, markup=False, emoji=False)
     for element in elements:
         console.print(_rich(element), soft_wrap=not _is_small_table(element))
@@ -114,19 +114,14 @@ def _plain(element: Element) -> Iterator[str]:
     else:
         rows = [list(map(printable, row)) for row in (element.headers, *element.rows)]
         widths = [min(max(map(len, column)), _MAX_PADDING) for column in zip(*rows, strict=True)]
-        yield from ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        yield from ("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
 
 
 def _is_small_table(element: Element) -> bool:
     return isinstance(element, Table) and len(element.rows) <= _MAX_RICH_ROWS
 
 
-def _rich(element: Element) -> "RenderableType":
-    from rich import box, table
-    from rich.text import Text
-
-    from ledger.core.findings import tone_of
-
+def _rich(element: Element) -> RenderableType:
     if isinstance(element, Line):
         return Text(printable(element.text), _STYLES[element.tone])
     if isinstance(element, Patch):

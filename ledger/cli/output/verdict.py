@@ -8,6 +8,7 @@ from ledger.cli.commands import COMMANDS
 from ledger.cli.output.page import Line, Tone
 from ledger.core.findings import Finding, Result, tone_of
 from ledger.core.model import plural, some_of
+lazy from ledger.core.names.versions import in_version_order
 
 MOST_UNGROUPED = 30
 """About a screenful. Beyond it, only the first few of each kind are printed in full."""
@@ -86,8 +87,6 @@ def _kind(finding: Finding) -> object:
 
 def _subjects(findings: Sequence[Finding]) -> str:
     """Releases are named generously: one that nobody built may be among forty old ones."""
-    from ledger.core.names.versions import in_version_order
-
     releases = in_version_order({each.release for each in findings if each.release})
     if len(releases) > 1:
         named = ", ".join(map(str, releases[-_MOST_RELEASES_NAMED:]))

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+lazy from packaging.specifiers import SpecifierSet
+
 from ledger.core.errors import LedgerError, did_you_mean
 from ledger.core.names.versions import (
     looks_like_commit,
@@ -41,8 +43,6 @@ def _meets(origin: str, key: str, value: str, condition: str) -> bool:
             numbers = _release_numbers(value) or value
             return same_version(value, condition) or same_version(numbers, condition)
         return value == condition
-    from packaging.specifiers import SpecifierSet
-
     release = _release_numbers(value)
     if release is None:
         fix = "Promote the build to a numbered release" if key == "version" else "Give a number"

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from ledger.core.names.versions import release_of, without_version
 
@@ -17,10 +17,7 @@ class Named(Protocol):
     def version(self) -> str | None: ...
 
 
-File = TypeVar("File", bound=Named)
-
-
-def pair_up(
+def pair_up[File: Named](
     old: Sequence[File], new: Sequence[File]
 ) -> tuple[list[tuple[File, File]], list[File], list[File]]:
     """The pairs, the removed and the added. A key pairs only where it is unique on both sides."""
@@ -34,7 +31,9 @@ def pair_up(
     return sorted(pairs, key=lambda pair: pair[1].name), list(old), list(new)
 
 
-def _unique(files: Sequence[File], key: Callable[[Named], Hashable]) -> dict[Hashable, File]:
+def _unique[File: Named](
+    files: Sequence[File], key: Callable[[Named], Hashable]
+) -> dict[Hashable, File]:
     groups = defaultdict(list)
     for file in files:
         groups[key(file)].append(file)

@@ -4,8 +4,10 @@ import re
 import unicodedata
 from collections.abc import Collection
 from pathlib import Path
+lazy import tomllib
 
 from packaging.utils import canonicalize_name
+lazy from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from ledger.core.clock import parse_duration
 from ledger.core.errors import LedgerError, did_you_mean
@@ -32,8 +34,6 @@ def load_settings(path: StrPath | None) -> Settings:
     found = Path(path) if path else find_settings()
     if found is None:
         return Settings()
-    import tomllib
-
     path, root = found, Path() if path else found.parent
     text = read_unicode(path, MAX_SIZE)
     try:
@@ -209,8 +209,6 @@ def _conditions(entry: Setting, key: str, own_values: tuple[str, ...] | None) ->
 
 
 def _check_specifier(entry: Setting, condition: str) -> None:
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
     try:
         bounds = [specifier.version for specifier in SpecifierSet(condition)]
     except InvalidSpecifier:

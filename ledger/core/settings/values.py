@@ -19,7 +19,7 @@ class Setting(Struct, frozen=True):
     def error(self, problem: str) -> LedgerError:
         return LedgerError(f"{self.path}: {self.key} {problem}")
 
-    def table(self, allowed: Collection[str] | None = None) -> dict[str, "Setting"]:
+    def table(self, allowed: Collection[str] | None = None) -> dict[str, Setting]:
         if not isinstance(self.value, dict):
             raise self.error(f"must be a table, not {_kind(self.value)}. See docs/settings.md")
         entries = {

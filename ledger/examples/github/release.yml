@@ -15,7 +15,7 @@ jobs:
         os: [ubuntu-latest, windows-latest, macos-latest]
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - run: pipx run build --sdist
@@ -27,7 +27,7 @@ jobs:
           CIBW_ARCHS: native
       - uses: OWNER/release-ledger@COMMIT
       - run: ledger collect dist --receipt receipts
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: build-${{ matrix.os }}
           overwrite: true
@@ -47,8 +47,8 @@ jobs:
       TAG: ${{ github.ref_name }}
       RELEASE: demo@${{ github.ref_name }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           pattern: build-*
           merge-multiple: true

@@ -10,7 +10,7 @@ variables:
   PACKAGES: $CI_API_V4_URL/projects/$CI_PROJECT_ID/packages
 
 default:
-  image: python:3.13
+  image: python:3.15 # The tool needs this one, whichever Python a wheel is for.
   before_script:
     - tool=$(mktemp -d)
     - git init --quiet "$tool"
@@ -27,12 +27,12 @@ default:
 wheel:
   extends: .on-tags
   stage: build
-  image: python:$PYTHON
   parallel:
     matrix:
       - PYTHON: ["3.13", "3.14"] # Keep these in step with ledger.toml.
   script:
-    - pip wheel --no-deps --wheel-dir dist .
+    - pip install --quiet uv
+    - uv build --wheel --python "$PYTHON"
     - ledger collect dist --receipt receipts
   artifacts:
     paths: [dist, receipts]
@@ -41,8 +41,8 @@ sdist:
   extends: .on-tags
   stage: build
   script:
-    - pip install --quiet build
-    - pyproject-build --sdist
+    - pip install --quiet uv
+    - uv build --sdist
     - ledger collect dist --receipt receipts
   artifacts:
     paths: [dist, receipts]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
+lazy import difflib
 
 from ledger.core.errors import LedgerError, TamperedError, UnreachableError
 from ledger.homes import layout
@@ -27,7 +28,7 @@ _PLAIN_PUSH = ("--quiet", "--no-signed", "--no-follow-tags", "--no-recurse-submo
 
 
 @contextmanager
-def open_branch(text: str, root: Path, timeout: float) -> Iterator["BranchHome"]:
+def open_branch(text: str, root: Path, timeout: float) -> Iterator[BranchHome]:
     """`text` is `REMOTE[#BRANCH]`."""
     remote, mark, branch = text.partition("#")
     branch = branch.removeprefix("refs/heads/") if mark else DEFAULT_BRANCH
@@ -110,8 +111,6 @@ class BranchHome:
         )
 
     def require_plausible(self) -> None:
-        import difflib
-
         branches = [ref.removeprefix("refs/heads/") for ref in self._remote_refs]
         # Only a typing error counts, and not a branch such as ledger-ci beside ledger.
         alike = [each for each in branches if abs(len(each) - len(self._branch)) <= 1]

@@ -71,7 +71,7 @@ class Git:
         return conceal(text)[-600:]
 
 
-def _kill(process: "subprocess.Popen[bytes]") -> None:
+def _kill(process: subprocess.Popen[bytes]) -> None:
     """Also the programs that git started, such as ssh, which hold the connection."""
     with suppress(OSError):
         if sys.platform == "win32":

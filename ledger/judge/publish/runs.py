@@ -1,16 +1,13 @@
 """A CI run keeps its uploads only for a time. That is no loss once they are served elsewhere."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from ledger.core.addresses import is_run
 from ledger.core.artifacts import Artifact
-
-if TYPE_CHECKING:
-    from ledger.judge.publish.places import Place
+lazy from ledger.judge.publish.places import Place
 
 
-def is_relieved(address: str, due: Sequence[Artifact], places: "Iterable[Place]") -> bool:
+def is_relieved(address: str, due: Sequence[Artifact], places: Iterable[Place]) -> bool:
     """Whether `address` is a run, and other hosts owe all that it has besides its packaging."""
     if not is_run(address):
         return False

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeVar
 from urllib.parse import urlsplit
+lazy import tomllib
 
 import msgspec
 from msgspec import Struct, field
@@ -13,8 +13,6 @@ from ledger.core.model import Claim
 from ledger.listings.algorithms import DamagedLineError, parse_digest, tagged_algorithm
 from ledger.listings.claims import Entries, pass_over, summarise
 from ledger.listings.document import Document, ParsedListing
-
-Shape = TypeVar("Shape")
 
 _TOML_START = re.compile(r"""\s*+(?:\[\[?[\w.-]++\]\]?\s*+$|[a-z-]++\s*+=\s*+["'\[\d])""")
 
@@ -29,10 +27,8 @@ class Locked(Struct, frozen=True):
     qualifiers: Mapping[str, str] = field(default_factory=dict)
 
 
-def load(document: Document, shape: type[Shape], kind: str) -> Shape:
+def load[Shape](document: Document, shape: type[Shape], kind: str) -> Shape:
     """The TOML below any title, checked against `shape`."""
-    import tomllib
-
     lines = document.lines()
     start = next((index for index, line in enumerate(lines) if _TOML_START.match(line)), 0)
     pass_over(document, lines[:start], kind)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import Struct, field
 
@@ -21,8 +20,6 @@ from ledger.store.reader import Reader
 
 PATIENCE = 5.0
 """How long a check that has findings to print waits for a locked ledger."""
-
-Answer = TypeVar("Answer")
 
 
 class Lookup(Struct, dict=True):
@@ -82,7 +79,7 @@ class Lookup(Struct, dict=True):
 
         return self._ask(read) or {}
 
-    def _ask(self, question: Callable[[Reader], Answer]) -> Answer | None:
+    def _ask[Answer](self, question: Callable[[Reader], Answer]) -> Answer | None:
         try:
             if not self._is_closed:
                 with reading(self.ledger, patience=PATIENCE) as store:

@@ -1,7 +1,6 @@
 """The observations of one check at one location, and what is recorded of them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct, field, structs
 
@@ -13,9 +12,7 @@ from ledger.core.names.variants import variant_of
 from ledger.operations.check.observations import Observation
 from ledger.operations.shared.examine import Examined
 from ledger.operations.shared.locations import Location
-
-if TYPE_CHECKING:
-    from ledger.contents.read import Contents
+lazy from ledger.contents.read import Contents
 
 _WORTH_WAITING_FOR = ("missing", "unreachable")
 
@@ -84,7 +81,7 @@ class LocationProgress(Struct):
 
 def first_measurements(
     progress: Sequence[LocationProgress],
-) -> "tuple[list[Record], dict[str, Contents]]":
+) -> tuple[list[Record], dict[str, Contents]]:
     """The claims that held, as measurements, and the members of the archives among them."""
     confirmed = {
         each.artifact.key: (each.artifact, each.examined)

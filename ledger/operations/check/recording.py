@@ -39,7 +39,7 @@ class Recording(Struct):
     _entries: list[Entry] = field(default_factory=list)
     _visits: list[Visit] = field(default_factory=list)
     _lists: dict[str, ItemList] = field(default_factory=dict)
-    _archives: "dict[str, Contents]" = field(default_factory=dict)
+    _archives: dict[str, Contents] = field(default_factory=dict)
 
     def add(
         self, target: Target, progress: Sequence[LocationProgress]

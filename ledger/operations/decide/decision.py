@@ -30,7 +30,7 @@ class Grounds(Struct, frozen=True):
     at: str
 
     @classmethod
-    def of(cls, reason: str, by: str | None, option: str = "--reason") -> "Grounds":
+    def of(cls, reason: str, by: str | None, option: str = "--reason") -> Grounds:
         return cls(required_text(reason, option), storable(by or detect_person(), "--by"), now())
 
     def withdrawing(self, records: Sequence[Record], *, displaced: bool = False) -> Withdrawal:

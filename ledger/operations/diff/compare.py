@@ -22,6 +22,8 @@ from ledger.core.text import StrPath
 from ledger.operations.diff.files import Item, Side, release_named, source_side
 from ledger.operations.shared.context import Fetcher, Network, Progress, fetching, several
 from ledger.transfer.parallel import CORES, in_parallel
+lazy from ledger.core.names.pairing import pair_up
+lazy from ledger.operations.diff.releases import release_side
 
 _PAIRS_AT_ONCE = max(CORES, 4)
 
@@ -94,8 +96,6 @@ def diff(
             if release is None:
                 assert not isinstance(given, Release)
                 return source_side(os.fspath(given), fetcher, db)
-            from ledger.operations.diff.releases import release_side
-
             # A source has no labels, so against one every labelled variant would seem lost.
             return release_side(
                 release,
@@ -106,7 +106,7 @@ def diff(
                 with_labels=all(releases),
             )
 
-        before, after = map(side, (old, new), releases)
+        before, after = map(side, (old, new), releases, strict=True)
         matched, removed, added = _match(before, after)
         fetcher.progress.start("Comparing", len(matched))
         compared = []
@@ -136,8 +136,6 @@ def _match(before: Side, after: Side) -> tuple[list[tuple[Item, Item]], list[Ite
     """Two files that were named are a pair, whatever they are called."""
     if before.is_one_file and after.is_one_file:
         return [(before.items[0], after.items[0])], [], []
-    from ledger.core.names.pairing import pair_up
-
     return pair_up(before.items, after.items)
 
 

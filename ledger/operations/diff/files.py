@@ -19,6 +19,7 @@ from ledger.operations.shared.context import Fetcher, own_files
 from ledger.sources.protocol import Offer
 from ledger.sources.resolve import open_source, require_present
 from ledger.transfer.measure import measured_file
+lazy from ledger.store.database import ledger_path
 
 
 class _LostError(NotThereError):
@@ -95,8 +96,6 @@ def release_named(given: StrPath | Release) -> Release | None:
 def source_side(spec: str, fetcher: Fetcher, db: StrPath | None) -> Side:
     no_artifacts = frozenset[str]()
     if not os.path.isfile(spec):  # Comparing two files should not wait for the store to load.
-        from ledger.store.database import ledger_path
-
         no_artifacts = own_files(ledger_path(db))
     source = open_source(spec, fetcher.http, fetcher.network.indexes, no_artifacts)
     require_present(source)

@@ -34,7 +34,7 @@ class Tool(Struct, frozen=True):
     host: str | None
 
     @classmethod
-    def parse(cls, text: str) -> "Tool":
+    def parse(cls, text: str) -> Tool:
         if not (parts := _TOOL.fullmatch(text)):  # Not echoed, since it may hold a login.
             raise LedgerError("write --tool as OWNER/REPO@COMMIT, or as https://HOST/PATH@COMMIT")
         url = parts["url"] if parts["host"] else None

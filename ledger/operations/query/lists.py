@@ -11,6 +11,7 @@ from ledger.judge.inventory import Inventory
 from ledger.store.database import ledger_path, reading
 from ledger.store.search import ReleaseSummary, summaries
 from ledger.store.views import reading_views
+lazy from ledger.listings.write import write_listing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +52,6 @@ def list_artifacts(
 
 
 def _as_listing(inventory: Inventory, format: str) -> str:
-    from ledger.listings.write import write_listing
-
     conflicted = {each.name or "" for each in inventory.conflicts()}
     if conflicted and format != "csv":
         raise LedgerError(

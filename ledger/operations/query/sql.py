@@ -18,6 +18,7 @@ from ledger.store.derived.tables import outdated, shadow
 from ledger.store.questions import Parameter, Question, questions, run_query
 from ledger.store.reader import Reader
 from ledger.store.strangers import judged_releases
+lazy from ledger.store.datasette import metadata
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +34,6 @@ class MetadataResult(Result):
 
 def datasette_metadata(*, db: StrPath | None = None) -> MetadataResult:
     """The JSON for Datasette's `--metadata`. It depends on the ledger's file name alone."""
-    from ledger.store.datasette import metadata
-
     return MetadataResult(text=metadata(ledger_path(db).stem))
 
 

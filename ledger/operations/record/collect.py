@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from ledger.core.digests import parse_algorithm
 from ledger.core.entries import Origin
@@ -49,9 +48,7 @@ from ledger.sources.protocol import Listing, Offer, Source
 from ledger.sources.resolve import fill_in, open_source, require_present
 from ledger.store.database import holds_ledger, ledger_path, preload_writer
 from ledger.transfer.parallel import giving_way
-
-if TYPE_CHECKING:
-    from ledger.contents.repeats import Repeats
+lazy from ledger.contents.repeats import Repeats
 
 
 def collect(
@@ -300,13 +297,11 @@ def _assign_releases(
     return jobs
 
 
-def _repeats_among(offers: Sequence[Offer]) -> "Repeats | None":
+def _repeats_among(offers: Sequence[Offer]) -> Repeats | None:
     """For one archive alone, looking for repeats would only cost."""
     zips = (each for each in offers if each.claim.name.endswith((".whl", ".zip", ".jar")))
     if not (list(islice(zips, 1, 2)) or any(each.is_wrapper for each in offers)):
         return None
-    from ledger.contents.repeats import Repeats
-
     return Repeats(is_local=all(isinstance(each.address, str) for each in offers))
 
 

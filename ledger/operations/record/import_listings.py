@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from msgspec import structs
@@ -31,9 +30,7 @@ from ledger.sources.web import require_url
 from ledger.store.database import ledger_path
 from ledger.transfer.client import Http
 from ledger.transfer.request import Request, public_url
-
-if TYPE_CHECKING:
-    from ledger.operations.sign.exported import SignedManifest
+lazy from ledger.operations.sign.exported import SignedManifest, open_manifest, trust_in
 
 _VARIANT = "variant."
 _ORIGIN = "origin."
@@ -70,8 +67,6 @@ def import_listings(
     with fetching(network, progress) as fetcher:
         for spec in several(listings):
             if _is_export(spec):
-                from ledger.operations.sign.exported import open_manifest, trust_in
-
                 try:
                     export = open_manifest(Path(spec), trust_in(*trust_options))
                 except BadSignatureError as error:
@@ -207,7 +202,7 @@ def _claimed(
     )
 
 
-def _add_export(intake: Intake, export: "SignedManifest", named: Release | None) -> None:
+def _add_export(intake: Intake, export: SignedManifest, named: Release | None) -> None:
     manifest = export.manifest
     if named and not is_same_release(named, manifest.release):
         raise LedgerError(f"the export is of {manifest.release}, not {named}. Drop --release")

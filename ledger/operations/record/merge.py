@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+lazy from glob import glob
 
 import msgspec
 
@@ -106,8 +107,6 @@ def _read_twice(path: Path) -> Iterator[Part]:
 
 def _files(spec: str) -> Iterator[tuple[Path, bool]]:
     """Each file, and whether the user named it rather than its folder."""
-    from glob import glob
-
     paths = [spec] if os.path.lexists(spec) else sorted(glob(spec, recursive=True))
     if not paths:
         refuse_mistyped_address(spec)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -15,12 +14,10 @@ from ledger.core.model import Build, some_of
 from ledger.judge.inventory import Inventory
 from ledger.judge.remedies import Commands
 from ledger.operations.record.stated_build import with_stated
-
-if TYPE_CHECKING:
-    from ledger.operations.record.save import Intake
+lazy from ledger.operations.record.save import Intake
 
 
-def with_first_commit(intake: "Intake", inventory: Inventory) -> list[Record]:
+def with_first_commit(intake: Intake, inventory: Inventory) -> list[Record]:
     """A stale file in `dist/` does not become today's commit's by being collected again.
 
     Git only says what is checked out now. A CI system says what a run made, and is believed.

@@ -145,7 +145,9 @@ class Recorder(Struct, frozen=True):
             )
         )
         if members:
-            shared = tuple(map(self._members.setdefault, members.members, members.members))
+            shared = tuple(
+                map(self._members.setdefault, members.members, members.members, strict=True)
+            )
             self.intake.archives[content.digests["sha256"]] = structs.replace(
                 members, members=shared
             )

@@ -29,6 +29,7 @@ from ledger.sources.protocol import Listing, Source
 from ledger.sources.resolve import fill_in, open_source
 from ledger.store.database import holds_ledger, reading
 from ledger.transfer.parallel import in_order
+lazy from ledger.sources.versions import list_versions, template_for_all
 
 _VERSIONS_AT_ONCE = 8
 
@@ -44,8 +45,6 @@ def templates_among(specs: Sequence[str], named: Release | None) -> list[str]:
     hosted = [each for each in specs if each.partition(":")[0] in SERVICES or is_url(each)]
     if named or not hosted:
         return []
-    from ledger.sources.versions import template_for_all
-
     templates = list(filter(None, map(template_for_all, hosted)))
     if 0 < len(templates) < len(specs):
         raise LedgerError("collect all versions of a host apart from other sources")
@@ -114,8 +113,6 @@ class Past(Struct, frozen=True):
 
     def _versions(self, templates: Sequence[str]) -> Iterator[Version]:
         """The oldest first, since each write judges the later versions again."""
-        from ledger.sources.versions import list_versions
-
         for template in templates:
             versions = list_versions(template, self.fetcher.http, self.fetcher.network.indexes)
             if versions is None:

@@ -13,6 +13,7 @@ from ledger.operations.shared.checksum_files import is_checksum_file
 from ledger.operations.shared.context import Fetcher
 from ledger.operations.shared.examine import examine
 from ledger.sources.protocol import Offer
+lazy from ledger.contents.read import own_package
 
 _PACKAGES = (".conda", ".tar.bz2", ".tgz")
 
@@ -57,8 +58,6 @@ class Packages:
 
 
 def _release_in(path: str) -> Release | None:
-    from ledger.contents.read import own_package
-
     with suppress(LedgerError, OSError), open(path, "rb") as file:
         package = own_package(file, path)
         if package and package.kind in ("conda", "npm"):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import basename
-from typing import TYPE_CHECKING
 
 from msgspec import structs
 
@@ -19,9 +18,8 @@ from ledger.judge.inventory import Inventory
 from ledger.operations.decide.decision import Grounds
 from ledger.operations.record.members import members_in
 from ledger.store.reader import Reader
-
-if TYPE_CHECKING:
-    from ledger.operations.record.save import Intake
+lazy from ledger.contents.changes import changes_in_words
+lazy from ledger.operations.record.save import Intake
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Replacement:
     difference: str
 
 
-def replace_recorded(intake: "Intake", store: Reader, grounds: Grounds) -> None:
+def replace_recorded(intake: Intake, store: Reader, grounds: Grounds) -> None:
     """Adds the decisions to `intake`, and ties its records to those that they replace."""
     is_any_known = False
     for release, records in intake.records.items():
@@ -70,7 +68,7 @@ def _refuse_other_folder(records: Sequence[Record], inventory: Inventory) -> Non
 
 class _Replacing:
     def __init__(
-        self, intake: "Intake", inventory: Inventory, grounds: Grounds, store: Reader
+        self, intake: Intake, inventory: Inventory, grounds: Grounds, store: Reader
     ) -> None:
         self._intake, self._inventory, self._grounds = intake, inventory, grounds
         self._store = store
@@ -127,8 +125,6 @@ class _Replacing:
         is_signed = differ_in_signature_alone(before, after)
         difference = SIGNATURE_ALONE if is_signed else "it has other bytes"
         if not is_signed and before.members is not None and after.members is not None:
-            from ledger.contents.changes import changes_in_words
-
             difference = changes_in_words(before.members, after.members, most=10)
         release = self._inventory.release
         return Replacement(release, new.name, old.sha256, sha256, is_signed, difference)

@@ -67,7 +67,7 @@ class Intake(Struct):
 
     records: defaultdict[Release, list[Record]] = field(default_factory=lambda: defaultdict(list))
     builds: dict[str, Build] = field(default_factory=dict)
-    archives: "dict[str, Contents]" = field(default_factory=dict)
+    archives: dict[str, Contents] = field(default_factory=dict)
     signed: dict[Release, list[Entry]] = field(default_factory=dict)
     provenance: dict[Release, list[Entry]] = field(default_factory=dict)
     served: dict[Release, dict[str, set[str]]] = field(default_factory=dict)

@@ -9,15 +9,14 @@ from ledger.core.addresses import conceal_typed
 from ledger.core.entries import canonical
 from ledger.core.model import Build, storable
 from ledger.core.text import read_bounded
+lazy from ledger.listings.inputs import read_build_inputs
+lazy from ledger.listings.read import MAX_LISTING_BYTES
 
 
 def stated_build(files: Sequence[str], toolchain: str | None, image: str | None) -> Build | None:
     """None if nothing was stated. A flag wins over a file, and a failure over a pass."""
     if not (files or toolchain or image):
         return None
-    from ledger.listings.inputs import read_build_inputs
-    from ledger.listings.read import MAX_LISTING_BYTES
-
     read = [
         read_build_inputs(read_bounded(Path(f), MAX_LISTING_BYTES), Path(f).name) for f in files
     ]

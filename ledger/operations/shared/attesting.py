@@ -34,7 +34,7 @@ MAX_OUTAGES = 8
 
 UNVERIFIED = "its attestation could not be verified"
 
-_Found = tuple[tuple[Attestation, ...], str | None]
+Found = tuple[tuple[Attestation, ...], str | None]
 """The attestations that are served, and why some or all could not be verified."""
 
 
@@ -103,7 +103,7 @@ class Attestor:
             return f"attested by {' and '.join(sorted(signers))}"
         return f"{UNVERIFIED}: {problem}" if problem else "not attested"
 
-    def _look(self, offer: Offer, sha256: str, known: Sequence[Attestation]) -> _Found:
+    def _look(self, offer: Offer, sha256: str, known: Sequence[Attestation]) -> Found:
         if offer.provenance is None:
             return (), None
         data = b""

@@ -5,6 +5,7 @@ import re
 from ledger.core.errors import LedgerError
 from ledger.core.formats import TEXT, UNREAD_CHECKSUMS
 from ledger.core.traits import Listed, Traits
+lazy from ledger.listings.read import read_listing
 
 MAX_CHECKSUM_FILE = 4 * 2**20
 
@@ -26,8 +27,6 @@ def is_checksum_file(name: str) -> bool:
 
 def checksum_traits(data: bytes, name: str) -> Traits:
     """One that cannot be read is no fault by itself: its name may be mere chance."""
-    from ledger.listings.read import read_listing
-
     try:
         claims = read_listing(data, name.rpartition("/")[2]).claims
     except LedgerError:

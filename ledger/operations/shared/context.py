@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from operator import itemgetter
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import Struct, structs
 
@@ -18,9 +17,6 @@ from ledger.sources.protocol import Indexes, Offer
 from ledger.transfer.client import DEFAULT_TIMEOUT, Http
 from ledger.transfer.parallel import CORES, DEFAULT_CONNECTIONS, Pool, in_parallel, processes_for
 from ledger.transfer.request import Request
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 SMALL_FILE = 64 * 1024
 _SMALL_FILES_PER_STEP = 500
@@ -75,17 +71,17 @@ class Fetcher(Struct, frozen=True):
     pool: Pool
     """Of all the requests of one command."""
 
-    def quiet(self) -> "Fetcher":
+    def quiet(self) -> Fetcher:
         """One that tells only of pauses, since many releases cannot share one bar."""
         return structs.replace(self, progress=_Quiet(self.progress))
 
-    def call(self, request: Callable[[], Outcome]) -> Outcome:
+    def call[Outcome](self, request: Callable[[], Outcome]) -> Outcome:
         """In its turn among the others."""
         with self.pool.map(lambda ask: ask(), [request]) as outcomes:
             return next(outcomes)
 
     @contextmanager
-    def each(
+    def each[Outcome, Item](
         self,
         task: str,
         work: Callable[[Item], Outcome],

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from io import BytesIO
 from typing import IO, TYPE_CHECKING
+lazy from tempfile import SpooledTemporaryFile
 
 from msgspec import Struct, structs
 
@@ -28,10 +29,13 @@ from ledger.transfer.client import Http
 from ledger.transfer.measure import measure, measured_file
 from ledger.transfer.parallel import CORES, in_parallel
 from ledger.transfer.request import Measurement, Reply
+lazy from ledger.contents.plain import needs_all_bytes, read_plain
+lazy from ledger.contents.read import open_members, read_contents
+lazy from ledger.contents.repeats import Repeats
+lazy from ledger.contents.zip_directory import read_directory
 
 if TYPE_CHECKING:
     from ledger.contents.read import Contents
-    from ledger.contents.repeats import Repeats
 
 _PARTS_AT_ONCE = 4
 _SUFFIX = re.compile(r"\.(?:[a-z][a-z0-9]*|[37][a-z]+)\Z", re.IGNORECASE)
@@ -42,9 +46,9 @@ _unpacking = threading.Semaphore(CORES)
 class Examined(Struct, frozen=True, gc=False):
     name: str
     measurement: Measurement
-    contents: "Contents | None" = None
+    contents: Contents | None = None
     is_wrapper: bool = False
-    inside: "tuple[Examined, ...]" = ()
+    inside: tuple[Examined, ...] = ()
     problems: tuple[str, ...] = ()
     traits: Traits | None = None
 
@@ -76,7 +80,7 @@ def examine(
     *,
     read_members: bool = False,
     unwrap: Callable[[str], bool] = is_distribution,
-    repeats: "Repeats | None" = None,
+    repeats: Repeats | None = None,
 ) -> Examined:
     name, examined = offer.claim.name, None
     if offer.claim.digests:
@@ -111,8 +115,6 @@ def _by_its_start(name: str, measurement: Measurement) -> Examined | None:
     """None for the few that must be read again, such as a Mach-O program without a suffix."""
     if not (measurement.digests and is_worth_noting(name, measurement.start)):
         return Examined(name, structs.replace(measurement, start=b""))  # There may be a million.
-    from ledger.contents.plain import needs_all_bytes
-
     if needs_all_bytes(measurement.start):
         return None
     return _looked_into(name, measurement, BytesIO(measurement.start), wanted=True, repeats=None)
@@ -136,8 +138,6 @@ def _is_wrapped(
     file.seek(0)
     if file.read(2) != b"PK":
         return is_labelled and not offer.claim.digests
-    from ledger.contents.zip_directory import read_directory
-
     try:
         paths = [entry.path for entry in read_directory(file).entries]
     except LedgerError:
@@ -152,20 +152,16 @@ def _is_wrapped(
 
 
 def _looked_into(
-    name: str, measurement: Measurement, file: IO[bytes], *, wanted: bool, repeats: "Repeats | None"
+    name: str, measurement: Measurement, file: IO[bytes], *, wanted: bool, repeats: Repeats | None
 ) -> Examined:
     if not wanted:
         return Examined(name, measurement)
     if kind_of(name):
-        from ledger.contents.read import read_contents
-
         contents = read_contents(file, name, repeats)
         return Examined(name, measurement, contents, False, (), contents.problems, contents.traits)
     file.seek(0)
     start = file.read(START_SIZE)
     if is_worth_noting(name, start):
-        from ledger.contents.plain import read_plain
-
         traits, problems = read_plain(file)
         return Examined(name, measurement, problems=problems, traits=traits)
     if is_checksum_file(name):
@@ -182,10 +178,6 @@ def _unwrap(
     look: Callable[[str, Measurement, IO[bytes]], Examined],
     wanted: Callable[[str], bool],
 ) -> Examined:
-    from tempfile import SpooledTemporaryFile
-
-    from ledger.contents.read import open_members
-
     wrapper = look(f"{name}.zip", measurement, file)
     inside, problems = [], wrapper.problems
     file.seek(0)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -24,8 +23,6 @@ from ledger.sources.naming import as_recorded
 from ledger.sources.protocol import Listing, Offer, Source
 from ledger.sources.resolve import fill_in, open_source, require_present
 from ledger.transfer.request import Request, origin_of
-
-Read = TypeVar("Read")
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class Location:
             return self.source.locate(name)
         return Offer(Claim(name), Request(self.urls[name])) if name in self.urls else None
 
-    def fetch(self, offer: Offer, read: Callable[[Offer], Read]) -> Read:
+    def fetch[Read](self, offer: Offer, read: Callable[[Offer], Read]) -> Read:
         """With no listing to look it up in, a name that is not found is tried in its other form."""
         forms = () if self._listed else other_forms(offer.claim.name)
         for other in filter(None, map(self.locate, forms)):

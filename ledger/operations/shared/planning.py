@@ -36,6 +36,7 @@ from ledger.sources.resolve import fill_in, is_relative_path, label_as_written, 
 from ledger.sources.web import require_url
 from ledger.store.reader import Reader
 from ledger.transfer.client import Http
+lazy from ledger.signing.fingerprints import fingerprint_of_file
 
 
 class Planner(Struct, frozen=True):
@@ -155,8 +156,6 @@ class Planner(Struct, frozen=True):
         key = signer.get("key")
         if key is None or re.fullmatch(r"sha256:[0-9a-f]{64}", key):
             return signer
-        from ledger.signing.fingerprints import fingerprint_of_file
-
         return {"key": fingerprint_of_file(self.settings.root / key)}
 
 

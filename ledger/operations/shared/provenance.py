@@ -17,7 +17,7 @@ def detect_person() -> str:
     person = os.environ.get("GITHUB_ACTOR") or os.environ.get("GITLAB_USER_LOGIN")
     try:
         return person or _ask_git("config", "user.email") or getpass.getuser()
-    except (OSError, KeyError):  # A container's user may have no name.
+    except OSError, KeyError:  # A container's user may have no name.
         return "unknown"
 
 
@@ -85,7 +85,7 @@ def _ask_git(*arguments: str) -> str:
             timeout=60,
             check=True,
         )
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return ""
     return answer.stdout.decode(errors="replace").strip()
 

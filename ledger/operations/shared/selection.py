@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
 
 from msgspec import Struct
 
@@ -18,11 +17,10 @@ from ledger.store.reader import Reader
 from ledger.store.search import commits_starting_with
 
 Releases = str | Release | Iterable[str | Release] | None
-One = TypeVar("One", bound=Result)
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeveralResult(Result, Generic[One]):
+class SeveralResult[One: Result](Result):
     """`results` has one for each of `releases`. Its findings and notes are those of them all."""
 
     releases: tuple[Release, ...] = ()
@@ -39,7 +37,7 @@ class Selection(Struct, frozen=True):
     def releases(self) -> tuple[Release, ...]:
         return tuple(self.typed)
 
-    def gather(self, results: Sequence[One]) -> SeveralResult[One]:
+    def gather[One: Result](self, results: Sequence[One]) -> SeveralResult[One]:
         """Of `results`, which are in the order of the releases."""
         pairs = list(zip(self.releases, results, strict=True))
         notes = (about(release, note) for release, each in pairs for note in each.notes)

@@ -40,9 +40,7 @@ class Draft(Struct, frozen=True):
     indexes: dict[str, list[str]]
 
     @classmethod
-    def of(
-        cls, store: Reader, verdict: Verdict, supersede: str | None, *, is_alone: bool
-    ) -> "Draft":
+    def of(cls, store: Reader, verdict: Verdict, supersede: str | None, *, is_alone: bool) -> Draft:
         """Reads all that it needs of the ledger, which is closed before anything is signed."""
         inventory, notes = verdict.inventory, verdict.build.notes
         verdict.signing.look_back()

@@ -173,9 +173,9 @@ def export(
             announce=partial(_announce, progress, drafts, folders),
         )
         documents = _documents(drafts, folders, heads, ledger)
-        signatures = sign_all(list(map(_statement, drafts, documents)), signing)
+        signatures = sign_all(list(map(_statement, drafts, documents, strict=True)), signing)
         seal = partial(_seal, planner, variables)
-        sealed = list(map(seal, drafts, folders, documents, signatures))
+        sealed = list(map(seal, drafts, folders, documents, signatures, strict=True))
         # The write judges each release afresh, and a large one must not be in memory twice.
         drafts.clear()
         _record(ledger, sealed)

@@ -33,6 +33,8 @@ from ledger.store.database import holds_ledger, reading
 from ledger.store.reader import Reader
 from ledger.store.strangers import served_of, stranger_releases
 from ledger.transfer.parallel import in_parallel
+lazy from ledger.operations.sync.run import sync
+lazy from ledger.operations.watch.advice import adoption_advice
 
 _HOSTS_AT_ONCE = 8
 _MOST_READINGS = 3
@@ -104,8 +106,6 @@ class Lookout(Struct):
         """Whether the home had anything new. One that has failed is not asked again."""
         if not self.planner.settings.home or self._has_home_failed:
             return False
-        from ledger.operations.sync.run import sync
-
         try:
             network = self.strangers.fetcher.network
             result = sync(pull=True, db=self.ledger, config=self.config, network=network)
@@ -150,8 +150,6 @@ class Lookout(Struct):
                 self._advise(host, shelves)
 
     def _advise(self, host: Host, shelves: Sequence[Shelf]) -> None:
-        from ledger.operations.watch.advice import adoption_advice
-
         unrecorded = {each.release for each in shelves}
         has_others = any(
             each.code == "unexpected" and not each.reason and each.release not in unrecorded

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -33,7 +32,6 @@ from ledger.transfer.spool import spooled
 MAX_SUBDIRS = 100
 MAX_CHANNELDATA = 128 * MIB
 
-_Found = TypeVar("_Found")
 _COMPRESSED = {"Accept-Encoding": "gzip"}
 
 
@@ -88,7 +86,7 @@ class Channel:
     def _url(self) -> str:
         return with_stored_token(self.address)
 
-    def _once(self, part: str, fetch: Callable[[], _Found]) -> _Found:
+    def _once[Found](self, part: str, fetch: Callable[[], Found]) -> Found:
         return self.http.once(("conda", self.address, self.login, part), fetch)
 
     def _further_subdirs(self) -> list[str]:
@@ -98,7 +96,7 @@ class Channel:
                 f"{self._url}channeldata.json", _COMPRESSED, self.login, self._explain
             )
             stated = decode(self.http.get(request, MAX_CHANNELDATA).body, _Summary, what).subdirs
-        except (NotThereError, _ForbiddenError):
+        except NotThereError, _ForbiddenError:
             return []
         further = sorted({*(stated or ())} - {*SUBDIRS})
         if len(further) > MAX_SUBDIRS or not all(re.fullmatch(r"[\w-]+", e) for e in further):

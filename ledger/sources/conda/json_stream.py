@@ -4,7 +4,6 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import msgspec
 
@@ -12,7 +11,6 @@ WINDOW = 2**19
 MAX_VALUE = 64 * 2**20
 """Of one value that is read whole, in characters."""
 
-_Shape = TypeVar("_Shape")
 _SPACE = re.compile(r"[ \t\r\n]*")
 _BETWEEN_OBJECTS = re.compile(r'\}(?=\s*,\s*"[^"]*"\s*:\s*\{)')
 _TAIL = 2**14
@@ -51,7 +49,7 @@ class JsonStream:
                     raise ValueError("it is no JSON, or breaks off") from error
             self._read_more()
 
-    def batches(self, shape: type[_Shape]) -> Iterator[_Shape]:
+    def batches[Shape](self, shape: type[Shape]) -> Iterator[Shape]:
         """The object that comes next, in parts. `shape` is a dict."""
         decoder = msgspec.json.Decoder(shape)
         singles: dict[str, object] = {}
@@ -70,7 +68,7 @@ class JsonStream:
         if self._peek():
             raise ValueError("it goes on after its end")
 
-    def _guessed(self, decoder: msgspec.json.Decoder[_Shape]) -> _Shape | None:
+    def _guessed[Shape](self, decoder: msgspec.json.Decoder[Shape]) -> Shape | None:
         """Most of the window in one call, which is ten times as fast as member by member.
 
         The cut is a guess. It was between two members if, and only if, what precedes it decodes.
@@ -81,7 +79,7 @@ class JsonStream:
         cuts = [*_BETWEEN_OBJECTS.finditer(self._text, max(self._at, len(self._text) - _TAIL))]
         try:
             batch = decoder.decode(f"{{{self._text[self._at : cuts[-1].end()]}}}")
-        except (IndexError, msgspec.DecodeError):
+        except IndexError, msgspec.DecodeError:
             return None
         self._at = cuts[-1].end()
         return batch

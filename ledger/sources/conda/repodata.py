@@ -1,14 +1,14 @@
 """The index of one subdir of a channel, whole or in shards (CEPs 15, 16, 36 and 48)."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from compression import zstd
 from contextlib import contextmanager
 from io import BytesIO
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import msgspec
 from msgspec import Struct, field
 
-from ledger.core.compression import zstd
 from ledger.sources.conda.json_stream import JsonStream
 from ledger.sources.replies import MIB, malformed
 
@@ -16,7 +16,6 @@ MAX_REPODATA = 2048 * MIB
 MAX_SHARD = 64 * MIB
 """Of a shard, or of the index of shards. Both limits are of the unpacked bytes."""
 
-_Shape = TypeVar("_Shape")
 _SECTIONS = ("packages", "packages.conda")
 
 
@@ -127,7 +126,7 @@ def read_shard(body: bytes, info: Info, what: str) -> Repodata:
     return repodata
 
 
-def _unpacked(body: bytes, shape: type[_Shape], what: str) -> _Shape:
+def _unpacked[Shape](body: bytes, shape: type[Shape], what: str) -> Shape:
     with _reading(what):
         data = zstd.ZstdFile(BytesIO(body)).read(MAX_SHARD + 1)
         if len(data) > MAX_SHARD:

@@ -1,11 +1,9 @@
 """GitHub's REST API, Enterprise Server included: its address, token, pages and refusals."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
@@ -30,7 +28,6 @@ _RUN_PAGE = re.compile(
 )
 _RELEASE_PAGE = re.compile(rf"/{REPOSITORY}/releases/tag/(?P<tag>.+?)/?")
 _REPOSITORY_PAGE = re.compile(rf"/{REPOSITORY}(?:/releases)?/?")
-_Shape = TypeVar("_Shape")
 
 
 class _Visibility(Struct):
@@ -123,10 +120,10 @@ class Repository(Struct, frozen=True):
             )
         return None
 
-    def get(self, path: str, shape: type[_Shape], what: str) -> _Shape:
+    def get[Shape](self, path: str, shape: type[Shape], what: str) -> Shape:
         return decode(self._reply(f"{self.url}/{path}").body, shape, what)
 
-    def pages(self, path: str, shape: type[_Shape], what: str) -> Iterator[_Shape]:
+    def pages[Shape](self, path: str, shape: type[Shape], what: str) -> Iterator[Shape]:
         """Every page of a list whose owner is known to exist."""
         url = f"{self.url}/{path}?per_page=100"
         seen: set[str] = set()

@@ -139,7 +139,7 @@ def _stored_login(url: str) -> str | None:
                 return basic(user, password)
             if stored.username and stored.password:
                 return basic(stored.username, stored.password)
-    except (LedgerError, OSError, ValueError):
+    except LedgerError, OSError, ValueError:
         raise UnreachableError(
             "Docker's config.json is unreadable or malformed. Log in to the registry again"
         ) from None

@@ -5,6 +5,8 @@ import warnings
 from contextlib import suppress
 from html import unescape
 
+lazy from pypi_simple import RepositoryPage, UnsupportedRepoVersionError
+
 Anchor = tuple[str, str | None, str | None, str | None, str]
 """`href`, `data-yanked`, `data-provenance`, `data-upload-time`, and the text."""
 Document = tuple[list[Anchor], dict[str, str]]
@@ -80,8 +82,6 @@ def read_plain(page: str) -> Document | None:
 
 def read_any(page: str | bytes, url: str) -> Document:
     # Imported here because it takes longer than fetching and reading a plain page.
-    from pypi_simple import RepositoryPage, UnsupportedRepoVersionError
-
     try:
         with warnings.catch_warnings(action="ignore"):
             read = RepositoryPage.from_html(page, url)
