@@ -85,7 +85,8 @@ def test_a_malformed_spec_is_shown_the_syntax(spec, syntax):
 
 def test_a_local_path_loads_no_source():
     script = (
-        "import sys; from ledger.sources.hosted import *; open_hosted('dist', None, None);"
+        "import sys; from ledger.sources.hosted import open_hosted;"
+        "open_hosted('dist', None, None);"
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
