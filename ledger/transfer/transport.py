@@ -20,6 +20,7 @@ from urllib3 import HTTPConnectionPool, PoolManager, exceptions
 
 from ledger.core.errors import LedgerError, UnreachableError
 from ledger.transfer.logins import basic
+from ledger.transfer.tls import ResumingSocket, client_context
 from ledger.transfer.watchdog import TooSlowError, Watchdog
 
 MAX_POOLED_CONNECTIONS = 128
@@ -27,6 +28,7 @@ MAX_IDLE_ELSEWHERE = 64
 """At all other hosts together, when a connection is made. A process may have 256 descriptors."""
 READ_SIZE = 128 * 1024
 """Each connection holds two of these, and first touching that memory is a cost of its own."""
+_NO_RETRY = urllib3.Retry(False)
 
 
 class PooledTransport(httpx.BaseTransport):
@@ -53,7 +55,7 @@ class PooledTransport(httpx.BaseTransport):
                 body=_in_pieces(body) if (body := request.read()) else None,
                 headers=dict(request.headers.items()),
                 redirect=False,
-                retries=False,
+                retries=_NO_RETRY,
                 timeout=self._timeout,
                 preload_content=False,
                 decode_content=False,
@@ -116,7 +118,7 @@ class PooledTransport(httpx.BaseTransport):
         proxy = self._proxy_for(url)
         is_tls_proxy = proxy and proxy.url.scheme == "https"
         if self._tls is None and (url.scheme == "https" or is_tls_proxy):
-            self._tls = _trusted_certificates()
+            self._tls = client_context()
         if not proxy:
             return PoolManager(maxsize=MAX_POOLED_CONNECTIONS, ssl_context=self._tls)
         return urllib3.ProxyManager(
@@ -151,10 +153,14 @@ def _in_pieces(body: bytes) -> Iterator[bytes]:
 def _supervised(connection_class: Any, watchdog: Watchdog, connect: Callable[[Any], None]) -> Any:
     def getresponse(connection: Any) -> Any:
         """Until its headers are in there is no response to cut, only the connection's socket."""
+        own = connection.sock
         # A TLS connection inside a TLS proxy's wraps its socket once more.
-        carrier = getattr(connection.sock, "socket", connection.sock)
+        carrier = getattr(own, "socket", own)
         cut = partial(carrier.shutdown, socket.SHUT_RDWR)
-        return watchdog.watch(partial(connection_class.getresponse, connection), cut)
+        response = watchdog.watch(partial(connection_class.getresponse, connection), cut)
+        if isinstance(own, ResumingSocket):
+            own.remember_session()
+        return response
 
     methods = {"connect": lambda connection: connect(connection), "getresponse": getresponse}
     return type(connection_class.__name__, (connection_class,), methods)
@@ -177,14 +183,6 @@ class _Body(httpx.SyncByteStream):
         # A body that was read to its end has already given its connection back.
         self._response.close()
         self._response.release_conn()
-
-
-def _trusted_certificates() -> ssl.SSLContext:
-    """One context for all connections: loading the certificates takes some 30 ms."""
-    try:
-        return httpx.create_ssl_context()
-    except OSError as error:
-        raise LedgerError("SSL_CERT_FILE names no readable file of PEM certificates") from error
 
 
 def _translate(error: Exception) -> Exception:

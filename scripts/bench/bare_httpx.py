@@ -5,7 +5,6 @@ Usage: bare_httpx.py PAGE URLS CONNECTIONS. It fetches PAGE, then each line of t
 
 import gc
 import hashlib
-import ssl
 import sys
 import threading
 from importlib import import_module
@@ -17,11 +16,10 @@ gc.disable()
 sys.modules["httpx._main"] = None
 httpx = import_module("httpx")
 import_module("typer")
+context = import_module("ledger.transfer.tls").client_context()
 
 page, urls, connections = sys.argv[1], Path(sys.argv[2]).read_text().split(), int(sys.argv[3])
-pool = urllib3.connection_from_url(
-    page, maxsize=connections, ssl_context=ssl.create_default_context(), timeout=20
-)
+pool = urllib3.connection_from_url(page, maxsize=connections, ssl_context=context, timeout=20)
 
 
 class Body(httpx.SyncByteStream):
@@ -37,6 +35,7 @@ class Transport(httpx.BaseTransport):
     def handle_request(self, request):
         path = request.url.raw_path.decode()
         reply = pool.urlopen("GET", path, preload_content=False, retries=False)
+        reply.connection.sock.remember_session()
         return httpx.Response(reply.status, headers=[*reply.headers.items()], stream=Body(reply))
 
 
