@@ -15,7 +15,7 @@ from ledger.core.formats import START_SIZE, format_of
 from ledger.core.names.kinds import Kind, kind_of
 from ledger.core.traits import Package
 
-__all__ = ["Contents", "open_members", "own_package", "read_contents"]
+__all__ = ["Contents", "Repeats", "open_members", "own_package", "read_contents"]
 
 
 def read_contents(file: IO[bytes], name: str, repeats: Repeats | None = None) -> Contents:

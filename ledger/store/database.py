@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 lazy from sqlite_utils import Database
 
@@ -114,10 +115,8 @@ def _connect(path: Path, options: str) -> sqlite3.Connection:
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
         needed = ".".join(map(str, OLDEST_SQLITE))
         raise LedgerError(f"this Python has SQLite {sqlite3.sqlite_version}. Use one with {needed}")
-    uri = path.absolute().as_uri()
-    if not uri.startswith("file:///"):
-        # SQLite wants the host of a Windows share inside the path.
-        uri = uri.replace("file://", "file:////", 1)
+    # `as_uri` would load all of HTTP, and SQLite wants the host of a Windows share in the path.
+    uri = "file:///" + quote(os.fsencode(path.absolute().as_posix()), "/:").removeprefix("/")
     connection = sqlite3.connect(
         f"{uri}?{options}", timeout=_BUSY_STEP, uri=True, isolation_level=None
     )

@@ -15,6 +15,7 @@ from typer.core import TyperCommand
 from ledger.cli.app import COMMANDS
 from ledger.cli.parsing import TextCommand, with_groups_spread
 from tests.support.commands import LEDGER
+from tests.support.releases import write_wheels
 
 
 def parser_of(name, kind):
@@ -58,6 +59,14 @@ def test_only_the_command_that_runs_is_loaded(cli, words, commands):
     loaded = subprocess.run([sys.executable, "-c", program, *words], capture_output=True, text=True)
     assert re.findall(r"ledger\.cli\.commands\.(\w+)", loaded.stdout) == commands
     assert "pydantic" not in loaded.stdout.split()
+
+
+def test_local_work_loads_nothing_for_the_network(cli):
+    program = "import sys; from ledger.cli.app import run; run(sys.argv[1:]); print(*sys.modules)"
+    words = ["collect", write_wheels("dist"), "--db", "odd ?#%41 é.db"]
+    loaded = subprocess.check_output([sys.executable, "-c", program, *words], text=True).split()
+    assert not {"http.client", "httpx", "ssl"} & set(loaded)
+    assert os.path.getsize(words[-1]) > 0
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no device that is full")

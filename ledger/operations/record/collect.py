@@ -48,7 +48,7 @@ from ledger.sources.protocol import Listing, Offer, Source
 from ledger.sources.resolve import fill_in, open_source, require_present
 from ledger.store.database import holds_ledger, ledger_path, preload_writer
 from ledger.transfer.parallel import giving_way
-lazy from ledger.contents.repeats import Repeats
+lazy from ledger.contents.read import Repeats
 
 
 def collect(
@@ -298,7 +298,10 @@ def _assign_releases(
 
 
 def _repeats_among(offers: Sequence[Offer]) -> Repeats | None:
-    """For one archive alone, looking for repeats would only cost."""
+    """For one archive alone, looking for repeats would only cost.
+
+    This also loads the readers of archives, which each process would otherwise do for itself.
+    """
     zips = (each for each in offers if each.claim.name.endswith((".whl", ".zip", ".jar")))
     if not (list(islice(zips, 1, 2)) or any(each.is_wrapper for each in offers)):
         return None
