@@ -35,23 +35,13 @@ class StreamError(ArchiveError):
     """Damage seen by code that does not know the member. The text completes "NAME ..."."""
 
 
-class Inflater:
-    """zlib-ng, which inflates twice as fast as zlib, behind the interface of the others."""
+def inflater(window_bits: int = -15) -> Decompressor:
+    """zlib-ng is twice as fast as zlib.
 
-    def __init__(self, window_bits: int = -15) -> None:
-        self._state = zlib_ng.decompressobj(window_bits)
-        self.eof = False
-        self.needs_input = True
-
-    @property
-    def unused_data(self) -> bytes:
-        return self._state.unused_data
-
-    def decompress(self, data: bytes, max_length: int, /) -> bytes:
-        output = self._state.decompress(data or self._state.unconsumed_tail, max_length)
-        self.eof = self._state.eof
-        self.needs_input = len(output) < max_length and not self._state.unconsumed_tail
-        return output
+    Its `decompressobj` grows each output from 16 KB, which costs a tenth more. This class, which
+    it shares with Python's own `gzip`, has the interface of the other formats too.
+    """
+    return zlib_ng._ZlibDecompressor(window_bits)  # type: ignore[no-untyped-call]
 
 
 def zstd_decompressor() -> Decompressor:
@@ -76,7 +66,7 @@ def lzma_decompressor(header: bytes, size: int) -> Decompressor:
 
 
 _DECOMPRESSORS: dict[str, Callable[[], Decompressor]] = {
-    "gzip": lambda: Inflater(16 + 15),
+    "gzip": lambda: inflater(16 + 15),
     "bzip2": bz2.BZ2Decompressor,
     "xz": xz_decompressor,
     "lzma": xz_decompressor,
@@ -86,9 +76,11 @@ _DECOMPRESSORS: dict[str, Callable[[], Decompressor]] = {
 
 def expand(chunks: Iterator[bytes], state: Decompressor, first: bytes = b"") -> Iterator[bytes]:
     """The output of one compressed stream, which must reach its end and its checksum."""
-    data = first
+    data, output = first, b""
     while not state.eof:
-        if state.needs_input and not data and not (data := next(chunks, b"")):
+        # After a full chunk, zlib may have taken in all its input and still hold some output.
+        is_drained = state.needs_input and len(output) < _OUTPUT_SIZE
+        if is_drained and not data and not (data := next(chunks, b"")):
             raise StreamError("is cut off")
         try:
             output = state.decompress(data, _OUTPUT_SIZE)

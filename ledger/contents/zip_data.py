@@ -16,7 +16,7 @@ from ledger.contents.zip_directory import IN_ZIP64, LOCAL_SIGNATURE, ZipItem, wi
 
 STORED, DEFLATED, _LZMA = 0, 8, 14
 _DECOMPRESSORS: dict[int, Callable[[], Decompressor]] = {
-    DEFLATED: streams.Inflater,
+    DEFLATED: streams.inflater,
     12: bz2.BZ2Decompressor,
     93: streams.zstd_decompressor,
     95: streams.xz_decompressor,

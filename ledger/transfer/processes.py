@@ -1,5 +1,6 @@
 """Reading files in several processes. Threads would share one interpreter, and wait for it."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -79,6 +80,7 @@ def _serve[Item, Outcome](
     cores: int,
 ) -> None:
     own_cores.count = cores
+    gc.freeze()  # A search for cycles would copy every page that is shared with the parent.
     # Once it has freed so large a block, glibc reuses the memory of each chunk that is unpacked.
     # Until then it hands that back to the system: see M_MMAP_THRESHOLD in mallopt(3).
     bytes(16 * 2**20)
