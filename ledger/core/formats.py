@@ -111,6 +111,10 @@ def promised_by(name: str) -> tuple[str, ...]:
     return _PROMISED.get(suffix_of(name), ())
 
 
+def is_named_as_compressed(name: str) -> bool:
+    return not {*COMPRESSIONS, "zip", "7z", "rpm"}.isdisjoint(promised_by(name))
+
+
 def belies(name: str, format: str) -> bool:
     """Whether a file of this format cannot be what its name says."""
     if promised := promised_by(name):

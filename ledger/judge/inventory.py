@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from ledger.core.artifacts import Artifact, conflicts, unify
-from ledger.core.digests import describe
+from ledger.core.digests import Comparison, compare, describe
 from ledger.core.entries import ManifestEntry, Record, Retirement
 from ledger.core.findings import Finding
 from ledger.core.history import Decision, History, Stored
@@ -86,6 +86,11 @@ class Inventory:
     def saw(self, later: str, earlier: str) -> bool:
         return self.history.order.saw(later, earlier)
 
+    def had_withdrawn(self, name: str, batches: Iterable[str]) -> bool:
+        """Whether one of these batches came after a withdrawal of `name`."""
+        withdrawals = self.decisions.withdrawals_by_name.get(name, ())
+        return any(self.saw(later, each.batch) for later in batches for each in withdrawals)
+
     def minded(self, ignore: Sequence[str]) -> list[Artifact]:
         """The artifacts that the project does not ignore, packaging included."""
         if not ignore:
@@ -135,7 +140,8 @@ class Inventory:
         findings = []
         for newer, older in conflicts(records):
             one, other = (
-                f"{describe(each)} from {self.history.provenance(each)}" for each in (older, newer)
+                f"{describe(each)} from {self.history.provenance(self._first_like(each))}"
+                for each in (older, newer)
             )
             remedy = Commands(self.release).withdraw(newer.name, "--sha256", "HEX")
             message = f"{newer.name} has two contents: {one}, and {other}. Withdraw the wrong one"
@@ -154,6 +160,11 @@ class Inventory:
             if (record.name, record.digests.get("sha256")) not in today
             if names is None or record.name in names
         ]
+
+    def _first_like(self, record: Record) -> Record:
+        """Our own file does not become a host's by being collected from there again."""
+        oldest_first = (each.entry for each in reversed(self.records_by_name[record.name]))
+        return next((e for e in oldest_first if compare(e, record) is Comparison.AGREE), record)
 
     def _is_ignored(self, artifact: Artifact, ignore: Sequence[str]) -> bool:
         """What only ever came out of ignored wrappers is ignored with them."""

@@ -1,8 +1,13 @@
 """What a host does with a name that was withdrawn, and what `collect` then makes of it."""
 
+import hashlib
+import shlex
+from pathlib import Path
+
 import pytest
 
 from tests.support.archives import wheel_bytes
+from tests.support.commands import write_files
 from tests.support.releases import DEMO, LINUX, WINDOWS, decide, wheel_name
 from tests.watching.conftest import smuggling
 
@@ -75,3 +80,63 @@ def test_an_incident_that_was_excused_beforehand_does_not_end_before_it_began(
     cli.ok("check", DEMO)
     [incident] = cli.rows("incidents")
     assert (incident["ended_by"], incident["mended_at"]) == ("decision", incident["first_bad_at"])
+
+
+@pytest.fixture(params=[["watch"], ["check", "--all"]], ids=["watch", "check"])
+def swapped(request, cli, index, withdrawn):
+    """The host has other bytes under the name, and an alarm was raised."""
+    index.files |= smuggling("1.0", WINDOWS)
+    assert cli.json(*request.param).findings == [("mismatch", NAME)]
+
+
+def by_receipt(cli, index):
+    cli.ok("collect", "pypi:demo==1.0", *index.option, "--receipt", "receipts")
+    cli("merge", "receipts")
+
+
+def by_checksum_file(cli, index):
+    Path("SUMS").write_text(f"{hashlib.sha256(index.files[NAME]).hexdigest()}  {NAME}\n")
+    cli.ok("import", "SUMS", "--release", DEMO)
+
+
+@SOURCES
+@pytest.mark.parametrize("record", [by_receipt, by_checksum_file])
+def test_the_hosts_word_does_not_end_that_alarm(cli, index, swapped, record, source):
+    record(cli, index)
+    for command in (["watch"], ["check", "--all"], ["watch"]):
+        assert cli.json(*command).findings == [("unexpected", NAME)]
+    assert [each["ended_by"] for each in cli.rows("incidents")].count(None) == 1
+    cli.ok("collect", source, *index.option, "--adopt", "by hand")
+    cli.ok("check", "--all")
+
+
+def test_our_own_rebuild_ends_it(cli, index, swapped):
+    cli.ok("collect", write_files("rebuilt", {NAME: index.files[NAME]}))
+    cli.ok("check", "--all")
+
+
+def test_the_way_back_names_which_of_two_withdrawn_contents(cli, index, swapped):
+    cli.ok("collect", "pypi:demo==1.0", *index.option, "--adopt", "by hand")
+    decide(cli, "withdraw", DEMO, NAME)
+    [note] = (e for e in cli.ok("collect", "1.0")["notes"] if "--revoke" in e)
+    cli.ok(*shlex.split(note[note.index("ledger withdraw") :])[1:])
+    assert cli.json("check", DEMO).findings == [("mismatch", NAME)]
+
+
+def test_a_conflict_does_not_credit_our_build_to_the_host(cli, index, published):
+    cli.ok("collect", "pypi:demo==1.0", *index.option)
+    run = cli.json("collect", write_files("rebuilt", smuggling("1.0", WINDOWS)))
+    [conflict] = run.data["findings"]
+    assert conflict["message"].count("from a local file") == 2
+
+
+def test_an_earlier_waiver_does_not_date_the_end_of_a_mismatch(cli, index, withdrawn):
+    assert cli.json("check", DEMO).code == 1
+    decide(cli, "waive", DEMO, "unexpected", "--name", NAME, "--at", "index")
+    ours = index.files[NAME]
+    index.files |= smuggling("1.0", WINDOWS)
+    assert cli.json("check", DEMO).codes == ["mismatch"]
+    index.files[NAME] = ours
+    cli.ok("check", DEMO)
+    [incident] = cli.rows("incidents")
+    assert [{"at": incident["mended_at"]}] == cli.rows("SELECT max(checked_at) AS at FROM checks")

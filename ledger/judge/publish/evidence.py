@@ -66,6 +66,9 @@ class Evidence:
     def is_listing_only(self, seen: Seen) -> bool:
         return self.visits[seen.visit].visit.listing_only
 
+    def last_checks(self, seen: Seen) -> Sequence[str]:
+        return self.visits[seen.visit].occasions.latest
+
     def last_time(self, seen: Seen) -> str:
         occasions = self.visits[seen.visit].occasions
         return occasions.times[occasions.latest[0]]

@@ -133,12 +133,19 @@ class Files(Struct, frozen=True, dict=True):
 
     def _unadopted(self, artifact: Artifact, seen: Sequence[Seen]) -> FileState | None:
         """A stranger stays one if it was only collected from a host since, without `--adopt`."""
-        as_stranger = [e for e in seen if e.outcome == "unexpected" and not e.sighting.sha256]
+        as_stranger = [each for each in seen if self._was_a_stranger(each)]
         if not as_stranger or is_vouched_for(self.inventory, artifact):
             return None
         message = "found as a stranger, and recorded since only as a host or a listing has it"
         sighting = structs.replace(as_stranger[0].sighting, message=message)
         return self._failed(Seen(sighting, "unexpected", as_stranger[0].visit), as_stranger, [])
+
+    def _was_a_stranger(self, seen: Seen) -> bool:
+        """Other bytes under a withdrawn name are seen as a mismatch, and are no less foreign."""
+        sighting = seen.sighting
+        if sighting.sha256 or sighting.outcome != "mismatch":
+            return seen.outcome == "unexpected" and not sighting.sha256
+        return self.inventory.had_withdrawn(sighting.name, self.place.evidence.last_checks(seen))
 
     def _about(self, artifact: Artifact, seen: Sequence[Seen]) -> list[Seen]:
         """One sighting for each visit, with its outcome as it bears on today's `artifact`.

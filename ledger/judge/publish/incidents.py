@@ -29,6 +29,8 @@ class Incident(Struct):
     outcomes: dict[str, None] = field(default_factory=dict)
     mended_at: str | None = None
     ended_by: str | None = None
+    excusable_from: str = ""
+    """When a mismatch, which no waiver covers, last gave way to another fault."""
 
 
 class _Stretch(Struct, frozen=True):
@@ -88,12 +90,10 @@ def _about_bytes(verdict: PlaceVerdict) -> Iterator[Incident]:
 
 def _after_withdrawal(seen: Seen, evidence: Evidence, inventory: Inventory) -> Seen:
     """From then on, a yank is as good as a removal."""
-    if not (seen.outcome == "unexpected" and seen.sighting.yanked):
-        return seen
-    withdrawals = inventory.decisions.withdrawals_by_name[seen.sighting.name]
-    checks = evidence.visits[seen.visit].occasions.latest
-    is_later = any(inventory.saw(check, each.batch) for check in checks for each in withdrawals)
-    return Seen(seen.sighting, ABSENT, seen.visit) if is_later else seen
+    is_yanked = seen.outcome == "unexpected" and seen.sighting.yanked
+    if is_yanked and inventory.had_withdrawn(seen.sighting.name, evidence.last_checks(seen)):
+        return Seen(seen.sighting, ABSENT, seen.visit)
+    return seen
 
 
 def _is_failure(seen: Seen) -> bool:
@@ -209,18 +209,21 @@ def _demanded_from(verdict: PlaceVerdict) -> int:
 
 def _runs(names: Sequence[str], spells: Iterable[_Spell]) -> list[Incident]:
     runs: list[Incident] = []
-    last_good_at = None
+    last_good_at = previous = None
     for outcome, first_at, last_at in spells:
         current = runs[-1] if runs and runs[-1].ended_by is None else None
         if _is_bad(outcome):
             if not current:
                 runs.append(Incident(names, last_good_at, first_at))
+            elif previous == "mismatch" != outcome:
+                current.excusable_from = first_at
             runs[-1].outcomes[outcome] = None
         else:
             last_good_at = last_at
             if current:
                 current.mended_at = first_at
                 current.ended_by = "match" if outcome == "ok" else "removal"
+        previous = outcome
     return runs
 
 
@@ -237,5 +240,7 @@ def _settle(last: Incident, ending: _Ending, last_checked_at: str) -> None:
         last.mended_at = last.ended_by = None
     elif last.ended_by is None:
         # A decision may have come first, and excused the fault from its start.
-        last.mended_at = max(ending.decided_at or last_checked_at, last.first_bad_at)
+        last.mended_at = max(
+            ending.decided_at or last_checked_at, last.first_bad_at, last.excusable_from
+        )
         last.ended_by = "decision" if ending.decided_at else "not owed"

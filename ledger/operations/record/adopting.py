@@ -127,7 +127,7 @@ def ended_alarms(verdict: Verdict, before: Inventory, added: Sequence[Record]) -
     """A stranger that was downloaded as evidence looks like a build, once it is on a disk."""
     inventory = verdict.inventory
     for visit in inventory.history.visits:
-        strangers = {(e.name, e.served_sha256) for e in visit.sightings if _is_alarm(e)}
+        strangers = {(e.name, e.served_sha256) for e in visit.sightings if is_alarm(e)}
         for each in _newcomers(before, added) if strangers else ():
             if each.by and (each.name, each.digests.get("sha256")) in strangers:
                 yield (
@@ -146,7 +146,7 @@ def refuse_unadopted(store: Reader, release: Release, records: Sequence[Record])
     if not (new := names & {each.name for each in _newcomers(Inventory(history), records)}):
         return
     sightings = (each for visit in history.visits for each in visit.sightings)
-    strangers = new & {each.name for each in sightings if _is_alarm(each)}
+    strangers = new & {each.name for each in sightings if is_alarm(each)}
     if store.stored(ManifestEntry, release):
         why = f"{release} is signed without {some_of(new)}"
     elif has_own_records(store, release):
@@ -172,6 +172,6 @@ def _newcomers(before: Inventory, records: Sequence[Record]) -> list[Record]:
     return [e for e in records if e.name in refilled or e.name not in before.records_by_name]
 
 
-def _is_alarm(sighting: Sighting) -> bool:
+def is_alarm(sighting: Sighting) -> bool:
     """About a file that is not ours. Other bytes under a withdrawn name are a mismatch."""
     return sighting.outcome in ("unexpected", "mismatch")

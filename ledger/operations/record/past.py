@@ -21,6 +21,7 @@ from ledger.judge.publish.attestations import doubts_about
 from ledger.operations.record.adopting import (
     NotAdoptedError,
     Novelty,
+    is_alarm,
 )
 from ledger.operations.record.save import Intake, RecordResult
 from ledger.operations.shared.context import Fetcher
@@ -135,7 +136,7 @@ class Past(Struct, frozen=True):
         listing = structs.replace(listing, offers=offers, delisted={})
         listing = as_recorded(listing, inventory.artifacts, inventory.withdrawn_names)
         sightings = (each for visit in history.visits for each in visit.sightings)
-        doubted = {e.name for e in sightings if e.outcome == "unexpected"} if self.adoption else ()
+        doubted = {e.name for e in sightings if is_alarm(e)} if self.adoption else ()
         settled = {
             each.name: each
             for each in inventory.artifacts

@@ -281,11 +281,15 @@ def _members(new: Members, recorded: Members, sha256: str) -> Sequence[Member] |
 def _withdrawal_notes(inventory: Inventory, given: Sequence[Record]) -> list[str]:
     if not inventory.decisions.withdrawals:
         return []
-    names = {each.name for each in given if inventory.decisions.withdrawals_of(Stored(each))}
-    revoke = Commands(inventory.release).withdraw(min(names, default=""), "--revoke")
-    return (
-        [f"withdrawn, and so left out: {some_of(names)}. To undo that: {revoke}"] if names else []
-    )
+    decisions = inventory.decisions
+    found = {e.name: why for e in given if (why := decisions.withdrawals_of(Stored(e)))}
+    if not found:
+        return []
+    name = min(found)
+    sha256, is_alone = found[name][0].entry.sha256, len(decisions.withdrawals_by_name[name]) == 1
+    which = () if is_alone or not sha256 else ("--sha256", sha256)
+    revoke = Commands(inventory.release).withdraw(name, *which, "--revoke")
+    return [f"withdrawn, and so left out: {some_of(set(found))}. To undo that: {revoke}"]
 
 
 def _count_new(before: Sequence[Artifact], after: Sequence[Artifact]) -> int:

@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 from ledger.core.code_signing import Looked
 from ledger.core.digests import Comparison, Content, compare, describe
 from ledger.core.errors import LedgerError, MismatchError, file_errors
-from ledger.core.formats import START_SIZE, is_worth_noting, promised_by
+from ledger.core.formats import START_SIZE, is_named_as_compressed, is_worth_noting, promised_by
 from ledger.core.meter import CHUNK_SIZE, Meter
 from ledger.core.names.kinds import kind_of
 from ledger.core.names.variants import variant_of
@@ -161,6 +161,8 @@ def _looked_into(
         return Examined(name, measurement, contents, False, (), contents.problems, contents.traits)
     file.seek(0)
     start = file.read(START_SIZE)
+    if not start and is_named_as_compressed(name):
+        return Examined(name, measurement, problems=("it is cut off before its first byte",))
     if is_worth_noting(name, start):
         traits, problems = read_plain(file)
         return Examined(name, measurement, problems=problems, traits=traits)
