@@ -14,8 +14,10 @@ from zlib_ng import zlib_ng
 from ledger.contents import limits
 from ledger.contents.limits import ArchiveError, LimitError
 from ledger.core.formats import format_of
+from ledger.transfer.parallel import reuse_memory_up_to
 
 _OUTPUT_SIZE = limits.MIB
+reuse_memory_up_to(_OUTPUT_SIZE + 4096)
 # Far smaller than the output, because zlib copies the input that a call leaves over.
 READ_SIZE = 128 * 1024
 LZMA_HEADER = struct.Struct("<4xBI")

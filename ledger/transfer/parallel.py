@@ -50,6 +50,14 @@ def processes_for(files: int, sizes_to_unpack: Iterable[int]) -> int:
     return 0 if current_process().daemon else wanted
 
 
+def reuse_memory_up_to(size: int) -> None:
+    """Once it has freed so large a block, glibc reuses the memory of smaller ones.
+
+    Until then it asks the system for each afresh: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    bytes(size)
+
+
 @contextmanager
 def giving_way() -> Iterator[None]:
     """For running Python beside threads that hash.

@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from ledger.core.errors import LedgerError
-from ledger.transfer.parallel import CORES, COST_OF_A_FILE, own_cores
+from ledger.transfer.parallel import CORES, COST_OF_A_FILE, own_cores, reuse_memory_up_to
 
 assert sys.platform == "linux"
 
@@ -81,9 +81,7 @@ def _serve[Item, Outcome](
 ) -> None:
     own_cores.count = cores
     gc.freeze()  # A search for cycles would copy every page that is shared with the parent.
-    # Once it has freed so large a block, glibc reuses the memory of each chunk that is unpacked.
-    # Until then it hands that back to the system: see M_MMAP_THRESHOLD in mallopt(3).
-    bytes(16 * 2**20)
+    reuse_memory_up_to(16 * 2**20)
     # It ends without a word when it is interrupted, or when its parent is gone.
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGPIPE):
         signal.signal(each, signal.SIG_DFL)
