@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from ledger.core.artifacts import by_name
+from ledger.core.artifacts import by_name, content_of
 from ledger.core.digests import Comparison, compare
 from ledger.core.entries import Record, Retirement, Subject, Waiver, Withdrawal, canonical
 from ledger.core.findings import WAIVABLE, Finding
@@ -55,7 +55,8 @@ class Decisions:
     @cached_property
     def _withdrawn_namesakes(self) -> Mapping[str, Sequence[Record]]:
         records = (each.entry for each in self._history.records if each.entry.measured)
-        return by_name(each for each in records if each.name in self.withdrawals_by_name)
+        named = (each for each in records if each.name in self.withdrawals_by_name)
+        return by_name({(each.name, content_of(each)): each for each in named}.values())
 
     @cached_property
     def release_retirement(self) -> Stored[Retirement] | None:

@@ -163,6 +163,8 @@ class Inventory:
 
     def _first_like(self, record: Record) -> Record:
         """Our own file does not become a host's by being collected from there again."""
+        if record.build or not record.origin:
+            return record
         oldest_first = (each.entry for each in reversed(self.records_by_name[record.name]))
         return next((e for e in oldest_first if compare(e, record) is Comparison.AGREE), record)
 

@@ -96,7 +96,7 @@ class Novelty(Struct, frozen=True):
         return [
             f"adopted {f'{glob} into ' if earlier else ''}{release}, {why}. It now raises no "
             "alarm. If you do not know who uploaded it, a token may have been stolen. To undo "
-            f"this, delete it at the host, since a yank leaves it installable, and run: "
+            "this, delete it at the host, since a yank leaves it installable, and run: "
             f"{Commands(release).of('withdraw', glob, '--reason', 'TEXT')}"
             for glob in (sorted({each.name for each in new}) if earlier else ["*"])
         ]
