@@ -59,7 +59,7 @@ class Http:
 
     def get(self, request: Request, limit: int) -> Reply:
         """A whole 2xx reply of at most `limit` bytes, with any Content-Encoding undone."""
-        session = self.session
+        session = self.session  # First, so that httpx is loaded without its command line.
         reply, body = whole_reply(session, request, limit, BytesIO)
         return replace(reply, body=body.read())
 

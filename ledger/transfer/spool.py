@@ -15,7 +15,7 @@ _IN_MEMORY = 2**20
 @contextmanager
 def spooled(http: Http, request: Request, limit: int) -> Iterator[IO[bytes]]:
     """A whole 2xx reply of at most `limit` bytes, with any Content-Encoding undone."""
-    session = http.session
+    session = http.session  # First, so that httpx is loaded without its command line.
     with ExitStack() as files:
 
         def new_file() -> IO[bytes]:

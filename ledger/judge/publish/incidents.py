@@ -26,11 +26,11 @@ class Incident(Struct):
     names: Sequence[str]
     last_good_at: str | None
     first_bad_at: str
+    excusable_from: str
+    """Its start, or when a mismatch, which no waiver covers, last gave way to another fault."""
     outcomes: dict[str, None] = field(default_factory=dict)
     mended_at: str | None = None
     ended_by: str | None = None
-    excusable_from: str = ""
-    """When a mismatch, which no waiver covers, last gave way to another fault."""
 
 
 class _Stretch(Struct, frozen=True):
@@ -156,7 +156,7 @@ def _of_file(
         doubt = next((each for each in doubts or () if each.finding.code in codes), None)
         if doubt and not runs:  # No check has yet been made under the demand.
             since = doubt.finding.since or ""
-            runs = [Incident([artifact.name], None, since, {doubt.finding.code: None})]
+            runs = [Incident([artifact.name], None, since, since, {doubt.finding.code: None})]
         if not runs:
             continue
         if doubt or doubts is None:
@@ -214,7 +214,7 @@ def _runs(names: Sequence[str], spells: Iterable[_Spell]) -> list[Incident]:
         current = runs[-1] if runs and runs[-1].ended_by is None else None
         if _is_bad(outcome):
             if not current:
-                runs.append(Incident(names, last_good_at, first_at))
+                runs.append(Incident(names, last_good_at, first_at, first_at))
             elif previous == "mismatch" != outcome:
                 current.excusable_from = first_at
             runs[-1].outcomes[outcome] = None
@@ -240,7 +240,5 @@ def _settle(last: Incident, ending: _Ending, last_checked_at: str) -> None:
         last.mended_at = last.ended_by = None
     elif last.ended_by is None:
         # A decision may have come first, and excused the fault from its start.
-        last.mended_at = max(
-            ending.decided_at or last_checked_at, last.first_bad_at, last.excusable_from
-        )
+        last.mended_at = max(ending.decided_at or last_checked_at, last.excusable_from)
         last.ended_by = "decision" if ending.decided_at else "not owed"
